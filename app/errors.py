@@ -1,0 +1,59 @@
+"""What can go wrong, by whose fault. Every message names the cause and, where there is one, the way out.
+
+WithProbError
+    UsageError           the user's mistake (400)
+        QueryError       ... at a place in a query
+        LimitError       ... past a limit, naming its setting
+        NotFoundError    ... no such model (404)
+    StoreError           the store failed, or its answer was not whole (502)
+    DeadlineError        time ran out (504)
+    ModelPendingError    the model is still learning (503)
+    LearningError        the model could not be learned or stored (500)
+
+They cross process borders, so each must survive pickling.
+"""
+
+
+class WithProbError(Exception):
+    status = 500
+
+
+class UsageError(WithProbError):
+    status = 400
+
+
+class QueryError(UsageError):
+    """`line` and `column` count from 1. The message shows them too, with the offending text."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+class LimitError(UsageError):
+    pass
+
+
+class NotFoundError(UsageError):
+    status = 404
+
+
+class StoreError(WithProbError):
+    status = 502
+
+
+class DeadlineError(WithProbError):
+    status = 504
+
+
+class ModelPendingError(WithProbError):
+    status = 503
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
+class LearningError(WithProbError):
+    pass

@@ -1,0 +1,45 @@
+"""What a planned query is asked with, and what it gives."""
+
+from dataclasses import dataclass
+
+from ...grammar.tree import Term
+from ..stores.base import Dataset, Row
+
+
+@dataclass(frozen=True)
+class Options:
+    """The parameters of a request, beside the query's text."""
+
+    models: tuple[str, ...] = ()
+    infer: bool | None = None
+    """By default a marked query sees entailed facts, and a plain one does not."""
+    cutoff: float = 0.0
+    timeout: float | None = None
+    plan: bool = False
+    dataset: Dataset = Dataset()
+    """If it names any graph, it replaces the query's `FROM` clauses."""
+
+
+@dataclass(frozen=True)
+class Solutions:
+    variables: tuple[str, ...]
+    rows: list[Row]
+    probabilities: tuple[str, ...] = ()
+    """Those of the variables that marks bind."""
+
+
+@dataclass(frozen=True)
+class Triples:
+    triples: list[tuple[Term, Term, Term]]
+
+
+@dataclass(frozen=True)
+class PlanText:
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: Solutions | Triples | PlanText | bool
+    models: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,34 @@
+"""What the planner asks about models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ...grammar.tree import Term
+from ...models.estimates import Estimates
+
+
+@dataclass(frozen=True)
+class Covered:
+    """How a model serves a property."""
+
+    model: str
+    family: Term
+    """The property that `estimates` is about: the covered one, or an inverse or equivalent of it."""
+    flipped: bool
+    """Whether the covered property's subjects are the objects of `estimates`."""
+    estimates: Estimates | None
+    """None where the property gave nothing to learn."""
+
+
+class Coverage(Protocol):
+    """The models that one query may use, each held at the version that it had when first asked for.
+
+    Either method raises `ModelPendingError` if its answer depends on a model that is still learning, and
+    `UsageError` if the choice of model is ambiguous or the query's dataset is not the model's.
+    """
+
+    def cover(self, property: Term) -> Covered | None: ...
+
+    def properties(self) -> Sequence[Term]:
+        """Every covered property, for a variable predicate."""

@@ -1,0 +1,91 @@
+"""The one interface behind which the embedded store and a remote one sit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from ...grammar.tree import Term
+
+Row: TypeAlias = tuple[Term | None, ...]
+"""Terms in canonical form, so that equal terms are equal strings whichever store they came from."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`FROM` and `FROM NAMED`. With neither, the store's own dataset."""
+
+    default_graphs: tuple[Term, ...] = ()
+    named_graphs: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """Only the rows in which `variable`, which the pattern always binds, is one of `terms`.
+
+    A blank node cannot be named in a query. One among `terms` admits every row with a blank node there.
+    """
+
+    variable: str
+    terms: frozenset[Term]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A `SELECT`, in parts, so that a store can batch, page and count it.
+
+    `pattern` is the inside of a group, with full IRIs. A restriction is written in front of it, as `VALUES`.
+    `variables` are names without `?`. With none, each solution gives an empty row.
+    """
+
+    variables: tuple[str, ...]
+    pattern: str
+    restriction: Restriction | None = None
+    distinct: bool = False
+    dataset: Dataset = Dataset()
+    base: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A store's own answer to a plain query. `body` raises `StoreError` if the stream breaks."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: Iterator[bytes]
+
+
+class Store(Protocol):
+    @property
+    def name(self) -> str:
+        """What a model records as its source: the paths or the address, never a credential."""
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Changes when the source's files change. None for a store whose data is live."""
+
+    @property
+    def prefixes(self) -> Mapping[str, str]:
+        """The prefixes that the source's files declare."""
+
+    @property
+    def stable_blanks(self) -> bool:
+        """Whether a blank node has one label in every answer. If not, no two responses share a label."""
+
+    def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
+        """Every row, or an error: `LimitError` past `max_rows`, `DeadlineError` past that `time.monotonic()`."""
+
+    def select_together(
+        self, requests: Sequence[Request], *, max_rows: int | None = None, deadline: float | None = None
+    ) -> list[list[Row]]:
+        """Like `select` for each request, with one label for each blank node throughout, or `LimitError`."""
+
+    def describe(self, request: Request) -> list[str]:
+        """The queries that `select` starts with for this request."""
+
+    def forward(
+        self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None
+    ) -> AbstractContextManager[Reply]:
+        """Hand a plain query over unchanged. The caller has checked it for updates and `SERVICE`."""
+
+    def close(self) -> None: ...

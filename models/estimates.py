@@ -1,0 +1,57 @@
+"""What a query needs of a model: one property's probabilities, in blocks."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Positions: TypeAlias = NDArray[np.int64]
+Probabilities: TypeAlias = NDArray[np.float32]
+
+
+class Candidates(Protocol):
+    """The terms that may stand at one end of a property, in a fixed order."""
+
+    def __len__(self) -> int: ...
+
+    def find(self, terms: Sequence[str]) -> Positions:
+        """The position of each term, or -1."""
+
+    def take(self, positions: Positions) -> list[str]: ...
+
+
+class Estimates(Protocol):
+    """A matrix of subjects by objects that is never held whole.
+
+    An entry is 0 where there is no estimate: for a fact of this version, an entity paired with itself, and the
+    like. Otherwise it is strictly between 0 and 1, and the same whichever call gives it.
+    """
+
+    @property
+    def subjects(self) -> Candidates: ...
+
+    @property
+    def objects(self) -> Candidates: ...
+
+    @property
+    def symmetric(self) -> bool:
+        """If so, subjects and objects are the same terms in the same order, and the matrix is its own transpose."""
+
+    @property
+    def single_valued(self) -> bool:
+        """If so, a subject has at most one object, and a row sums to at most 1."""
+
+    @property
+    def inverse_single_valued(self) -> bool:
+        """If so, an object has at most one subject, and a column sums to at most 1."""
+
+    @property
+    def ceilings(self) -> Probabilities:
+        """For each subject a bound, as tight as is cheap, that none of its estimates exceeds."""
+
+    def block(self, rows: Positions, columns: Positions) -> Probabilities:
+        """A new array of shape (rows, columns). Each list of positions is ascending, without repeats."""
+
+    def pairs(self, rows: Positions, columns: Positions) -> Probabilities:
+        """The entries (rows[i], columns[i])."""
