@@ -1,0 +1,84 @@
+"""What the commands share: the SOURCE argument, and flags made from the table of settings."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import Field
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from ..settings import TABLE, Topic, flag_name
+
+sources_argument = click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+
+
+class SettingOption(click.Option):
+    """The flag of a setting. Its text is checked by `config`, as that of variables and files is."""
+
+    def __init__(self, entry: Field[Any]) -> None:
+        self.topic: Topic = entry.metadata["topic"]
+        flag, description = flag_name(entry), entry.metadata["description"]
+        if entry.type is bool:
+            super().__init__([f"{flag}/--no-{flag[2:]}"], help=description)
+            return
+        repeatable = entry.default == ()
+        remark = "  [repeatable]" if repeatable else "" if entry.default is None else f"  [default: {entry.default}]"
+        is_path = entry.type in (Path, tuple[Path, ...])
+        super().__init__(
+            [flag],
+            type=click.Path(readable=False) if is_path else str,
+            metavar="N" if entry.type in (int, float) else None,
+            multiple=repeatable,
+            help=description + remark,
+        )
+
+
+class ConfiguredCommand(click.Command):
+    """Lists the flags of settings by topic, below the command's own."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if record := isinstance(parameter, click.Option) and parameter.get_help_record(ctx):
+                title = parameter.topic.value if isinstance(parameter, SettingOption) else "Options"
+                sections.setdefault(title, []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def command(*topics: Topic, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command with `--config` and the flags of `topics`. The function gets them as one argument, `config`."""
+    # A secret has no flag, because other users of the machine can read a command line.
+    entries = [entry for entry in TABLE if entry.metadata["topic"] in topics and not entry.metadata["secret"]]
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def run(config: Path | None, **arguments: Any) -> None:
+            from ..config import load_config, unknown_variables
+
+            origin = click.get_current_context().get_parameter_source
+            values = {entry.name: arguments.pop(entry.name) for entry in entries}
+            flags = {name: value for name, value in values.items() if origin(name) is ParameterSource.COMMANDLINE}
+            for remark in unknown_variables(os.environ):
+                click.echo(f"Note: {remark}", err=True)
+            function(config=load_config(config, os.environ, flags), **arguments)
+
+        made = click.command(name, cls=ConfiguredCommand)(run)
+        made.params.append(
+            click.Option(
+                ["--config"],
+                type=click.Path(dir_okay=False, path_type=Path),
+                envvar="WITHPROB_CONFIG",
+                help="TOML file of settings, prefixes and model definitions.",
+            )
+        )
+        made.params.extend(map(SettingOption, entries))
+        return made
+
+    return decorate
