@@ -1,0 +1,27 @@
+"""Where the facts are: files in an embedded Oxigraph, or any SPARQL endpoint, behind one interface."""
+
+from collections.abc import Sequence
+
+from ..errors import UsageError
+from ..settings import Settings
+from .base import Store
+from .embedded import EmbeddedStore
+from .files import read_triples
+from .snapshots import Progress, open_snapshot
+
+__all__ = ["Store", "is_remote", "open_store", "read_triples"]
+
+
+def is_remote(sources: Sequence[str]) -> bool:
+    """Whether the sources are the address of an endpoint, and not files or folders."""
+    addresses = [source for source in sources if source.lower().startswith(("http://", "https://"))]
+    if addresses and len(sources) > 1:
+        raise UsageError("Give either files and folders, or the address of one SPARQL endpoint.")
+    return bool(addresses)
+
+
+def open_store(sources: Sequence[str], settings: Settings, progress: Progress | None = None) -> Store:
+    """Files are loaded if they are new or have changed. An endpoint is not contacted until it is needed."""
+    if not sources:
+        raise UsageError("Give RDF files, folders, or the address of a SPARQL endpoint.")
+    return EmbeddedStore(open_snapshot(sources, settings.models, progress))

@@ -23,7 +23,7 @@ class Dataset:
 class Restriction:
     """Only the rows in which `variable`, which the pattern always binds, is one of `terms`.
 
-    A blank node cannot be named in a query. One among `terms` admits every row with a blank node there.
+    A remote store cannot be asked for a blank node. There, one among `terms` admits every row with a blank node.
     """
 
     variable: str
@@ -82,6 +82,9 @@ class Store(Protocol):
 
     def describe(self, request: Request) -> list[str]:
         """The queries that `select` starts with for this request."""
+
+    def less_system_graphs(self, *, deadline: float | None = None) -> Dataset:
+        """The default graph less the graphs that the store keeps for itself. `Dataset()` if it has none."""
 
     def forward(
         self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None

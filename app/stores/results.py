@@ -1,0 +1,93 @@
+"""The formats of answers: their media types, the choice between them, and writing them through Oxigraph."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import pyoxigraph as ox
+
+from ...grammar.tree import Term
+from .base import Row
+
+
+@dataclass(frozen=True)
+class Format:
+    writer: ox.QueryResultsFormat | ox.RdfFormat
+    media_types: tuple[str, ...]
+    """The registered one, then those that clients also ask for."""
+
+    @property
+    def content_type(self) -> str:
+        registered = self.media_types[0]
+        return f"{registered}; charset=utf-8" if registered.startswith("text/") else registered
+
+
+FORMATS = {
+    "json": Format(ox.QueryResultsFormat.JSON, ("application/sparql-results+json", "application/json")),
+    "xml": Format(ox.QueryResultsFormat.XML, ("application/sparql-results+xml", "application/xml", "text/xml")),
+    "csv": Format(ox.QueryResultsFormat.CSV, ("text/csv",)),
+    "tsv": Format(ox.QueryResultsFormat.TSV, ("text/tab-separated-values",)),
+    "turtle": Format(ox.RdfFormat.TURTLE, ("text/turtle", "application/turtle", "application/x-turtle")),
+    "ntriples": Format(ox.RdfFormat.N_TRIPLES, ("application/n-triples", "text/plain")),
+    "rdfxml": Format(ox.RdfFormat.RDF_XML, ("application/rdf+xml", "application/xml", "text/xml")),
+    "jsonld": Format(ox.RdfFormat.JSON_LD, ("application/ld+json", "application/json")),
+    "nquads": Format(ox.RdfFormat.N_QUADS, ("application/n-quads",)),
+    "trig": Format(ox.RdfFormat.TRIG, ("application/trig",)),
+    "n3": Format(ox.RdfFormat.N3, ("text/n3", "text/rdf+n3")),
+}
+SOLUTION_FORMATS = tuple(name for name, known in FORMATS.items() if isinstance(known.writer, ox.QueryResultsFormat))
+GRAPH_FORMATS = tuple(name for name in FORMATS if name not in SOLUTION_FORMATS)
+
+
+@lru_cache(maxsize=256)
+def negotiate(accept: str, offered: tuple[str, ...]) -> str | None:
+    """The format that an `Accept` header likes best, if any: https://www.rfc-editor.org/rfc/rfc9110#name-accept"""
+    ranges = _media_ranges(accept.strip() or "*/*")
+
+    def liking(name: str) -> tuple[float, int, int]:
+        registered, *aliases = FORMATS[name].media_types
+        by_precedence = [registered, *aliases, registered.partition("/")[0] + "/*", "*/*"]
+        for media_range in by_precedence:
+            if media_range in ranges:
+                return ranges[media_range], -media_range.count("*"), -list(ranges).index(media_range)
+        return 0.0, 0, 0
+
+    best = max(offered, key=liking)
+    return best if liking(best)[0] > 0 else None
+
+
+def _media_ranges(accept: str) -> dict[str, float]:
+    ranges: dict[str, float] = {}
+    for item in accept.lower().replace(" ", "").split(","):
+        media_range, *parameters = item.split(";")
+        try:
+            ranges[media_range] = next((float(given[2:]) for given in parameters if given.startswith("q=")), 1.0)
+        except ValueError:
+            continue
+    return ranges
+
+
+def write_solutions(variables: Sequence[str], rows: Iterable[Row], format: str) -> bytes:
+    # Rows of N-Triples terms are nearly TSV already, so Oxigraph can convert them with no object made per term.
+    lines = ["\t".join([f"?{name}" for name in variables])]
+    lines += ["\t".join([term or "" for term in row]) for row in rows]
+    return _convert("\n".join(lines) + "\n", format)
+
+
+def write_boolean(value: bool, format: str) -> bytes:
+    return _convert("true" if value else "false", format)
+
+
+def _convert(tsv: str, format: str) -> bytes:
+    writer = FORMATS[format].writer
+    assert isinstance(writer, ox.QueryResultsFormat)
+    return ox.parse_query_results(tsv.encode(), ox.QueryResultsFormat.TSV).serialize(format=writer) or b""
+
+
+def write_triples(
+    triples: Iterable[tuple[Term, Term, Term]], format: str, prefixes: Mapping[str, str] | None = None
+) -> bytes:
+    writer = FORMATS[format].writer
+    assert isinstance(writer, ox.RdfFormat)
+    parsed = ox.parse("".join([f"{s} {p} {o} .\n" for s, p, o in triples]).encode(), ox.RdfFormat.N_TRIPLES)
+    return ox.serialize(parsed, format=writer, prefixes=dict(prefixes or {})) or b""

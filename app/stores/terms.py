@@ -1,0 +1,93 @@
+"""Terms as strings in N-Triples syntax: their canonical form, and the way into a query and into Oxigraph."""
+
+import re
+from functools import lru_cache
+from typing import TypeAlias
+from urllib.parse import quote
+
+import pyoxigraph as ox
+
+from ...grammar.tree import Term
+from ..errors import UsageError
+
+XSD = "http://www.w3.org/2001/XMLSchema#"
+
+Node: TypeAlias = ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple
+
+_IRI = r'<[^\x00-\x20<>"{}|^`\\]*>'
+_STRING = r'"(?:[^"\\\n\r]++|\\[tbnrf"\'\\]|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8})*+"'
+_LANGUAGE = r"@[A-Za-z]+(?:--?[A-Za-z0-9]+)*"
+_ONE_TERM = re.compile(rf"{_IRI}|{_STRING}(?:{_LANGUAGE}|\^\^{_IRI})?")
+_NEEDS_NO_CHANGE = re.compile(rf'{_IRI}|_:\S+|"[^"\\\x00-\x1f\x7f\ufffe\uffff]*"(?:@[a-z]+)?')
+_ESCAPE = re.compile(r"\\\\[uU]?")
+_NOT_IN_IRI = re.compile(r'[\x00-\x20<>"{}|^`\\\x7f-\x9f\ue000-\uf8ff\ufdd0-\ufdef\ufff0-\uffff]|%(?![0-9A-Fa-f]{2})')
+_UP_TO_PATH = re.compile(r"[^:/?#]+:(?://[^/?#]*)?|")
+
+_EMPTY_STORE = ox.Store()
+
+
+def is_blank(term: Term) -> bool:
+    return term.startswith("_:")
+
+
+def is_literal(term: Term) -> bool:
+    return term.startswith('"')
+
+
+def is_iri(term: Term) -> bool:
+    return term.startswith("<") and not term.startswith("<<")
+
+
+def write(term: Term) -> str:
+    """The term as it stands in a query. Anything but one IRI, literal or triple term is refused, so data stays data."""
+    if _ONE_TERM.fullmatch(term):
+        # Some parsers expand \uXXXX before they read strings, even after an escaped backslash.
+        return _ESCAPE.sub(_hide_letter_u, term) if "\\" in term else term
+    if term.startswith("<<") and isinstance(triple := to_oxigraph(term), ox.Triple):
+        return f"<<( {' '.join(write(from_oxigraph(part)) for part in triple)} )>>"
+    raise UsageError(f"{term[:200]} cannot be named in a query: only IRIs and literals can.")
+
+
+def _hide_letter_u(escape: re.Match[str]) -> str:
+    return "\\\\" + "".join(f"\\u{ord(letter):04X}" for letter in escape[0][2:])
+
+
+def canonical(term: Term) -> Term:
+    """The one spelling that Oxigraph gives a term: `"01"^^xsd:int` becomes `"1"^^xsd:integer`."""
+    return term if _NEEDS_NO_CHANGE.fullmatch(term) else _normalised(term)
+
+
+@lru_cache(maxsize=1 << 16)
+def _normalised(term: Term) -> Term:
+    solutions = _EMPTY_STORE.query("SELECT ?term {}", substitutions={ox.Variable("term"): to_oxigraph(term)})
+    assert isinstance(solutions, ox.QuerySolutions)
+    return from_oxigraph(next(solutions)[0])
+
+
+def literal(value: str | int | float | bool) -> Term:
+    """The canonical literal of a Python value. A float becomes an `xsd:double`."""
+    return str(ox.Literal(value))
+
+
+def to_oxigraph(term: Term) -> Node:
+    try:
+        if is_iri(term) and term.endswith(">") and "\\" not in term:
+            return ox.NamedNode(term[1:-1])
+        (quad,) = ox.parse(f"<urn:s> <urn:p> {term} .", ox.RdfFormat.N_TRIPLES)
+    except (SyntaxError, ValueError) as error:
+        raise UsageError(f'{term[:200]} is not an RDF term such as <http://…> or "text": {error}') from error
+    return quad.object
+
+
+def from_oxigraph(node: Node) -> Term:
+    """Canonical if the node came out of a store or a query; a parser's nodes still need `canonical`."""
+    return f"<<( {node} )>>" if isinstance(node, ox.Triple) else str(node)
+
+
+def mend_iri(iri: str) -> str:
+    """Percent-encode what an IRI may not hold, as a browser does with a space, so that a query can name it."""
+    iri = _NOT_IN_IRI.sub(lambda found: quote(found[0], safe=""), iri)
+    start = _UP_TO_PATH.match(iri)
+    assert start
+    path, hash_sign, fragment = iri[start.end() :].replace("[", "%5B").replace("]", "%5D").partition("#")
+    return start[0] + path + hash_sign + fragment.replace("#", "%23")
