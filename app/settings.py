@@ -44,6 +44,9 @@ class Settings:
     keep_versions: int = setting(DATA, 2, "Versions of a model that are kept.")
     max_default_triples: int = setting(DATA, 2_000_000, "Largest source that the default model is learned from.", ge=0)
     max_edges: int = setting(DATA, 10_000, "Facts read per entity in learning; a seeded choice beyond.")
+    max_entailed: int = setting(
+        DATA, 5_000_000, "Facts that learning may derive for one property; else it goes without."
+    )
     scheduler: str | None = setting(DATA, None, "Address of a Dask scheduler that applies and exports models.")
 
     host: str = setting(SERVER, "127.0.0.1", "Address to listen on.")
