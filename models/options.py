@@ -1,0 +1,40 @@
+"""What a user may choose about learning. Properties are terms in N-Triples syntax."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Method: TypeAlias = Literal["auto", "svd", "nnmf", "lda"]
+Values: TypeAlias = Literal["many", "at-most-one", "one"]
+
+Progress: TypeAlias = Callable[[str, float], None]
+"""Is told the step at hand and the share of the whole work that is done."""
+
+
+def silent(step: str, done: float) -> None:
+    """The `Progress` that tells nobody."""
+
+
+class LearningError(ValueError):
+    """The facts and options give no model. The message says what to change."""
+
+
+@dataclass(frozen=True)
+class PropertyOptions:
+    values: Values | None = None
+    """How many values a subject has; None leaves it to the ontology and the data."""
+    missing: float | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    predict: tuple[str, ...] = ()
+    """Empty for every property of the members, outgoing or incoming."""
+    method: Method = "auto"
+    rank: int | None = None
+    """None to choose it on held-out facts."""
+    sample: int = 20_000
+    missing: float = 0.1
+    """The share of the true statements that the data is taken to lack, strictly between 0 and 1."""
+    seed: int = 0
+    properties: Mapping[str, PropertyOptions] = field(default_factory=dict)

@@ -1,0 +1,56 @@
+"""Everything that a learner starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from .classes import Classes
+from .facts import Facts
+from .graph import Graph
+from .holdout import Hider, HoldOut
+from .indexing import Edges, index
+from .options import Options
+from .schema import Schema
+from .targets import Target, Traits, choose_traits, find_target
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How facts are read: decided in learning, and kept by a refresh."""
+
+    edges: Edges
+    traits: Mapping[str, Traits | None]
+    """For every covered family; None where it gave nothing to learn."""
+
+
+@dataclass(frozen=True)
+class Task:
+    graph: Graph
+    schema: Schema
+    options: Options
+    layout: Layout
+
+    @classmethod
+    def of(cls, facts: Facts, schema: Schema, options: Options, layout: Layout | None = None) -> "Task":
+        graph, edges = index(facts, schema, options, layout.edges if layout else None)
+        return cls(graph, schema, options, layout or Layout(edges, choose_traits(graph, schema, options)))
+
+    @cached_property
+    def classes(self) -> Classes:
+        return Classes(self.graph, self.schema)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """Sorted by name."""
+        return [
+            find_target(self.graph, self.schema, self.classes, name, traits)
+            for name, traits in self.layout.traits.items()
+            if traits and len(self.graph.relations.get(name, ()))
+        ]
+
+    @cached_property
+    def hider(self) -> Hider:
+        return Hider(self.graph, self.schema, self.classes, self.targets)
+
+    def hold_out(self, fold: int) -> HoldOut:
+        return self.hider.fold(fold, self.options.seed)
