@@ -1,0 +1,99 @@
+"""Which triples are axioms, and the graphs of classes and properties that they draw."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TypeAlias
+
+from ...grammar.tree import Term
+from ...models.schema import Directed
+from ..stores.terms import is_blank, is_literal
+from . import vocabulary as v
+from .digraph import Digraph
+
+Triple: TypeAlias = tuple[Term, Term, Term]
+Pair: TypeAlias = tuple[Term, Term]
+Shape: TypeAlias = tuple[Term | None, Term, Term | None]
+"""A triple pattern, with None for any term."""
+Evidence: TypeAlias = Term | Directed
+"""A reason for an entity's classes: that it has this class, or that it is a subject of this directed property."""
+
+
+class Axioms:
+    """An ontology may extend the words that it is written in, as in `wdt:P279 rdfs:subPropertyOf rdfs:subClassOf`.
+
+    So the triples are read again until the vocabulary stops growing.
+    """
+
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        pairs = defaultdict(list)
+        for subject, predicate, object in triples:
+            if not is_literal(object):
+                pairs[predicate].append((subject, object))
+        self._pairs = dict(pairs)
+        self._spellings = {relation: frozenset({Directed(relation)}) for relation in (*v.RELATIONS, v.TYPE)}
+        self._kinds = {kind: frozenset({kind}) for kind in v.KINDS}
+        while True:
+            self.classes = Digraph(self._class_edges())
+            """From each class to its direct superclasses and equivalents."""
+            self.properties = Digraph(self._property_edges())
+            """From each directed property to those that it implies directly."""
+            spellings = {relation: self.sources(relation) for relation in self._spellings}
+            kinds = {kind: frozenset(self.classes.below([kind])) for kind in self._kinds}
+            if (spellings, kinds) == (self._spellings, self._kinds):
+                break
+            self._spellings, self._kinds = spellings, kinds
+
+    def sources(self, predicate: Term, flipped: bool = False) -> frozenset[Directed]:
+        """The properties whose triples are triples of this one, itself included."""
+        below = self.properties.below([Directed(predicate, flipped)])
+        return frozenset(filter(is_named, below))
+
+    def stated(self, relation: Term) -> Iterator[Pair]:
+        for source in self._spellings[relation]:
+            pairs = self._pairs.get(source.property, ())
+            yield from ((object, subject) for subject, object in pairs) if source.flipped else pairs
+
+    def declared(self, *kinds: Term) -> set[Term]:
+        classes = frozenset().union(*(self._kinds[kind] for kind in kinds))
+        return {term for term, kind in self.stated(v.TYPE) if kind in classes}
+
+    def shapes(self) -> set[Shape]:
+        """The triple patterns that axioms match."""
+        shapes: set[Shape] = {
+            (None, source.property, None) for relation in v.RELATIONS for source in self._spellings[relation]
+        }
+        for kind in filter(is_named, chain.from_iterable(self._kinds.values())):
+            for source in self._spellings[v.TYPE]:
+                shapes.add((kind, source.property, None) if source.flipped else (None, source.property, kind))
+        return shapes
+
+    def disjoint_sets(self) -> Iterator[frozenset[Term]]:
+        yield from map(frozenset, self.stated(v.DISJOINT))
+        rests, firsts = Digraph(self._pairs.get(v.REST, ())), Digraph(self._pairs.get(v.FIRST, ()))
+        owners = {owner for owner, kind in self._pairs.get(v.TYPE, ()) if kind == v.ALL_DISJOINT}
+        heads = [head for owner, head in self._pairs.get(v.MEMBERS, ()) if owner in owners]
+        heads += [head for _, head in self._pairs.get(v.DISJOINT_UNION, ())]
+        for head in heads:
+            yield frozenset(member for cell in rests.above([head]) for member in firsts.successors.get(cell, ()))
+
+    def _class_edges(self) -> Iterator[Pair]:
+        yield from self.stated(v.SUBCLASS)
+        yield from both_ways(self.stated(v.EQUIVALENT_CLASS))
+
+    def _property_edges(self) -> Iterator[tuple[Directed, Directed]]:
+        alike = [*self.stated(v.SUBPROPERTY), *both_ways(self.stated(v.EQUIVALENT_PROPERTY))]
+        opposite = [*both_ways(self.stated(v.INVERSE)), *((term, term) for term in self.declared(v.SYMMETRIC))]
+        for flipped in (False, True):
+            yield from ((Directed(lower, flipped), Directed(upper, flipped)) for lower, upper in alike)
+            yield from ((Directed(lower, flipped), Directed(upper, not flipped)) for lower, upper in opposite)
+
+
+def both_ways(pairs: Iterable[Pair]) -> Iterator[Pair]:
+    for one, other in pairs:
+        yield one, other
+        yield other, one
+
+
+def is_named(node: Evidence) -> bool:
+    return not is_blank(node.property if isinstance(node, Directed) else node)

@@ -1,0 +1,34 @@
+"""The facts of `rdfs:subClassOf` and `owl:equivalentClass`, and of their two counterparts for properties."""
+
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain
+
+from ...grammar.tree import Term
+from ..stores.terms import is_blank
+from .axioms import Pair
+from .digraph import Digraph
+
+
+class Hierarchy:
+    """A named term that is declared, or that stands in an edge, is below itself and equivalent to itself."""
+
+    def __init__(self, graph: Digraph[Term], declared: Iterable[Term]) -> None:
+        self._graph = graph
+        self.terms = frozenset(t for t in chain(graph.successors, graph.predecessors, declared) if not is_blank(t))
+
+    def inclusions(self, lowers: Set[Term] | None, uppers: Set[Term] | None) -> Iterator[Pair]:
+        lowers, uppers = self._among(lowers), self._among(uppers)
+        yield from ((term, term) for term in lowers & uppers)
+        yield from self._graph.paths(lowers, uppers)
+
+    def equivalences(self, ones: Set[Term] | None, others: Set[Term] | None) -> Iterator[Pair]:
+        others = self._among(others)
+        partners: dict[frozenset[Term], Set[Term]] = {}
+        for one in self._among(ones):
+            component = self._graph.components.get(one, frozenset({one}))
+            if component not in partners:
+                partners[component] = component & others
+            yield from ((one, other) for other in partners[component])
+
+    def _among(self, terms: Set[Term] | None) -> Set[Term]:
+        return self.terms if terms is None else self.terms & terms

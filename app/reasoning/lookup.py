@@ -1,0 +1,133 @@
+"""The requests that reasoning makes of a store.
+
+Blank labels may differ from one response to the next, so no request depends on one: a blank node among the wanted
+terms admits every blank node. The caller picks its own out at the end.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import TypeAlias, cast
+
+from ...grammar.tree import Term
+from ...models.schema import Directed
+from ..stores.base import Request, Restriction, Row
+from ..stores.terms import is_blank, is_iri, is_literal, write
+from .axioms import Pair, Triple
+
+Select: TypeAlias = Callable[[Request], list[Row]]
+
+MAX_BRANCHES = 64
+"""Branches of one `UNION`, and terms of one `IN`. Stores compile longer ones slowly, or not at all."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The terms that may stand at one end of a pair."""
+
+    named: frozenset[Term]
+    blanks: bool = False
+
+    @classmethod
+    def of(cls, terms: Iterable[Term]) -> "Wanted":
+        terms = frozenset(terms)
+        named = frozenset(term for term in terms if not is_blank(term))
+        return cls(named, len(named) < len(terms))
+
+    def __contains__(self, term: Term) -> bool:
+        return term in self.named or (self.blanks and is_blank(term))
+
+    def __bool__(self) -> bool:
+        return self.blanks or bool(self.named)
+
+
+End: TypeAlias = Wanted | None
+"""None admits every term."""
+
+
+def admits(end: End, term: Term) -> bool:
+    return end is None or term in end
+
+
+def is_narrower(one: End, other: End) -> bool:
+    """Whether to start from `one`. Blank nodes cannot be looked up, so an end without them is the better start."""
+    return one is not None and (other is None or (one.blanks, len(one.named)) < (other.blanks, len(other.named)))
+
+
+class Lookup:
+    """Stated triples: those of one named graph, or those of the default graph with the `supplied` ones beside them."""
+
+    def __init__(self, select: Select, graph: Term | None, supplied: Mapping[Term, list[Pair]]) -> None:
+        self._select = select
+        self._graph = graph
+        self._all_supplied = supplied
+        self._supplied = supplied if graph is None else {}
+
+    def in_default_graph(self) -> "Lookup":
+        return Lookup(self._select, None, self._all_supplied)
+
+    def edges(self, sources: Set[Directed], subjects: End, objects: End, *, from_subjects: bool = False) -> set[Pair]:
+        """The pairs of any of these properties. A flipped one can give a literal as the subject."""
+        ends = [("s", subjects), ("o", objects)]
+        if is_narrower(objects, subjects) and not (from_subjects and subjects is not None):
+            ends.reverse()
+        (variable, start), (other, check) = ends
+        branches = [f"?o {write(p)} ?s" if flipped else f"?s {write(p)} ?o" for p, flipped in sorted(sources)]
+        pairs = [pair for source in sources for pair in self._supplied_pairs(source)]
+        for first in range(0, len(branches), MAX_BRANCHES):
+            pattern = union(branches[first : first + MAX_BRANCHES])
+            pairs += cast(list[Pair], self._rows(("s", "o"), pattern, variable, start, _among(other, check)))
+        return {(s, o) for s, o in pairs if admits(subjects, s) and admits(objects, o)}
+
+    def subjects(self, properties: Set[Directed], subjects: End) -> set[tuple[Term, Directed]]:
+        """Each entity with those of the properties that it is a subject of."""
+        found = {(s, source) for source in properties for s, _ in self._supplied_pairs(source)}
+        for flipped in sorted({source.flipped for source in properties}):
+            names = Wanted(frozenset(source.property for source in properties if source.flipped == flipped))
+            pattern, rows = "?o ?p ?s" if flipped else "?s ?p ?o", []
+            if subjects is None:
+                rows += self._rows(("s", "p"), pattern, "p", names, " FILTER(!isLiteral(?s))")
+            else:
+                rows += self._rows(("s", "p"), pattern, "s", Wanted(subjects.named), _among("p", names))
+                if subjects.blanks:
+                    rows += self._rows(("s", "p"), pattern, "p", names, " FILTER(isBlank(?s))")
+            found |= {(s, Directed(p, flipped)) for s, p in cast(list[Pair], rows) if p in names}
+        return {(s, source) for s, source in found if admits(subjects, s) and not is_literal(s)}
+
+    def other_edges(self, excluded: Sequence[Term], subjects: End, objects: End) -> set[Pair]:
+        """The stored pairs of every property but these."""
+        variable, start = ("o", objects) if is_narrower(objects, subjects) else ("s", subjects)
+        rows = cast(list[Triple], self._rows(("s", "p", "o"), "?s ?p ?o", variable, start))
+        return {(s, o) for s, p, o in rows if p not in excluded and admits(subjects, s) and admits(objects, o)}
+
+    def nodes(self, wanted: End) -> set[Term]:
+        """The subjects and objects of all triples."""
+        rows = self._rows(("s",), union(["?s ?p ?o", "?o ?p ?s"]), "s", wanted)
+        supplied = [pair for pairs in self._supplied.values() for pair in pairs]
+        return {term for row in (*rows, *supplied) for term in row if term is not None and admits(wanted, term)}
+
+    def _supplied_pairs(self, source: Directed) -> Iterator[Pair]:
+        return ((o, s) if source.flipped else (s, o) for s, o in self._supplied.get(source.property, ()))
+
+    def _rows(self, variables: tuple[str, ...], pattern: str, variable: str, end: End, filters: str = "") -> list[Row]:
+        if self._graph is not None:
+            pattern = f"GRAPH {write(self._graph)} {{ {pattern} }}"
+        pattern += filters
+        if end is None:
+            return self._select(Request(variables, pattern, distinct=True))
+        rows = []
+        if end.named:
+            rows += self._select(Request(variables, pattern, Restriction(variable, end.named), distinct=True))
+        if end.blanks:
+            rows += self._select(Request(variables, f"{pattern} FILTER(isBlank(?{variable}))", distinct=True))
+        return rows
+
+
+def union(branches: list[str]) -> str:
+    return branches[0] if len(branches) == 1 else " UNION ".join(f"{{ {branch} }}" for branch in branches)
+
+
+def _among(variable: str, end: End) -> str:
+    """A filter that spares the store sending rows that are not wanted, where a short one can."""
+    if end is None or end.blanks or len(end.named) > MAX_BRANCHES or not all(map(is_iri, end.named)):
+        return ""
+    return f" FILTER(?{variable} IN ({', '.join(map(write, sorted(end.named)))}))"

@@ -1,0 +1,197 @@
+"""One pattern's facts, stored and entailed, from a store that knows only the stored ones."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import partial
+from itertools import chain
+from typing import TypeAlias
+
+from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
+from ...models.schema import Directed
+from ..errors import LimitError
+from ..settings import Settings
+from ..stores.terms import is_blank, is_literal
+from . import vocabulary as v
+from .axioms import Evidence, Pair, both_ways, is_named
+from .digraph import Digraph
+from .lookup import End, Lookup, Select, Wanted, admits, is_narrower
+from .ontology import Ontology
+
+Step: TypeAlias = Callable[[End, End], set[Pair]]
+"""A relation, asked for its pairs between these subjects and objects."""
+
+MAX_ROUNDS = 12
+"""Steps along a transitive property, a request each, before all its edges are read at once."""
+
+
+def match(
+    ontology: Ontology,
+    select: Select,
+    predicate: Path,
+    subjects: Set[Term] | None,
+    objects: Set[Term] | None,
+    graph: Term | None = None,
+    *,
+    max_rows: int = Settings.max_rows,
+) -> set[Pair]:
+    """The pairs that `predicate` joins, with ends in those sets. None admits every term.
+
+    Every read goes through `select`, which must give a blank node one label throughout. With `graph`, the facts are
+    those that follow from that named graph's triples. `LimitError` stops a step that derives over `max_rows` pairs.
+    """
+    if any(terms is not None and not terms for terms in (subjects, objects)):
+        return set()
+    lookup = Lookup(select, graph, ontology.supplied)
+    ends = [None if terms is None else Wanted.of(terms) for terms in (subjects, objects)]
+    pairs = _Matcher(ontology, lookup, graph is not None, max_rows).path(predicate, *ends)
+    return {(s, o) for s, o in pairs if (subjects is None or s in subjects) and (objects is None or o in objects)}
+
+
+class _Matcher:
+    def __init__(self, ontology: Ontology, lookup: Lookup, in_named_graph: bool, max_rows: int) -> None:
+        self._ontology = ontology
+        self._lookup = lookup
+        self._in_named_graph = in_named_graph
+        self._max_rows = max_rows
+
+    def path(self, path: Path, subjects: End, objects: End) -> set[Pair]:
+        match path:
+            case InversePath(inner):
+                return _flipped(self.path(inner, objects, subjects))
+            case AlternativePath(options):
+                return self._bounded(pair for option in options for pair in self.path(option, subjects, objects))
+            case SequencePath(steps):
+                return self._sequence(steps, subjects, objects)
+            case NegatedPath(forward, backward):
+                pairs = self._lookup.other_edges(forward, subjects, objects) if forward or not backward else set()
+                return pairs | _flipped(self._lookup.other_edges(backward, objects, subjects)) if backward else pairs
+            case RepeatedPath(inner, modifier):
+                step = partial(self.path, inner)
+                pairs = step(subjects, objects) if modifier == "?" else self._closure(step, subjects, objects)
+                return pairs if modifier == "+" else pairs | self._standing_still(subjects, objects)
+        pairs = self._derive(path, self._edges, subjects, objects)
+        return {(s, o) for s, o in pairs if not is_literal(s)}
+
+    def _derive(
+        self, predicate: Term, edges: Callable[[Set[Directed], End, End], set[Pair]], subjects: End, objects: End
+    ) -> set[Pair]:
+        direct, chained = self._ontology.derivation(predicate)
+        pairs = edges(direct, subjects, objects)
+        for sources in chained:
+            pairs |= self._closure(partial(edges, sources), subjects, objects)
+        return pairs
+
+    def _edges(self, sources: Set[Directed], subjects: End, objects: End) -> set[Pair]:
+        """The stated pairs of these properties, with what classes and hierarchies add to those of the vocabulary."""
+        typed = {source for source in sources if source.property == v.TYPE}
+        pairs = self._lookup.edges(sources - typed, subjects, objects)
+        for property, flipped in sorted(sources):
+            ends = (objects, subjects) if flipped else (subjects, objects)
+            more = self._types(*ends) if property == v.TYPE else self._ordered(property, *ends)
+            pairs |= _flipped(more) if flipped else more
+        return pairs
+
+    def _ordered(self, relation: Term, subjects: End, objects: End) -> set[Pair]:
+        if relation not in v.ORDERS:
+            return set()
+        ontology = self._ontology
+        if self._in_named_graph:
+            stated = ((r, self._lookup.edges(ontology.sources(r), None, None)) for r in v.ORDERS[relation])
+            ontology = Ontology((s, r, o) for r, pairs in stated for s, o in pairs)
+        ends = [None if end is None else end.named for end in (subjects, objects)]
+        return self._bounded(ontology.ordered(relation, *ends))
+
+    def _types(self, subjects: End, classes: End) -> set[Pair]:
+        ontology, typing = self._ontology, self._ontology.typing
+        properties, lower = ontology.typing_properties, classes
+        if classes is not None:
+            below = set(filter(is_named, typing.below(classes.named)))
+            properties = properties & below
+            named = frozenset(node for node in below if isinstance(node, str))
+            lower = Wanted(named, classes.blanks or ontology.anonymous_members)
+
+        # An entity has few classes, and a class may have millions of members.
+        stated = self._derive(v.TYPE, partial(self._lookup.edges, from_subjects=True), subjects, lower)
+        evidence: list[tuple[Term, Evidence]] = [*stated, *self._lookup.subjects(properties, subjects)]
+        if ontology.anonymous_members:
+            evidence += self._named_superclasses(stated)
+        members = defaultdict(list)
+        for entity, reason in evidence:
+            members[reason].append(entity)
+
+        targets = ontology.implied_classes if classes is None else ontology.implied_classes & classes.named
+        implied = chain(
+            ((reason, reason) for reason in members.keys() & targets), typing.paths(members.keys(), targets)
+        )
+        entailed = self._bounded(
+            (entity, kind) for reason, kind in implied if isinstance(kind, str) for entity in members[reason]
+        )
+        return entailed | {(entity, kind) for entity, kind in stated if admits(classes, kind)}
+
+    def _named_superclasses(self, types: Set[Pair]) -> Iterator[Pair]:
+        """Axioms on blank classes are read afresh, as the labels in the ontology are those of an earlier response."""
+        blanks, sources = Wanted(frozenset(), blanks=True), self._ontology.sources
+        axioms = self._lookup.in_default_graph()
+        edges = axioms.edges(sources(v.SUBCLASS), blanks, None)
+        edges.update(both_ways(axioms.edges(sources(v.EQUIVALENT_CLASS), blanks, None)))
+        edges.update(both_ways(axioms.edges(sources(v.EQUIVALENT_CLASS), None, blanks)))
+        graph = Digraph(edges)
+        for entity, kind in types:
+            if is_blank(kind):
+                yield from ((entity, above) for above in graph.above([kind], through=is_blank) if is_named(above))
+
+    def _closure(self, step: Step, subjects: End, objects: End) -> set[Pair]:
+        """The pairs joined by one step or more."""
+        if is_narrower(objects, subjects):
+            edges = _flipped(_explore(lambda start: _flipped(step(None, start)), objects))
+        else:
+            edges = _explore(lambda start: step(start, None), subjects)
+        graph = Digraph(edges)
+        starts = None if subjects is None else {node for node in graph.successors if node in subjects}
+        ends = None if objects is None else {node for node in graph.predecessors if node in objects}
+        return self._bounded(graph.paths(starts, ends))
+
+    def _sequence(self, steps: Sequence[Path], subjects: End, objects: End) -> set[Pair]:
+        if is_narrower(objects, subjects):
+            return _flipped(self._sequence([InversePath(step) for step in reversed(steps)], objects, subjects))
+        pairs = self.path(steps[0], subjects, None)
+        for number, step in enumerate(steps[1:], start=2):
+            middles = Wanted.of(middle for _, middle in pairs)
+            onward = Digraph(self.path(step, middles, objects if number == len(steps) else None)).successors
+            pairs = self._bounded((s, o) for s, middle in pairs for o in onward.get(middle, ()))
+        return pairs
+
+    def _standing_still(self, subjects: End, objects: End) -> set[Pair]:
+        nodes = self._lookup.nodes(objects if is_narrower(objects, subjects) else subjects)
+        return {(node, node) for node in nodes if admits(subjects, node) and admits(objects, node)}
+
+    def _bounded(self, pairs: Iterable[Pair]) -> set[Pair]:
+        distinct = set()
+        for pair in pairs:
+            distinct.add(pair)
+            if len(distinct) > self._max_rows:
+                raise LimitError(
+                    f"More than {self._max_rows:,} facts follow from the ontology for one pattern (--max-rows). "
+                    "Fix one of its ends, ask with infer=false, or raise the limit."
+                )
+        return distinct
+
+
+def _explore(leaving: Callable[[End], set[Pair]], start: End) -> set[Pair]:
+    """At least the edges that can be reached from `start`."""
+    if start is None:
+        return leaving(None)
+    edges: set[Pair] = set()
+    seen = frontier = start
+    for _ in range(MAX_ROUNDS):
+        found = leaving(frontier)
+        edges |= found
+        frontier = Wanted.of(node for _, node in found if node not in seen)
+        if not frontier:
+            return edges
+        seen = Wanted(seen.named | frontier.named, seen.blanks or frontier.blanks)
+    return leaving(None)
+
+
+def _flipped(pairs: Iterable[Pair]) -> set[Pair]:
+    return {(o, s) for s, o in pairs}
