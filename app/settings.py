@@ -68,7 +68,7 @@ class Settings:
     store_rate: float = setting(STORE, 0.0, "Requests to the store per second; 0 for no cap.", ge=0)
     store_retries: int = setting(STORE, 3, "Further tries of a read that failed.", ge=0)
     store_timeout: float = setting(STORE, 600.0, "Seconds that one request to the store may take in learning.")
-    store_batch: int = setting(STORE, 1000, "Terms sent to the store in one VALUES block.")
+    store_batch: int = setting(STORE, 1000, "Terms sent to the store in one request; Oxigraph gets 20 times as many.")
 
     timeout: float = setting(QUERY, 60.0, "Seconds that a query may take.", gt=0, le=1_000_000)
     allow_service: tuple[str, ...] = setting(QUERY, (), "IRI that SERVICE may call.")

@@ -24,4 +24,8 @@ def open_store(sources: Sequence[str], settings: Settings, progress: Progress | 
     """Files are loaded if they are new or have changed. An endpoint is not contacted until it is needed."""
     if not sources:
         raise UsageError("Give RDF files, folders, or the address of a SPARQL endpoint.")
+    if is_remote(sources):
+        from .remote import RemoteStore  # imports httpx, which the embedded store need not wait for
+
+        return RemoteStore(sources[0], settings)
     return EmbeddedStore(open_snapshot(sources, settings.models, progress))

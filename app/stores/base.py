@@ -17,6 +17,8 @@ class Dataset:
 
     default_graphs: tuple[Term, ...] = ()
     named_graphs: tuple[Term, ...] = ()
+    hide_system_graphs: bool = False
+    """Leave the graphs that a store keeps for itself out of its own dataset."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ class Store(Protocol):
 
     @property
     def stable_blanks(self) -> bool:
-        """Whether a blank node has one label in every answer. If not, no two responses share a label."""
+        """Whether a blank node has one label in every answer. If not, no two calls share a label."""
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
-        """Every row, or an error: `LimitError` past `max_rows`, `DeadlineError` past that `time.monotonic()`."""
+        """Every row in any order, or `LimitError` past `max_rows`, or `DeadlineError` past that `time.monotonic()`."""
 
     def select_together(
         self, requests: Sequence[Request], *, max_rows: int | None = None, deadline: float | None = None
@@ -82,9 +84,6 @@ class Store(Protocol):
 
     def describe(self, request: Request) -> list[str]:
         """The queries that `select` starts with for this request."""
-
-    def less_system_graphs(self, *, deadline: float | None = None) -> Dataset:
-        """The default graph less the graphs that the store keeps for itself. `Dataset()` if it has none."""
 
     def forward(
         self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None

@@ -68,9 +68,6 @@ class EmbeddedStore:
             bindings = f"{{ {bindings} }} UNION {{ {labelled} }}"
         return [select_query(request, projection(request), f"{bindings} {request.pattern}")]
 
-    def less_system_graphs(self, *, deadline: float | None = None) -> Dataset:
-        return Dataset()
-
     @contextmanager
     def forward(self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None) -> Iterator[Reply]:
         pipe = _Pipe(deadline)
@@ -106,7 +103,7 @@ class EmbeddedStore:
 
 
 def _dataset_arguments(dataset: Dataset) -> dict[str, Any]:
-    if dataset == Dataset():
+    if not dataset.default_graphs and not dataset.named_graphs:
         return {}
     return {
         "default_graph": [to_oxigraph(graph) for graph in dataset.default_graphs],

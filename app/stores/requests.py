@@ -17,12 +17,12 @@ def projection(request: Request) -> str:
     return f"DISTINCT {names}" if request.distinct else names
 
 
-def select_query(request: Request, items: str, pattern: str) -> str:
+def select_query(request: Request, items: str, pattern: str, more_graphs: str = "") -> str:
     """`SELECT items WHERE { pattern }`, under the request's base and over its dataset."""
     base = f"BASE {write(f'<{request.base}>')}\n" if request.base else ""
     graphs = [f" FROM {write(graph)}" for graph in request.dataset.default_graphs]
     graphs += [f" FROM NAMED {write(graph)}" for graph in request.dataset.named_graphs]
-    return f"{base}SELECT {items}{''.join(graphs)} WHERE {{ {pattern}\n}}"
+    return f"{base}SELECT {items}{''.join(graphs)}{more_graphs} WHERE {{ {pattern}\n}}"
 
 
 def values(variable: str, terms: Iterable[Term]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import TypeAlias
+from typing import TypeAlias, cast
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -76,7 +76,7 @@ def to_oxigraph(term: Term) -> Node:
         (quad,) = ox.parse(f"<urn:s> <urn:p> {term} .", ox.RdfFormat.N_TRIPLES)
     except (SyntaxError, ValueError) as error:
         raise UsageError(f'{term[:200]} is not an RDF term such as <http://…> or "text": {error}') from error
-    return quad.object
+    return cast(Node, quad.object)
 
 
 def from_oxigraph(node: Node) -> Term:
