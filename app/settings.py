@@ -60,6 +60,8 @@ class Settings:
     update_url: str | None = setting(SERVER, None, "The store's address for updates, if not the one for queries.")
     refresh_interval: float = setting(SERVER, 0.0, "Seconds between refreshes of every model; 0 for never.", ge=0)
     max_concurrent: int = setting(SERVER, 128, "Queries running or waiting at once; 503 beyond.")
+    max_long_queries: int = setting(SERVER, 8, "Further processes for slow queries, so that quick ones pass them.")
+    shutdown_grace: float = setting(SERVER, 5.0, "Seconds that queries in flight get to finish on SIGTERM.", ge=0)
 
     store_user: str | None = setting(STORE, None, "User name for the store (Basic).")
     store_password: str | None = setting(STORE, None, "Password for the store (Basic).", secret=True)
