@@ -12,18 +12,20 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, TypeAlias
 
 import pyoxigraph as ox
 
 from ..errors import StoreError, UsageError
-from .files import RdfFile, find_files
+from .files import find_files
+from .parsing import RdfFile
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Told what is being done, and the share of the work that is behind."""
 
-_LAYOUT = 1
+_LAYOUT = 2
 _MANIFEST = "manifest.json"
 
 
@@ -87,7 +89,7 @@ def _build(folder: Path, name: str, stamps: dict[str, list[int] | None], progres
     try:
         partial.mkdir()
         database = ox.Store(partial / "oxigraph")
-        database.bulk_extend(_quads(files, progress))
+        database.bulk_extend(_quads(files, [stamp[0] if stamp else 0 for stamp in stamps.values()], progress))
         progress("indexing", 0.9)
         database.flush()
         database.optimize()
@@ -112,17 +114,19 @@ def _build(folder: Path, name: str, stamps: dict[str, list[int] | None], progres
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _quads(files: Sequence[RdfFile], progress: Progress) -> Iterator[ox.Quad]:
-    for index, file in enumerate(files):
-        progress(f"loading {file.path.name}", 0.9 * index / len(files))
-        if not file.format.supports_datasets:
-            yield from file.quads()
-            continue
-        for quad in file.quads():
-            yield quad
-            # Oxigraph's own union of graphs would give a triple once for each graph that holds it.
-            if not isinstance(quad.graph_name, ox.DefaultGraph):
-                yield ox.Quad(quad.subject, quad.predicate, quad.object)
+def _quads(files: Sequence[RdfFile], sizes: Sequence[int], progress: Progress) -> Iterator[ox.Quad]:
+    total, done = sum(sizes) or 1, 0
+    for file, size in zip(files, sizes, strict=True):
+        stage, has_graphs = f"loading {file.path.name}", file.format.supports_datasets
+        progress(stage, 0.9 * done / total)
+        quads = file.quads()
+        while some := list(islice(quads, 20_000)):
+            yield from some
+            if has_graphs:  # Oxigraph's own union of graphs would give a triple once for each graph that holds it
+                named = (quad for quad in some if not isinstance(quad.graph_name, ox.DefaultGraph))
+                yield from (ox.Quad(quad.subject, quad.predicate, quad.object) for quad in named)
+            progress(stage, 0.9 * (done + (file.bytes_read or size)) / total)
+        done += size
 
 
 def _fingerprint(files: Iterable[Path]) -> str:
