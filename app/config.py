@@ -1,19 +1,24 @@
 """Checked settings and model definitions, from a TOML file, `WITHPROB_*` variables and flags. The later one wins."""
 
+import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 import pydantic
 
 from .errors import UsageError
-from .learning import Definition
-from .settings import TABLE, Settings, flag_name, variable_name
+from .learning.definition import Definition, check_name
+from .learning.names import did_you_mean
+from .settings import TABLE, Settings, variable_name
 
 CONFIG_VARIABLE = "WITHPROB_CONFIG"
+
+_PREFIX = re.compile(r"(?:[^\W\d_][\w.-]*)?")
+_IRI = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x20<>"{}|^`\\]*')
+_ABOVE = "Settings go above the first table."
 
 
 @dataclass(frozen=True)
@@ -22,35 +27,20 @@ class Config:
     definitions: Mapping[str, Definition]
 
 
-def load_config(file: Path | None, environment: Mapping[str, str], flags: Mapping[str, object]) -> Config:
-    """`flags` holds the values that were given, by the names of their settings."""
-    values, definitions = _read_file(file) if file else ({}, {})
-    for entry in TABLE:
-        if entry.name in flags:
-            values[entry.name] = _checked(entry, flags[entry.name], flag_name(entry))
-        elif text := environment.get(variable_name(entry)):
-            given = [item.strip() for item in text.split(",") if item.strip()] if _is_list(entry) else text
-            values[entry.name] = _checked(entry, given, variable_name(entry))
+def load_config(
+    file: Path | None, environment: Mapping[str, str], given: Mapping[str, object], spell: Callable[[Field[Any]], str]
+) -> Config:
+    """`given` holds flags or keyword arguments, under the names that `spell` gives their settings."""
+    from_file, definitions = _read_file(file) if file else ({}, {})
+    from_caller = _checked_table(given, spell)
+    variables = {
+        variable_name(entry): [item.strip() for item in text.split(",") if item.strip()] if _is_list(entry) else text
+        for entry in TABLE
+        if entry.name not in from_caller and (text := environment.get(variable_name(entry)))
+    }
+    values = from_file | _checked_table(variables, variable_name) | from_caller
+    values["prefixes"] = from_file.get("prefixes", {}) | from_caller.get("prefixes", {})
     return Config(Settings(**values), definitions)
-
-
-def checked_settings(given: Mapping[str, object]) -> Settings:
-    """Settings from a program's keyword arguments."""
-    return Settings(**_checked_table(given, {entry.name: entry for entry in TABLE}, ""))
-
-
-def checked_definition(fields: object, origin: str) -> Definition:
-    try:
-        return Definition.model_validate(fields)
-    except pydantic.ValidationError as error:
-        faults = []
-        for fault in error.errors():
-            place = ".".join(map(str, fault["loc"]))
-            if fault["type"] == "extra_forbidden":
-                faults.append(f"unknown key {place!r}{_suggestion(place, Definition.model_fields)}")
-            else:
-                faults.append(f"{place}: " * bool(place) + fault["msg"].removeprefix("Value error, "))
-        raise UsageError(f"{origin}: {'; '.join(faults)}") from None
 
 
 def unknown_variables(environment: Mapping[str, str]) -> list[str]:
@@ -59,11 +49,8 @@ def unknown_variables(environment: Mapping[str, str]) -> list[str]:
     These are not refused, since Kubernetes makes such variables for a service named withprob.
     """
     known = [CONFIG_VARIABLE, *map(variable_name, TABLE)]
-    return [
-        f"{name} is no setting and has no effect{_suggestion(name, known, cutoff=0.85)}"
-        for name in sorted(environment)
-        if name.startswith("WITHPROB_") and name not in known
-    ]
+    unknown = sorted(name for name in environment if name.startswith("WITHPROB_") and name not in known)
+    return [f"{name} is no setting{did_you_mean(name, known)}, and has no effect." for name in unknown]
 
 
 def file_key(entry: Field[Any]) -> str:
@@ -71,33 +58,43 @@ def file_key(entry: Field[Any]) -> str:
     return "models_folder" if entry.name == "models" else entry.name
 
 
-def read_text(file: Path) -> str:
+def decode(content: bytes, origin: object) -> str:
     try:
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+        raise UsageError(f"{origin} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
 
 
 def _read_file(file: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
     try:
-        document = tomllib.loads(read_text(file))
+        document = tomllib.loads(decode(file.read_bytes(), file))
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}") from error
+        raise UsageError(f"{file} is not valid TOML: {error}.") from error
     tables = document.pop("models", {})
     if not isinstance(tables, dict):
         raise UsageError(f"{file}: 'models' holds [models.NAME] tables. The folder is set by 'models_folder'.")
-    values = _checked_table(document, {file_key(entry): entry for entry in TABLE}, f"{file}: ")
+    values = _checked_table(document, file_key, f"{file}: ")
     # A file means the same from whichever folder it is used.
     if "models" in values:
         values["models"] = file.parent / values["models"]
     if "ontology" in values:
         values["ontology"] = tuple(file.parent / path for path in values["ontology"])
-    return values, {name: checked_definition(table, f"{file}: [models.{name}]") for name, table in tables.items()}
+    return values, {name: _definition(name, table, file) for name, table in tables.items()}
 
 
-def _checked_table(given: Mapping[str, object], entries: Mapping[str, Field[Any]], origin: str) -> dict[str, Any]:
+def _definition(name: str, table: object, file: Path) -> Definition:
+    try:
+        check_name(name)
+        return Definition.parse(table)
+    except UsageError as error:
+        misplaced = isinstance(table, dict) and any(file_key(entry) in table for entry in TABLE)
+        raise UsageError(f"{file}: [models.{name}]: {error}{f' {_ABOVE}' if misplaced else ''}") from None
+
+
+def _checked_table(given: Mapping[str, object], spell: Callable[[Field[Any]], str], origin: str = "") -> dict[str, Any]:
+    entries = {spell(entry): entry for entry in TABLE}
     values: dict[str, Any] = {}
     for key, value in given.items():
         if key == "prefixes":
@@ -105,7 +102,7 @@ def _checked_table(given: Mapping[str, object], entries: Mapping[str, Field[Any]
         elif key in entries:
             values[entries[key].name] = _checked(entries[key], value, origin + key)
         else:
-            raise UsageError(f"{origin}unknown setting {key!r}{_suggestion(key, [*entries, 'models', 'prefixes'])}")
+            raise UsageError(f"{origin}{key!r} is no setting{did_you_mean(key, [*entries, 'models', 'prefixes'])}.")
     return values
 
 
@@ -114,11 +111,10 @@ def _checked_prefixes(given: object, origin: str) -> dict[str, str]:
         raise UsageError(f"{origin}prefixes must be a table of names and IRIs.")
     for name, iri in given.items():
         # A setting written below [prefixes] lands in that table, and must not be lost there.
-        if not isinstance(iri, str) or ":" not in iri or iri.startswith("<") or ":" in name:
-            raise UsageError(
-                f'{origin}prefix {name!r} must be written like ex = "http://example.org/". '
-                "Settings go above the first table."
-            )
+        if name in map(file_key, TABLE) or not (
+            _PREFIX.fullmatch(name) and isinstance(iri, str) and _IRI.fullmatch(iri)
+        ):
+            raise UsageError(f'{origin}prefix {name!r} must be written like ex = "http://example.org/". {_ABOVE}')
     return dict(given)
 
 
@@ -137,13 +133,10 @@ def _checked(entry: Field[Any], value: object, origin: str) -> Any:
     except pydantic.ValidationError as error:
         shown = "" if entry.metadata["secret"] else f" (got {value!r})"
         raise UsageError(f"{origin}: {error.errors()[0]['msg']}{shown}.") from None
-    return checked
+    if entry.type == tuple[Path, ...]:
+        return tuple(path.expanduser() for path in checked)
+    return checked.expanduser() if entry.type is Path else checked
 
 
 def _is_list(entry: Field[Any]) -> bool:
     return get_origin(entry.type) is tuple
-
-
-def _suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
-    return f" (did you mean {close[0]!r}?)" if close else ""

@@ -60,6 +60,7 @@ class Settings:
     update_url: str | None = setting(SERVER, None, "The store's address for updates, if not the one for queries.")
     refresh_interval: float = setting(SERVER, 0.0, "Seconds between refreshes of every model; 0 for never.", ge=0)
     max_concurrent: int = setting(SERVER, 128, "Queries running or waiting at once; 503 beyond.")
+    max_query_memory_mb: int = setting(SERVER, 4096, "Megabytes that the process of one query may use.")
     max_long_queries: int = setting(SERVER, 8, "Further processes for slow queries, so that quick ones pass them.")
     shutdown_grace: float = setting(SERVER, 5.0, "Seconds that queries in flight get to finish on SIGTERM.", ge=0)
 
@@ -80,7 +81,6 @@ class Settings:
     max_joined_rows: int = setting(QUERY, 10_000_000, "Rows that a marked query may hold while it joins.")
     max_pairs: int = setting(QUERY, 500_000_000, "Pairs that a marked query may score.")
     max_merge_steps: int = setting(QUERY, 2_000_000, "Steps of case splitting in a DISTINCT that has no closed form.")
-    max_query_memory_mb: int = setting(QUERY, 4096, "Megabytes that the process of one query may use.")
 
     prefixes: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The TOML file's `[prefixes]`, for definitions and for display. They win over those that the source declares."""

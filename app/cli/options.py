@@ -11,10 +11,21 @@ import click
 from click.core import ParameterSource
 
 from ..settings import TABLE, Topic, flag_name
+from .terminal import note
 
 sources_argument = click.argument(
     "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False)
 )
+
+
+model_option = click.option(
+    "--model", "chosen", metavar="NAME", multiple=True, help="Model to use, where several cover a property."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
+
+
+def is_given(parameter: str) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) is ParameterSource.COMMANDLINE
 
 
 class SettingOption(click.Option):
@@ -62,12 +73,11 @@ def command(*topics: Topic, name: str | None = None) -> Callable[[Callable[..., 
         def run(config: Path | None, **arguments: Any) -> None:
             from ..config import load_config, unknown_variables
 
-            origin = click.get_current_context().get_parameter_source
             values = {entry.name: arguments.pop(entry.name) for entry in entries}
-            flags = {name: value for name, value in values.items() if origin(name) is ParameterSource.COMMANDLINE}
+            flags = {flag_name(entry): values[entry.name] for entry in entries if is_given(entry.name)}
             for remark in unknown_variables(os.environ):
-                click.echo(f"Note: {remark}", err=True)
-            function(config=load_config(config, os.environ, flags), **arguments)
+                note(remark)
+            function(config=load_config(config, os.environ, flags, flag_name), **arguments)
 
         made = click.command(name, cls=ConfiguredCommand)(run)
         made.params.append(

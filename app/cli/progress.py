@@ -1,0 +1,44 @@
+"""Progress on standard error: a bar on a terminal, and elsewhere a line now and then."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .terminal import tell, visible
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+@contextmanager
+def show_progress() -> Iterator[Callable[[str, float], None]]:
+    """Gives a function to call with what is being done and the share that is behind. Quick work shows no line."""
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(bar_width=24), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, TextColumn("{task.description}", markup=False), console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        console.show_cursor()  # Ctrl+C ends the process with no clean-up, so the terminal must need none
+        task = bar.add_task("", total=None)
+
+        def report(stage: str, share: float) -> None:
+            bar.update(task, description=visible(stage), total=1, completed=share)
+
+        yield report
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, stage: str, share: float) -> None:
+        if time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
+            self._last = time.monotonic()
+            tell(f"{share:4.0%} {stage}")

@@ -1,0 +1,62 @@
+"""The two streams: data goes to standard output, and everything else to standard error.
+
+Nothing from the data can steer a terminal, since control characters are spelled out and no text is read as markup.
+"""
+
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterable
+
+import click
+
+# Control characters, and those that reorder the text around them.
+_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def visible(text: str, keep: str = "") -> str:
+    return _STEERING.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def tell(message: str, label: str = "", colour: str | None = None) -> None:
+    heading = click.style(f"{label}: ", fg=colour, bold=True) if label else ""
+    click.echo(heading + _as_lines(message), err=True, color=in_colour(sys.stderr.isatty()))
+
+
+def note(message: str) -> None:
+    tell(message, "Note", "yellow")
+
+
+def in_colour(is_terminal: bool) -> bool:
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def write_data(chunks: Iterable[bytes]) -> None:
+    """A pipe or a file gets exactly these bytes. Each chunk is whole UTF-8 text."""
+    if sys.stdout.isatty():
+        chunks = (_as_lines(chunk.decode()).encode() for chunk in chunks)
+    write_bytes(chunks)
+
+
+def write_text(text: str) -> None:
+    write_data([text.removesuffix("\n").encode() + b"\n"])
+
+
+def write_json(value: object) -> None:
+    write_text(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def write_bytes(chunks: Iterable[bytes]) -> None:
+    try:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. End as other filters do.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
+
+
+def _as_lines(text: str) -> str:
+    return visible(text.replace("\r\n", "\n"), keep="\n\t")
