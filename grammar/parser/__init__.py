@@ -1,0 +1,36 @@
+"""The pyparsing grammar. It follows https://www.w3.org/TR/sparql11-query/#sparqlGrammar, and never backtracks."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, cast
+
+import pyparsing as pp
+
+from ..scanner import scan
+from ..tree import Group, Query
+from .context import CURRENT, Context
+from .queries import group_unit, query_unit
+
+_USUAL_RECURSION_LIMIT = 1000
+_FRAMES_PER_BRACKET = 50
+
+
+def parse_query(text: str, base: str | None, prefixes: Mapping[str, str], max_nesting: int) -> Query:
+    return cast(Query, _parse(query_unit, Context(text, base, prefixes, max_nesting)))
+
+
+def parse_group(text: str, prefixes: Mapping[str, str], max_nesting: int) -> Group:
+    return cast(Group, _parse(group_unit, Context(text, None, prefixes, max_nesting)))
+
+
+def _parse(rule: pp.ParserElement, context: Context) -> Any:
+    scan(context.text, context.max_nesting)
+    # The limit is left raised, since comparing and rewriting the tree recurse as deeply as parsing does.
+    needed = _USUAL_RECURSION_LIMIT + _FRAMES_PER_BRACKET * context.max_nesting
+    if sys.getrecursionlimit() < needed:
+        sys.setrecursionlimit(needed)
+    token = CURRENT.set(context)
+    try:
+        return rule.parse_string(context.text)[0]
+    finally:
+        CURRENT.reset(token)

@@ -1,0 +1,248 @@
+"""What must be known of every query, found without parsing it: its form, marks, `SERVICE` calls and depth.
+
+The scan guards a store, so it has to see whatever any store would run, and stores do not read alike. It makes one
+pass that skips strings, comments and IRIs as the standard delimits them, and notes the first place where a store
+might delimit them otherwise. From there on nothing is trusted to hide a `SERVICE` clause or an update.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from .errors import NestingError
+from .lexical import COMMENT, GAP, IRI, STRING
+from .terms import IRI_CHARACTER, MARK_NAMESPACE, resolve, unescape
+
+MAX_NESTING = 64
+
+Form: TypeAlias = Literal["select", "ask", "construct", "describe", "update"]
+
+
+@dataclass(frozen=True, slots=True)
+class ServiceCall:
+    """`endpoint` is an IRI without its brackets, or None if it is a variable or cannot be told for certain."""
+
+    endpoint: str | None
+    position: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """`form` is None if the text starts like no query or update. `services` leaves out the marks spelled as one."""
+
+    form: Form | None
+    marked: bool
+    services: tuple[ServiceCall, ...]
+    depth: int
+
+
+_FORMS: dict[str, Form] = {"select": "select", "ask": "ask", "construct": "construct", "describe": "describe"}
+_UPDATES = "insert|delete|load|clear|drop|create|add|move|copy|modify"
+_LABEL = r"[^\x00-,/:-@\[-^`{-\x7f]*+"  # of a prefix: letters, digits, "_", "-", "." and all beyond ASCII
+_NAME_PART = r"(?:[^\x00-$&-,/;-@\[-^`{-\x7f]|\\[-_~.!$&()*+,;=/?@%])"  # also ":", "%" and the harmless escapes
+
+_DECLARATION = re.compile(
+    rf"""{GAP}(?: (?i:prefix){GAP}(?P<label>{_LABEL}):{GAP}(?P<namespace>{IRI})
+                | (?i:base){GAP}(?P<base>{IRI})
+                | (?i:version){GAP}(?:{STRING})
+                | (?i:define){GAP}{_NAME_PART}++(?:{GAP},?{GAP}(?:{STRING}|{IRI}|[0-9]++|\w*+:{_NAME_PART}*+))++ )""",
+    re.VERBOSE,
+)
+_FORM = re.compile(rf"{GAP}(?i:({'|'.join(_FORMS)})|{_UPDATES}|with(?!{GAP}prob\b))", re.ASCII)
+_EVENT = re.compile(
+    rf"""(?: [ \t\r\n,;*/|^!=&+>]++ | \.(?!\w) | {COMMENT}(?!\r[^\n]) | {STRING}
+           | <[A-Za-z]++://{IRI_CHARACTER}*+>                      # no expression has "//", so this "<" is no operator
+           | [?$][^\W\d]\w*+
+           | (?!\w*?(?i:service))\w*+:[^\W\d][\w-]*+(?!{_NAME_PART}|\\)
+           | [0-9]++(?!{_NAME_PART})
+         )*+
+         (?: (?P<bracket>[(){{}}\[\]]) | (?P<iri>{IRI}) | (?P<operator><(?!<))
+           | (?P<word>[?$@]?{_NAME_PART}++(?P<escaped>(?:\\['\#]{_NAME_PART}*+)++)? | \?)
+           | (?P<quote>["']) | (?P<odd>{COMMENT}|.) | \Z )""",
+    re.VERBOSE,
+)
+_KEYWORD = re.compile(f"service|with|{_UPDATES}", re.IGNORECASE)
+_UPDATE = re.compile(f"(?<![a-z_])(?:{_UPDATES})(?![a-z_])", re.IGNORECASE)
+_WITH = re.compile("(?<![a-z_])with$", re.IGNORECASE)
+_PROB = re.compile(rf"{GAP}(?i:prob)\b")
+_SERVICE = re.compile("service", re.IGNORECASE)
+_LOCAL_START = re.compile(r"[^:]*+:([^\W\d][\w-]*+)")
+_CALL = re.compile(
+    rf"""(?i:service)(?P<space>{GAP})(?:(?P<silent>(?i:silent)){GAP})?
+         (?:(?P<iri><[^<>\s]*+>)|(?P<variable>[?$]{_LABEL})|(?P<label>{_LABEL})(?::(?P<local>(?:{_NAME_PART}|\\.)*+))?)
+         {GAP}(?P<body>[{{(])?""",
+    re.VERBOSE,
+)
+_UPDATE_CLAUSE = re.compile(
+    rf"(?<![a-z_?$:/#-])(?:{_UPDATES})(?![\w:])\s*+"
+    r"(?:[{<#]|(?:data|where|in|into|from|silent|graph|all|default|named)\b|[\w.-]*+:)",
+    re.IGNORECASE,
+)
+_BEFORE_A_NAME = re.compile(rf"(?i:graph|from|named|service|silent){GAP}")
+_ASCII_ESCAPE = re.compile(r"\\(?:u++|U0000)00([0-7][0-9A-Fa-f])")
+_DISPUTED = re.compile(
+    r"""\x00 | \\(?:u++|U0000)(?:00(?:0[AD0]|2[237]|3[CE]|5C)|D[89A-F])  # an escaped delimiter, or a surrogate
+             | \\U(?!000|0010)[0-9A-F]{8}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DELIMITER = re.compile(r"['#()\[\]]")
+_BRACKET = re.compile(r"[(){}\[\]]")
+
+
+def scan(text: str, max_nesting: int = MAX_NESTING) -> Scan:
+    """Takes any text, in linear time. Raises NestingError if brackets nest more deeply than `max_nesting`."""
+    escaped = "\\" in text
+    trusted = not ((escaped or "\x00" in text) and _DISPUTED.search(text))
+    reading = _Reading(text, max_nesting, trusted)
+    form, calls = reading.form, reading.calls
+    if escaped and (first := _ASCII_ESCAPE.search(text)):
+        # The standard expands \u escapes before anything is read. Most stores do so only in strings and IRIs.
+        expanded = _Reading(_ASCII_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text), len(text), trusted)
+        form = "update" if expanded.form == "update" else form
+        seen = set(calls)
+        calls += [
+            ServiceCall(call.endpoint, min(call.position, first.start())) for call in expanded.calls if call not in seen
+        ]
+    return Scan(form, reading.marked, tuple(calls), reading.depth)
+
+
+class _Reading:
+    """One pass over a text, made on construction."""
+
+    def __init__(self, text: str, max_nesting: int, trusted: bool) -> None:
+        self.marked = False
+        self.depth = 0
+        self.calls: list[ServiceCall] = []
+        self._text = text
+        self._max_nesting = max_nesting
+        self._brackets: list[str] = []
+        self._examined: set[int] = set()
+        self._allowance = 8 * len(text)  # of characters read after the word "service", which keeps the time linear
+        self._declarations: list[re.Match[str]] = []
+
+        position = int(text.startswith("\ufeff"))
+        while declaration := _DECLARATION.match(text, position):
+            self._declarations.append(declaration)
+            position = declaration.end()
+        start = _FORM.match(text, position)
+        self.form: Form | None = start and (_FORMS[start[1].lower()] if start[1] else "update")
+        doubt = self._read(position)
+        if not trusted or (position and "\r" in text[:position].replace("\r\n", "")):
+            doubt = 0
+        if doubt is not None:
+            self._search(doubt)
+
+    def _read(self, position: int) -> int | None:
+        """Follow the standard's reading, and return where a store might first depart from it."""
+        text, brackets = self._text, self._brackets
+        doubts = []
+        word_start = -1
+        for event in _EVENT.finditer(text, position):
+            kind = event.lastgroup
+            if kind == "word":
+                previous, word_start = word_start, event.start(kind)
+                self._word(event[kind], word_start, previous)
+                if event["escaped"]:
+                    doubts.append(word_start)
+            elif kind == "bracket":
+                self._bracket(event.end() - 1)
+            elif kind == "iri":
+                # In FILTER(?a<'>') the standard sees the IRI <'>, and Oxigraph a comparison with a string.
+                if brackets[-1:] == ["("] and _DELIMITER.search(event[kind]):
+                    doubts.append(event.start(kind))
+            elif kind == "odd":
+                doubts.append(event.start(kind))
+            elif kind == "quote":  # of a malformed string, so the standard has no reading of the rest
+                doubts.append(event.start(kind))
+                for bracket in _BRACKET.finditer(text, event.end()):
+                    self._bracket(bracket.start())
+                break
+        return doubts[0] if doubts else None
+
+    def _bracket(self, position: int) -> None:
+        bracket = self._text[position]
+        if bracket in ")}]":
+            del self._brackets[-1:]
+            return
+        self._brackets.append(bracket)
+        if len(self._brackets) > self.depth:
+            self.depth += 1
+            if self.depth > self._max_nesting:
+                message = f"Brackets nest more than {self._max_nesting} deep. Flatten the query, or raise max_nesting."
+                raise NestingError(message, self._text, position)
+
+    def _word(self, word: str, start: int, previous: int) -> None:
+        """A word is a run of name characters. It can hold several tokens, as `1.SERVICE:a` and `trueSERVICE` do."""
+        if not _KEYWORD.search(word):
+            return
+        if ":" not in word and word[0] not in "?$@":
+            if _UPDATE.search(word):
+                self.form = "update"
+            elif _WITH.search(word) and _PROB.match(self._text, start + len(word)):
+                self.marked = True
+        local = _LOCAL_START.match(word)
+        is_name = local is not None and previous >= 0 and _BEFORE_A_NAME.fullmatch(self._text, previous, start)
+        for keyword in _SERVICE.finditer(word):
+            if not (local and keyword.end() <= local.end() and (is_name or keyword.start() >= local.start(1))):
+                self._service(start + keyword.start(), certain=keyword[0] == word)
+
+    def _search(self, position: int) -> None:
+        """Look for whole clauses everywhere, inside what seem to be strings, comments and IRIs too."""
+        if _UPDATE_CLAUSE.search(self._text, position):
+            self.form = "update"
+        for keyword in _SERVICE.finditer(self._text, position):
+            if not self._text.endswith(("?", "$"), 0, keyword.start()):
+                self._service(keyword.start(), certain=False)
+
+    def _service(self, position: int, certain: bool) -> None:
+        """Record the call at this place. Unless the keyword is `certain` to be one, the rest of the clause must follow."""
+        if position in self._examined or self._allowance < 0:
+            return
+        self._examined.add(position)
+        call = _CALL.match(self._text, position)
+        assert call is not None  # all after the keyword is optional
+        self._allowance -= call.end() - position
+        is_prefixed = call["local"] is not None
+        # Virtuoso takes options in parentheses before the group, but reads service:f(…) as a name.
+        has_body = call["body"] == "{" or (call["body"] == "(" and (call["space"] or not is_prefixed))
+        if self._allowance < 0:
+            self.calls.append(ServiceCall(None, position))
+        elif has_body and (call["iri"] or call["variable"] or is_prefixed):
+            endpoint = self._endpoint(call)
+            if endpoint and endpoint.startswith(MARK_NAMESPACE):
+                self.marked = True
+            else:
+                self.calls.append(ServiceCall(endpoint, position))
+        elif certain:
+            self.calls.append(ServiceCall(None, position))
+
+    def _endpoint(self, call: re.Match[str]) -> str | None:
+        base, prefixes = self._prologue
+        if call["iri"]:
+            return _resolved(call["iri"], base)
+        if call["variable"] or call.end("silent") == call.start("label"):  # silent:x, or SILENT and :x
+            return None
+        namespace = prefixes.get(call["label"])
+        return namespace and _resolved(f"<{namespace}{call['local']}>", None)
+
+    @cached_property
+    def _prologue(self) -> tuple[str | None, dict[str, str | None]]:
+        base = None
+        prefixes: dict[str, str | None] = {}
+        # Without a form, the prologue was not read to its end.
+        for declaration in self._declarations if self.form else ():
+            if declaration["base"]:
+                base = _resolved(declaration["base"], base)
+            elif declaration["namespace"]:
+                label, namespace = declaration["label"], _resolved(declaration["namespace"], base)
+                # Stores need not agree on which of two declarations counts.
+                prefixes[label] = namespace if prefixes.get(label, namespace) == namespace else None
+        return base, prefixes
+
+
+def _resolved(iri: str, base: str | None) -> str | None:
+    try:
+        return resolve(unescape(iri[1:-1]), base)
+    except ValueError:
+        return None
