@@ -1,6 +1,6 @@
 """The `auto` method: several cheap signals, blended by a small network that is fitted on hidden facts."""
 
-from .copies import Copy, find_copies, statements
-from .graph import Graph, Target
+from .learner import Blend, apply, fit
+from .reasons import explain
 
-__all__ = ["Copy", "Graph", "Target", "find_copies", "statements"]
+__all__ = ["Blend", "apply", "explain", "fit"]

@@ -1,0 +1,139 @@
+"""Signal: paths of one or two steps that tend to join a relation's subjects to its objects.
+
+A path is a pair of slots: the subject has some node in the first, and the object has the same node in the second.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from .matrices import entries, largest_per_row, lengths, matrix, row_numbers, runs, with_values
+from .product import Product
+from .table import ITSELF, Table
+from .tune import T
+
+PATHS_TRIED = T("TRIED", 80)
+PATHS_KEPT = T("KEPT", 30)
+FACTS_READ = 300
+ROWS_READ = 600
+LEVELS = np.array([0, 0, 1, 2, 2, 3, 3, 3, 3, 4])
+"""A pair that a path joins in several ways is likelier. This groups the numbers of ways; the last stands for more."""
+FEATURES = 6
+
+
+@dataclass(frozen=True)
+class Paths:
+    slots: Integers
+    """Shape (paths, 2)."""
+    confidences: Floats
+    """Shape (paths, levels): the share of facts among the pairs that the path joins."""
+
+
+class Walks:
+    """The ways in which given paths lead from some subjects to some objects."""
+
+    def __init__(self, table: Table, slots: Integers, subjects: Integers, objects: Integers, hub: int) -> None:
+        self.slots = slots
+        # A bridge takes a subject's column to the column that an object must have: one per path and middle node.
+        bounds = np.searchsorted(table.column_slots[:-1], [slots[:, 0], slots[:, 0] + 1])
+        paths = np.repeat(np.arange(len(slots)), bounds[1] - bounds[0])
+        starts = np.concatenate([np.arange(*bound) for bound in bounds.T] or [paths])
+        ends = table.columns(slots[paths, 1], table.column_values[starts])
+        self.arrivals = table.ones[objects]
+        reach = np.bincount(self.arrivals.indices, minlength=table.width)[ends]
+        useful = (reach > 0) & (reach <= hub)
+        self._paths = paths[useful].astype(np.int32)
+        self._damping = 1 / np.sqrt(table.counts[starts[useful]].astype(np.float32) * table.counts[ends[useful]])
+        bridges = np.arange(len(self._paths))
+        self.product = Product(
+            table.ones[subjects] @ matrix(starts[useful], bridges, (table.width, len(bridges))),
+            self.arrivals @ matrix(ends[useful], bridges, (table.width, len(bridges))),
+        )
+
+    def weighted(self, confidences: Floats, damping: float) -> Product:
+        """The sum of the paths' confidences. Under `damping`, a way through a busy node counts for less."""
+        left = self.product.left
+        weights = confidences[self._paths] * self._damping**damping
+        return Product(with_values(left, weights[left.indices]), self.product.right)
+
+    def ways(self, rows: Integers) -> tuple[Integers, Integers, Integers, Floats]:
+        """Each path, place in `rows` and object that are joined, and in how many ways."""
+        left = self.product.left[rows]
+        stacked = matrix(
+            self._paths[left.indices] * len(rows) + row_numbers(left),
+            left.indices,
+            (len(self.slots) * len(rows), left.shape[1]),
+        )
+        joined = stacked @ self.product.right_transposed
+        paths, places = np.divmod(np.arange(joined.shape[0], dtype=np.int32), len(rows))
+        return np.repeat(paths, lengths(joined)), np.repeat(places, lengths(joined)), joined.indices, joined.data
+
+    def features(self, confidences: Floats, rows: Integers, places: Integers, columns: Integers) -> Floats:
+        """Shape (FEATURES, pairs), for the pairs (rows[places[i]], columns[i])."""
+        count = len(places)
+        paths, starts, ends, ways = self.ways(rows)
+        shape = len(rows), self.product.right.shape[0]
+        numbers = entries(matrix(places, columns, shape, np.arange(1.0, count + 1)), starts, ends)
+        asked = np.flatnonzero(numbers)
+        pairs, paths, ways = numbers[asked].astype(np.intp) - 1, paths[asked], ways[asked]
+        confidence = confidences[paths, level(ways)]
+        features = np.zeros((FEATURES, count), np.float32)
+        np.maximum.at(features[0], pairs, confidence)
+        direct = self.slots[paths, 1] == ITSELF
+        np.maximum.at(features[1], pairs[direct], confidence[direct])
+        features[2] = np.bincount(pairs, -np.log1p(-confidence), count)
+        features[3] = np.bincount(pairs, confidence * (confidence < features[0, pairs]), count)
+        features[4] = np.bincount(pairs, confidences[paths, 0] * ways, count)
+        features[5] = np.bincount(pairs, minlength=count) / PATHS_KEPT
+        return features
+
+
+def level(ways: Floats) -> Integers:
+    return LEVELS[np.minimum(ways, len(LEVELS) - 1).astype(np.intp)]
+
+
+def mine(table: Table, hub: int, seed: int, slots: tuple[int, int]) -> Paths:
+    """The best paths for the relation that has these slots, measured on some of its subjects."""
+    random = np.random.default_rng([seed, *slots])
+    subjects, objects = (np.flatnonzero(table.degree(slot)) for slot in slots)
+    subjects = np.sort(random.permutation(subjects)[:ROWS_READ])
+    known = table.holding(slots[1], subjects)
+    tried = _frequent(table, subjects[row_numbers(known)], known.indices, slots[0], random)
+    known, walks = known[:, objects], Walks(table, tried, subjects, objects, hub)
+    shape = len(tried), int(LEVELS[-1]) + 1
+    joined, right = np.zeros((2, shape[0] * shape[1]))
+    for run in runs(walks.product.row_sums(), 4e6):
+        paths, places, columns, ways = walks.ways(np.arange(run.start, run.stop))
+        distinct = subjects[run][places] != objects[columns]
+        cells = paths * shape[1] + level(ways)
+        joined += np.bincount(cells, distinct, len(joined))
+        right += np.bincount(cells, distinct * entries(known[run], places, columns), len(right))
+    joined, right = joined.reshape(shape), right.reshape(shape)
+    overall = right.sum(axis=1) / (joined.sum(axis=1) + T("PRIOR", 5))
+    confidences = (right + 10 * overall[:, None]) / (joined + 10)
+    density = known.nnz / max(1, len(subjects) * len(objects))
+    gain = (right * np.log(np.maximum(confidences / max(density, 1e-12), 1)) * np.sqrt(confidences)).sum(axis=1)
+    best = np.argsort(-gain, kind="stable")[:PATHS_KEPT]
+    best = best[(right[best].sum(axis=1) >= 2) & (confidences[best].max(axis=1) > 1.5 * density)]
+    return Paths(tried[best], confidences[best].astype(np.float32))
+
+
+def _frequent(table: Table, subjects: Integers, objects: Integers, slot: int, random: np.random.Generator) -> Integers:
+    """The paths that most often join the two ends of the given facts, ways through busy nodes counting for less."""
+    read = random.permutation(np.flatnonzero(subjects != objects))[:FACTS_READ]
+    ends = []
+    for nodes in subjects[read], objects[read]:
+        distinct, places = np.unique(nodes, return_inverse=True)
+        ones = table.ones[distinct]
+        ends.append(largest_per_row(with_values(ones, table.counts[ones.indices] ** -0.25), 1000)[places])
+    keys = [row_numbers(end).astype(np.int64) * table.size + table.column_values[end.indices] for end in ends]
+    middles, numbers = np.unique(np.concatenate(keys), return_inverse=True)
+    first, second = (
+        matrix(table.column_slots[end.indices], middle, (table.slot_count, len(middles)), end.data)
+        for end, middle in zip(ends, np.split(numbers, [len(keys[0])]), strict=True)
+    )
+    support = (first @ second.T).tocoo()
+    allowed = np.flatnonzero((support.row != ITSELF) & ((support.row != slot) | (support.col != ITSELF)))
+    best = allowed[np.argsort(-support.data[allowed], kind="stable")[:PATHS_TRIED]]
+    return np.column_stack([support.row[best], support.col[best]]).astype(np.int64)
