@@ -108,7 +108,7 @@ def is_name(name: str) -> bool:
 def check_name(name: str) -> None:
     if not is_name(name):
         raise UsageError(
-            f"{name[:80]!r} cannot name a model. Use up to 64 of A-Z, a-z, 0-9, - and _, starting with a letter or digit."
+            f"{name[:80]!r} cannot name a model. Use up to 64 of A-Z, a-z, 0-9, - and _, the first a letter or digit."
         )
 
 

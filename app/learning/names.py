@@ -33,6 +33,12 @@ RDF_TYPE = f"<{WELL_KNOWN['rdf']}type>"
 _ABSOLUTE_IRI = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x20<>"{}|^`\\]*')
 # Any other word before a colon is more likely a mistyped prefix than a scheme.
 _SCHEMES = frozenset({"did", "file", "info", "mailto", "tag", "urn"})
+_BARE_LITERALS = {
+    "boolean": "true|false",
+    "integer": r"[+-]?[0-9]+",
+    "decimal": r"[+-]?[0-9]*\.[0-9]+",
+    "double": r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]+",
+}
 
 
 def expand(text: str, prefixes: Mapping[str, str]) -> Term:
@@ -55,8 +61,25 @@ def expand(text: str, prefixes: Mapping[str, str]) -> Term:
             "Write the IRI in full between < and >, or add the prefix under [prefixes] in the configuration file."
         )
     if not _ABSOLUTE_IRI.fullmatch(iri):
-        raise UsageError(f'{text!r} is no absolute IRI: it needs a scheme, and holds no space and none of <>"{{}}|^`\\.')
+        raise UsageError(
+            f'{text!r} is no absolute IRI: it needs a scheme, and holds no space and none of <>"{{}}|^`\\.'
+        )
     return f"<{iri}>"
+
+
+def read_term(text: str, prefixes: Mapping[str, str]) -> Term:
+    """What `expand` reads, and also a blank node or a literal as Turtle writes it: `"text"@en`, `1994`, `true`."""
+    from ..stores.terms import canonical  # loads Oxigraph, which a definition can do without
+
+    text = text.strip()
+    if typed := re.fullmatch(r'(".*")\^\^([^"]+)', text, re.DOTALL):
+        return canonical(f"{typed[1]}^^{expand(typed[2], prefixes)}")
+    if text.startswith(('"', "_:")):
+        return canonical(text)
+    for datatype, lexical in _BARE_LITERALS.items():
+        if re.fullmatch(lexical, text):
+            return canonical(f'"{text}"^^<{WELL_KNOWN["xsd"]}{datatype}>')
+    return expand(text, prefixes)
 
 
 def shorten(term: Term, prefixes: Mapping[str, str]) -> str:
