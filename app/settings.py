@@ -54,7 +54,7 @@ class Settings:
     workers: int = setting(SERVER, 0, "Processes that answer quick queries; 0 for one per core.", ge=0)
     token: str | None = setting(SERVER, None, "Bearer token for changes; made and printed if unset.", secret=True)
     private: bool = setting(SERVER, False, "Ask for the token on reads too.")
-    allow_host: tuple[str, ...] = setting(SERVER, (), "Further Host header to accept when listening on loopback.")
+    allow_host: tuple[str, ...] = setting(SERVER, (), "Host header to accept beside localhost; turns the check on.")
     cors: tuple[str, ...] = setting(SERVER, (), "Origin whose pages may query the endpoint.")
     allow_update: bool = setting(SERVER, False, "Pass updates that carry the token on to a remote store.")
     update_url: str | None = setting(SERVER, None, "The store's address for updates, if not the one for queries.")
