@@ -1,4 +1,4 @@
-"""Reading the axioms: one request to the store, or a few where they have blank nodes."""
+"""Reading the axioms: one request to the store, or a few where they have lists or blank classes."""
 
 from collections import defaultdict
 from collections.abc import Set
@@ -25,45 +25,26 @@ def read_ontology(store: Store, settings: Settings, dataset: Dataset) -> Ontolog
     """The axioms of the dataset's default graph and of the `ontology` files."""
     supplied = read_triples(settings.ontology)
     ontology = Ontology((), supplied)
-    stored: list[Triple] = []
     asked: set[Shape] = set()
-    while shapes := {*ontology.axioms.shapes(), *_LISTS} - asked:
+    # Axioms that extend the vocabulary make further triples count as axioms.
+    while not (shapes := ontology.axioms.shapes()) <= asked:
         asked |= shapes
-        found = cast(list[Triple], store.select(_request(_pattern(shapes), dataset)))
-        if found:
-            stored += found
-            stored += _linked_by_blanks(store, dataset, stored, asked)
-            ontology = Ontology(stored, supplied)
+        ontology = Ontology(_read(store, dataset, asked), supplied)
     ontology.anonymous_members = _has_anonymous_members(store, dataset, ontology.axioms)
     return ontology
 
 
-def _linked_by_blanks(store: Store, dataset: Dataset, stored: list[Triple], shapes: Set[Shape]) -> list[Triple]:
-    """Lists, and the axioms that blank nodes link, read so that each node has one label."""
-    heads = [head for (_, p, o), head in _LISTS.items() if any(t[1] == p and o in (None, t[2]) for t in stored)]
+def _read(store: Store, dataset: Dataset, shapes: Set[Shape]) -> list[Triple]:
+    """The triples of these shapes and the lists of disjoint classes, from one call so that blank labels agree."""
+    triples = cast(list[Triple], store.select(_request(_pattern({*shapes, *_LISTS}), dataset)))
+    heads = [head for (_, p, o), head in _LISTS.items() if any(t[1] == p and o in (None, t[2]) for t in triples)]
+    if not heads:
+        return triples
     # A list comes back flat: every member as a first element of its head.
     patterns = [f"{head} . ?s {v.REST}* ?cell . ?cell ?p ?o {values('p', [v.FIRST])}" for head in heads]
-    if heads:
-        patterns.append(_pattern({*_LISTS, (None, v.MEMBERS, None)}))
-    if not store.stable_blanks and any(is_blank(s) or is_blank(o) for s, _, o in stored):
-        patterns += _linking_patterns(shapes)
-    answers = store.select_together([_request(pattern, dataset) for pattern in patterns]) if patterns else []
+    patterns.append(_pattern({*shapes, *_LISTS, (None, v.MEMBERS, None)}))
+    answers = store.select_together([_request(pattern, dataset) for pattern in patterns])
     return cast(list[Triple], [row for rows in answers for row in rows])
-
-
-def _linking_patterns(shapes: Set[Shape]) -> list[str]:
-    """Axioms with a blank node, less those whose blank node is only the object of that one.
-
-    Large ontologies have more of those (`:A rdfs:subClassOf [ a owl:Restriction … ]`) than one response holds.
-    """
-    relations = {p for s, p, o in shapes if s is None and o is None}
-    to_blank = f"{values('p', sorted(relations))} ?s ?p ?o FILTER(isBlank(?o))"
-    is_axiom = f"?link IN ({', '.join(sorted(map(write, relations)))})"
-    return [
-        f"{_pattern({shape for shape in shapes if shape[2] not in v.CLASS_KINDS})} FILTER(isBlank(?s))",
-        f"{to_blank} ?o ?link ?other FILTER({is_axiom})",
-        f"{to_blank} ?other ?link ?o FILTER({is_axiom} && (?other != ?s || ?link != ?p))",
-    ]
 
 
 def _has_anonymous_members(store: Store, dataset: Dataset, axioms: Axioms) -> bool:

@@ -164,8 +164,8 @@ def test_the_schema_speaks_of_one_property_for_each_family():
         triples("""
             :born owl:inverseOf :bore . :born a owl:FunctionalProperty . :born rdfs:domain :Person .
             :wed owl:equivalentProperty :spouse . :wed owl:inverseOf :wed . :wed a owl:FunctionalProperty .
-            :wed rdfs:range :Adult . _:i owl:inverseOf :has . _:i rdfs:subPropertyOf :of . :of a owl:TransitiveProperty .
-            :Adult rdfs:subClassOf _:k . _:k rdfs:subClassOf :Person
+            :wed rdfs:range :Adult . _:i owl:inverseOf :has . _:i rdfs:subPropertyOf :of .
+            :of a owl:TransitiveProperty . :Adult rdfs:subClassOf _:k . _:k rdfs:subClassOf :Person
         """)
     )
     born, bore, wed, spouse, has, of, adult, person = terms(":born :bore :wed :spouse :has :of :Adult :Person")
