@@ -1,0 +1,79 @@
+"""The routes and the middleware, put together."""
+
+import re
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from ..errors import StoreError
+from . import console
+from .access import Access, check_token
+from .metrics import ServiceCollector
+from .models import models_router
+from .observation import Observer
+from .problems import Problems, RefusalError, unrouted
+from .service import Service
+from .sparql import SparqlRoute, WhyRoute
+
+_TAKES_GZIP = re.compile(rb"gzip(?!\s*;\s*q=0(\.0*)?\s*(,|$))")
+
+
+class _Compression(GZipMiddleware):
+    """Starlette takes `gzip;q=0` for a yes."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        wanted = any(name == b"accept-encoding" and _TAKES_GZIP.search(value) for name, value in scope["headers"])
+        await (super().__call__ if wanted else self.app)(scope, receive, send)
+
+
+def application(service: Service, *, on_loopback: bool) -> FastAPI:
+    service.registry.register(ServiceCollector(service))
+    app = FastAPI(
+        openapi_url=None,
+        routes=[
+            Route("/sparql", SparqlRoute(service), methods=["GET", "POST"], name="sparql"),
+            Route("/why", WhyRoute(service), methods=["GET"]),
+        ],
+        middleware=[
+            Middleware(Observer, service.registry),
+            Middleware(Access, service.settings, on_loopback=on_loopback),
+            Middleware(_Compression, minimum_size=1400, compresslevel=1),
+            Middleware(Problems),
+        ],
+        exception_handlers={HTTPException: unrouted},
+    )
+
+    @app.api_route("/health", methods=["GET", "HEAD"])
+    async def health() -> dict[str, str]:
+        try:
+            if service.relay:
+                await service.relay.check()
+        except StoreError as error:
+            # Anybody may ask here, so a private server does not tell where its store is.
+            message = "The store does not answer." if service.settings.private else str(error)
+            raise RefusalError(503, message, {"retry-after": "1"}) from error
+        return {"status": "ok"}
+
+    async def readable(request: Request) -> None:
+        if service.settings.private:
+            check_token(request, service.token)
+
+    reads = APIRouter(dependencies=[Depends(readable)])
+    reads.include_router(models_router(service))
+
+    @reads.get("/prefixes")
+    async def prefixes() -> dict[str, str]:
+        return service.prefixes
+
+    @reads.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
+
+    app.include_router(reads)
+    app.include_router(console.router)
+    return app

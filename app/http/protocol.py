@@ -1,0 +1,159 @@
+"""Reading a request of the SPARQL 1.1 Protocol: https://www.w3.org/TR/sparql11-protocol/"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qs
+
+import pyoxigraph as ox
+from starlette.requests import Request
+
+from ...grammar.tree import Term
+from ..errors import UsageError
+from ..query.answers import Options
+from ..settings import Settings
+from ..stores.base import Dataset
+from ..stores.results import FORMATS, GRAPH_FORMATS, SOLUTION_FORMATS, negotiate
+from .problems import RefusalError
+
+FORM = "application/x-www-form-urlencoded"
+_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_FORMAT_NAMES = {
+    **{name: known.media_types[0] for name, known in FORMATS.items()},
+    "json": "application/json",  # these two also stand for JSON-LD and RDF/XML
+    "xml": "application/xml",
+    "json-ld": "application/ld+json",
+    "ttl": "text/turtle",
+    "nt": "application/n-triples",
+}
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Those of the URL and of the body together. Forms send their empty fields, so an empty value is none."""
+
+    values: Mapping[str, list[str]]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.values
+
+    def all(self, name: str) -> list[str]:
+        return [value for value in self.values.get(name, ()) if value]
+
+    def one(self, name: str) -> str | None:
+        given = self.all(name)
+        if len(given) > 1 and (len(set(given)) > 1 or name in _DIRECT.values()):
+            raise UsageError(f"The request has {len(given)} values for `{name}`. Send one.")
+        return given[0] if given else None
+
+    def options(self) -> Options:
+        timeout, cutoff = self._number("timeout"), self._number("cutoff") or 0.0
+        if timeout is not None and timeout <= 0:
+            raise UsageError(f"`timeout` is a number of seconds above 0, not {timeout:g}.")
+        if not 0 <= cutoff <= 1:
+            raise UsageError(f"`cutoff` is a probability from 0 to 1, not {cutoff:g}.")
+        return Options(
+            models=self.models(),
+            infer=self._truth("infer"),
+            cutoff=cutoff,
+            timeout=timeout,
+            plan=bool(self._truth("plan")),
+            dataset=Dataset(self._graphs("default-graph-uri"), self._graphs("named-graph-uri")),
+        )
+
+    def models(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.all("model")))
+
+    def _number(self, name: str) -> float | None:
+        if (text := self.one(name)) is None:
+            return None
+        try:
+            if math.isfinite(number := float(text)):
+                return number
+        except ValueError:
+            pass
+        raise UsageError(f"`{name}` is a number, not {text[:50]!r}.")
+
+    def _truth(self, name: str) -> bool | None:
+        if (text := self.one(name)) is None:
+            return None
+        if text.lower() not in _TRUTHS:
+            raise UsageError(f"`{name}` is true or false, not {text[:50]!r}.")
+        return _TRUTHS[text.lower()]
+
+    def _graphs(self, name: str) -> tuple[Term, ...]:
+        try:
+            return tuple(dict.fromkeys(str(ox.NamedNode(iri)) for iri in self.all(name)))
+        except ValueError as error:
+            raise UsageError(f"`{name}` is a full IRI, without angle brackets: {error}") from None
+
+
+async def read_parameters(request: Request, settings: Settings) -> Parameters:
+    values = _fields(request.scope["query_string"])
+    if request.method != "POST":
+        return Parameters(values)
+    media_type, *attributes = request.headers.get("content-type", "").lower().replace(" ", "").split(";")
+    charsets = {given.removeprefix("charset=").strip('"') for given in attributes if given.startswith("charset=")}
+    if media_type in _DIRECT:
+        if not charsets <= {"utf-8", "utf8", "us-ascii"}:
+            raise RefusalError(415, "The protocol asks for UTF-8. Send the text in that encoding.")
+        fields = {_DIRECT[media_type]: [_text(await read_body(request, settings.max_query_bytes, settings))]}
+    elif media_type == FORM:
+        # Percent-encoding makes three bytes of one, and there are other fields beside the query.
+        fields = _fields(await read_body(request, 3 * settings.max_query_bytes + 65536, settings))
+    elif media_type or await read_body(request, settings.max_query_bytes, settings):
+        raise RefusalError(415, f"The Content-Type of a POST is one of {', '.join([FORM, *_DIRECT])}.")
+    else:
+        fields = {}
+    for name, given in fields.items():
+        values.setdefault(name, []).extend(given)
+    return Parameters(values)
+
+
+async def read_body(request: Request, most: int, settings: Settings) -> bytes:
+    body = bytearray()
+    if int(request.headers.get("content-length", 0)) <= most:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                break
+        else:
+            return bytes(body)
+    raise RefusalError(
+        413, f"The request is longer than {settings.max_query_bytes:,} bytes. Shorten it, or raise --max-query-bytes."
+    )
+
+
+def _fields(encoded: bytes) -> dict[str, list[str]]:
+    try:
+        return parse_qs(_text(encoded), keep_blank_values=True, errors="strict", max_num_fields=10_000)
+    except UnicodeDecodeError:
+        raise UsageError("A parameter is not UTF-8 text. Encode it as UTF-8 before percent-encoding it.") from None
+    except ValueError:
+        raise UsageError("The request has more than 10,000 parameters.") from None
+
+
+def _text(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"The request is not UTF-8 text (at byte {error.start}). Send it as UTF-8.") from None
+
+
+def choose_format(request: Request, parameters: Parameters, offered: tuple[str, ...]) -> str:
+    """By `format` or `output`, as many endpoints allow, if that names one of the offered. Else by `Accept`."""
+    for name in parameters.all("format") + parameters.all("output"):
+        if chosen := negotiate(_FORMAT_NAMES.get(name.lower(), name[:100].replace(" ", "+")), offered):
+            return chosen
+    if chosen := negotiate(", ".join(request.headers.getlist("accept")), offered):
+        return chosen
+    media_types = ", ".join(FORMATS[name].media_types[0] for name in offered)
+    raise RefusalError(406, f"This answer comes as {media_types}. Put one of them in the Accept header.")
+
+
+def formats_of(form: str | None) -> tuple[str, ...]:
+    """A query whose form is not known may be in a store's own dialect, and could give either kind of answer."""
+    if form in ("select", "ask"):
+        return SOLUTION_FORMATS
+    return GRAPH_FORMATS if form in ("construct", "describe") else SOLUTION_FORMATS + GRAPH_FORMATS

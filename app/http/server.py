@@ -1,0 +1,126 @@
+"""From settings to a listening server, and down again."""
+
+import asyncio
+import gc
+import logging
+import os
+import secrets
+import signal
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+import uvicorn
+import uvloop
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from ..errors import UsageError
+from ..learning import Definition
+from ..settings import Settings
+from ..stores import is_remote, open_store
+from .access import checked_origins, is_loopback
+from .application import application
+from .service import Service
+
+_log = logging.getLogger(__name__)
+_URL_BYTES = 65_535  # the most that httptools parses
+
+
+def run(sources: Sequence[str], settings: Settings, definitions: Mapping[str, Definition]) -> None:
+    if settings.allow_update and not is_remote(sources):
+        raise UsageError("--allow-update needs a remote store. Files are never changed, so an update would be lost.")
+    checked_origins(settings)
+    _log_to_stderr()
+    with _listen(settings) as listener, closing(open_store(sources, settings, _Stages())) as store:
+
+        async def main() -> None:
+            service = Service(sources, store, settings, settings.token or secrets.token_urlsafe(24))
+            await _serve(service, definitions, listener)
+
+        uvloop.run(main())
+
+
+async def _serve(service: Service, definitions: Mapping[str, Definition], listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    config = uvicorn.Config(
+        application(service, on_loopback=is_loopback(host)),
+        http=_Protocol,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        # Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=int(service.settings.shutdown_grace) + 2,
+    )
+    # uvicorn raises the signal again once it has stopped, which must not cut the clearing up short.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    async with service.running(definitions):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, frame: None)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        print(f"SPARQL endpoint: {url}/sparql\nConsole:         {url}/", file=sys.stderr)
+        if not service.settings.token:
+            print(f"Token:           {service.token}  (set WITHPROB_TOKEN to keep one)", file=sys.stderr)
+        gc.freeze()  # or every full collection walks all that was imported, with requests waiting
+        await _Server(config, service).serve([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Queries get a while to finish. The rest are told to ask again, which is better than a dropped line."""
+        traffic, grace = self._service.traffic, self._service.settings.shutdown_grace
+        if len(traffic):
+            _log.info("Stopping. %d queries have %g s to finish.", len(traffic), grace)
+        asyncio.get_running_loop().call_later(grace, traffic.turn_away)
+        await super().shutdown(sockets)
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn gathers a URL of any length, and then calls a long one invalid."""
+
+    def on_url(self, url: bytes) -> None:
+        super().on_url(url)
+        if len(self.url) > _URL_BYTES:
+            raise ValueError
+
+    def send_400_response(self, msg: str) -> None:
+        if len(getattr(self, "url", b"")) > _URL_BYTES:
+            msg = f"The URL is longer than {_URL_BYTES:,} bytes. Send the query with POST.\n"
+        super().send_400_response(msg)
+
+
+class _Stages:
+    """Logs each stage of loading once."""
+
+    _last = ""
+
+    def __call__(self, stage: str, share: float) -> None:
+        if stage != self._last:
+            self._last = stage
+            _log.info(stage)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    """Before the data is loaded, so that a port in use is told at once. Early requests wait for their answer."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such address"
+        raise UsageError(
+            f"Cannot listen on {settings.host}, port {settings.port}: {cause}. Choose another --port or --host."
+        ) from error
+
+
+def _log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
+    logging.getLogger("withprob").setLevel(logging.INFO)
+    # Leaving a response unfinished is how a broken one is ended, and the request's own line says so.
+    logging.getLogger("uvicorn.error").addFilter(lambda record: not str(record.msg).startswith("ASGI callable"))

@@ -1,0 +1,98 @@
+"""The running server's parts, and the way of a task through them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+
+from prometheus_client import CollectorRegistry
+
+from ..errors import ModelPendingError, NotFoundError
+from ..learning import Definition
+from ..learning.catalog import Catalog
+from ..learning.jobs import Jobs
+from ..settings import Settings
+from ..stores import Store, is_remote
+from .messages import Task
+from .outlet import Outlet
+from .pool import Pool
+from .problems import RefusalError
+from .traffic import Flight, Traffic
+
+_POLL_SECONDS = 0.02
+_POLLS_BESIDE_A_VERSION = 50
+
+
+class Service:
+    def __init__(self, sources: Sequence[str], store: Store, settings: Settings, token: str) -> None:
+        self.settings = settings
+        self.token = token
+        self.prefixes = {**store.prefixes, **settings.prefixes}
+        self.catalog = Catalog(store, sources, settings)
+        self.jobs = Jobs(self.catalog)
+        self.pool = Pool(sources, settings)
+        self.traffic = Traffic(settings)
+        self.registry = CollectorRegistry()
+        self.relay = None
+        if is_remote(sources):
+            from .relay import Relay  # aiohttp is slow to import, and files do not need it
+
+            self.relay = Relay(sources[0], settings)
+        self._watches: dict[str, _Watch] = {}
+
+    @asynccontextmanager
+    async def running(self, definitions: Mapping[str, Definition]) -> AsyncIterator[None]:
+        self.jobs.start(definitions)
+        self.pool.fill()
+        shrinking = asyncio.create_task(self.pool.shrink())
+        try:
+            await self.pool.ready()
+            yield
+        finally:
+            shrinking.cancel()
+            self.jobs.stop()
+            await self.pool.close()
+            if self.relay:
+                await self.relay.close()
+
+    async def answer(self, task: Task, flight: Flight, outlet: Outlet) -> None:
+        """Run a task in a worker. While its model is learning it waits here, where that holds nobody up."""
+        while True:
+            try:
+                return await self.pool.run(task, outlet)
+            except ModelPendingError as pending:
+                await self._wait_for(pending.name, flight)
+
+    async def _wait_for(self, name: str, flight: Flight) -> None:
+        if name not in self._watches:
+            self._watches[name] = _Watch(self.catalog, name)
+            self._watches[name].task.add_done_callback(lambda task: self._watches.pop(name))
+        watch = self._watches[name]
+        flight.on_timeout = watch.still_learning
+        await asyncio.shield(watch.task)
+        flight.on_timeout = None
+
+
+class _Watch:
+    """Follows a model's card for all who wait for it. Any process or replica may be the one that learns it."""
+
+    def __init__(self, catalog: Catalog, name: str) -> None:
+        self._catalog = catalog
+        self._name = name
+        self.task = asyncio.create_task(self._follow())
+
+    async def _follow(self) -> None:
+        with suppress(NotFoundError):
+            for polls in count(1):
+                await asyncio.sleep(_POLL_SECONDS)
+                card = self._catalog.card(self._name)
+                # Beside a version, learning may be a refresh that follows at once. Only the engine can tell.
+                if card["state"] != "learning" or (card["version"] is not None and polls >= _POLLS_BESIDE_A_VERSION):
+                    return
+
+    def still_learning(self) -> RefusalError:
+        card = self._catalog.card(self._name)
+        progress = card["progress"]
+        stage = f" ({progress['stage']}, {progress['share']:.0%})" if progress else ""
+        message = f"The model {self._name!r} is still learning{stage}. Ask again, or follow /models/{self._name}."
+        return RefusalError(503, message, {"retry-after": "2"}, model=card)

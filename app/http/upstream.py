@@ -1,0 +1,92 @@
+"""Requests to a remote store from the event loop, with the credentials and manners of every other client of it.
+
+This uses aiohttp, because httpx's asynchronous pool gets slower with each connection that it holds.
+"""
+
+import asyncio
+import urllib.request
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from urllib.parse import urlencode, urlsplit
+
+import aiohttp
+import httpx
+
+from ..errors import StoreError
+from ..settings import Settings
+from ..stores.endpoint import Endpoint
+from ..stores.pacing import Pacer
+from .protocol import FORM
+
+_MAX_REDIRECTS = 5
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+
+
+class UnreachableError(StoreError):
+    """The store did not get the request, or did not finish its answer. Another try may succeed."""
+
+
+class Upstream:
+    def __init__(self, address: str, settings: Settings) -> None:
+        self.endpoint = Endpoint.of(address, settings)
+        self.pacer = Pacer(self.endpoint.name, settings)
+        self._connections = asyncio.Semaphore(settings.store_connections)
+        self._moved: dict[str, str] = {}
+        self._proxies: dict[str, str | None] = {}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=httpx.create_ssl_context()),
+            headers=self.endpoint.headers,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+        )
+
+    @asynccontextmanager
+    async def post(
+        self, url: str, form: Sequence[tuple[str, str]], accept: str
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Leaving the block before the answer's end closes the connection, which tells the store to stop."""
+        async with self._connections:
+            while isinstance(permit := self.pacer.try_acquire(), float):
+                await asyncio.sleep(permit)
+            try:
+                with permit:
+                    async with await self._follow(url, urlencode(form).encode(), accept) as response:
+                        yield response
+            # The causes are left off, since their text may hold the address with a key in it.
+            except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+                raise UnreachableError(self.about(f"cannot be reached: {error}. Is it running?")) from None
+            except aiohttp.ClientError as error:
+                raise UnreachableError(self.about(f"broke off its answer ({type(error).__name__}).")) from None
+
+    async def _follow(self, url: str, body: bytes, accept: str) -> aiohttp.ClientResponse:
+        # A form is the one kind of POST that every store takes.
+        headers = {"Content-Type": FORM, "Accept": accept}
+        for _ in range(_MAX_REDIRECTS):
+            url = self._moved.get(url, url)
+            response = await self._session.post(
+                url, data=body, headers=headers, allow_redirects=False, proxy=self._proxy(url)
+            )
+            if response.status not in _REDIRECTS or "location" not in response.headers:
+                return response
+            response.release()
+            moved = self.endpoint.redirect(url, response.headers["location"])
+            if response.status in (301, 308):
+                self._moved[url] = moved
+            url = moved
+        raise StoreError(self.about("redirects in a circle."))
+
+    def _proxy(self, url: str) -> str | None:
+        """From `HTTPS_PROXY` and its kin. aiohttp's `trust_env` would look them up in a thread, on every request."""
+        origin = "/".join(url.split("/", 3)[:3])
+        if origin not in self._proxies:
+            parts, proxies = urlsplit(origin), urllib.request.getproxies()
+            direct = urllib.request.proxy_bypass(parts.netloc)
+            self._proxies[origin] = None if direct else proxies.get(parts.scheme, proxies.get("all"))
+        return self._proxies[origin]
+
+    def about(self, what: str) -> str:
+        return f"The store at {self.endpoint.name} {self.endpoint.redact(what)}"
+
+    async def close(self) -> None:
+        await self._session.close()
+        self.pacer.close()
