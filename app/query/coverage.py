@@ -32,3 +32,11 @@ class Coverage(Protocol):
 
     def properties(self) -> Sequence[Term]:
         """Every covered property, for a variable predicate."""
+
+
+class NoModels:
+    def cover(self, property: Term) -> None:
+        return None
+
+    def properties(self) -> Sequence[Term]:
+        return ()

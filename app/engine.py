@@ -1,0 +1,107 @@
+"""One source with its models. The server, the commands and the Python API are thin over this."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ..grammar.tree import Term
+from ..models.options import Progress
+from .errors import ModelPendingError
+from .learning.catalog import Catalog
+from .query import planner
+from .query.admission import admit, seconds_allowed
+from .query.answers import Answer, Options, PlanText
+from .query.plain import store_answer
+from .query.standing import labels, standing
+from .reasoning import Ontology
+from .settings import Settings
+from .stores import open_store
+from .stores.base import Dataset, Reply
+from .stores.terms import canonical
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(
+        self,
+        sources: Sequence[str],
+        settings: Settings,
+        *,
+        wait: bool = False,
+        progress: Progress | None = None,
+        guard: Callable[[float], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """With `wait`, a model that a query needs is learned here and now. Otherwise `ModelPendingError` names it.
+
+        `guard` is entered around each attempt at a query, with the seconds that it may take. Oxigraph cannot be
+        interrupted, so only the owner of the process can enforce them fully.
+        """
+        self.settings = settings
+        self.store = open_store(sources, settings, progress)
+        self.catalog = Catalog(self.store, sources, settings, wait=wait)
+        self._wait = wait
+        self._progress = progress
+        self._guard = guard
+
+    def query(self, text: str, options: Options = Options()) -> Answer:
+        admission = admit(text, options, self.settings)
+        if admission.marked or options.infer:
+            return self._attempt(lambda: self._planned(text, options), options)
+        if options.plan:
+            return Answer(PlanText(f"# Plan\nA plain query, which the store gets unchanged.\n\n# Request 1\n{text}\n"))
+        return self._attempt(
+            lambda: store_answer(text, admission.form, options.dataset, self.store, self._deadline(options)), options
+        )
+
+    def forward(self, text: str, accept: str, options: Options = Options()) -> AbstractContextManager[Reply]:
+        """The store's own reply to a plain query."""
+        admit(text, options, self.settings)
+        return self.store.forward(text, accept, options.dataset, deadline=self._deadline(options))
+
+    def why(self, subject: Term, property: Term, object: Term, models: Sequence[str] = ()) -> dict[str, Any]:
+        """A triple's status (stored, entailed, estimate or none), its probability, and the facts behind an estimate."""
+        triple = canonical(subject), canonical(property), canonical(object)
+        return self._attempt(lambda: self._why(triple, models), Options())
+
+    def close(self) -> None:
+        self.store.close()
+
+    def _planned(self, text: str, options: Options) -> Answer:
+        query = planner.parsed(text, self.settings)
+        dataset = planner.dataset_of(query, options)
+        coverage = self.catalog.coverage(options.models, dataset)
+        ontology = Ontology() if options.infer is False else self.catalog.ontology(dataset)
+        answer = planner.answer(text, options, store=self.store, coverage=coverage, ontology=ontology, settings=self.settings, query=query)
+        return replace(answer, notices=(*coverage.notices, *answer.notices))
+
+    def _why(self, triple: tuple[Term, Term, Term], models: Sequence[str]) -> dict[str, Any]:
+        coverage = self.catalog.coverage(models, Dataset())
+        status, probability, model = standing(
+            triple, self.store, coverage, self.catalog.ontology(Dataset()), self.settings
+        )
+        reasons = self.catalog.explain(model, *triple) if model and status == "estimate" else []
+        terms = {*triple, *(term for fact, _ in reasons for term in fact)}
+        return {
+            "triple": list(triple),
+            "status": status,
+            "probability": probability,
+            "model": model,
+            "reasons": [{"triple": list(fact), "weight": weight} for fact, weight in reasons],
+            "labels": labels(terms, self.store, self._deadline(Options())),
+        }
+
+    def _attempt(self, work: Callable[[], T], options: Options) -> T:
+        while True:
+            try:
+                with self._guard(seconds_allowed(options, self.settings)):
+                    return work()
+            except ModelPendingError as pending:
+                if not self._wait:
+                    raise
+                self.catalog.ensure(pending.name, self._progress)
+
+    def _deadline(self, options: Options) -> float:
+        return time.monotonic() + seconds_allowed(options, self.settings)

@@ -1,0 +1,73 @@
+"""Grouping and matching rows that are held as columns of non-negative integers."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def distinct(values: Ints) -> Ints:
+    """Like `np.unique`, whose hashing is several times slower on many different values."""
+    ordered = np.sort(values)
+    return ordered[starts_of_runs(ordered)]
+
+
+def starts_of_runs(ordered: Ints) -> Mask:
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def pack(columns: Sequence[Ints], size: int) -> Ints:
+    """One number per row, equal for equal rows."""
+    if not columns or not size:
+        return np.zeros(size, np.int64)
+    keys = columns[0]
+    for column in columns[1:]:
+        if (int(keys.max()) + 1) * (int(column.max()) + 1) >= 1 << 63:
+            keys, column = _number(keys)[0], _number(column)[0]
+        keys = keys * (column.max() + 1) + column
+    return keys
+
+
+def number_rows(columns: Sequence[Ints], size: int) -> tuple[Ints, Ints]:
+    """For each row the number of its group of equal rows, and for each group its first row."""
+    return _number(pack(columns, size))
+
+
+def first_of_each(columns: Sequence[Ints], size: int) -> Ints:
+    """The rows that repeat no earlier one, in order."""
+    return np.sort(number_rows(columns, size)[1])
+
+
+def _number(keys: Ints) -> tuple[Ints, Ints]:
+    order = np.argsort(keys, kind="stable")
+    starts = starts_of_runs(keys[order])
+    numbers = np.empty(len(keys), np.int64)
+    numbers[order] = np.cumsum(starts) - 1
+    return numbers, order[starts]
+
+
+def find(values: Ints, among: Ints) -> Ints:
+    """The position of each value in the ascending array `among`, or -1."""
+    if not len(among):
+        return np.full(len(values), -1)
+    positions = np.minimum(np.searchsorted(among, values), len(among) - 1)
+    return np.where(among[positions] == values, positions, -1)
+
+
+def equal_pairs(left: Ints, right: Ints, admit: Callable[[int], None]) -> tuple[Ints, Ints]:
+    """Every (i, j) with left[i] == right[j], in order of i. `admit` hears how many before they are made."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    first = np.searchsorted(ordered, left, "left")
+    counts = np.searchsorted(ordered, left, "right") - first
+    total = int(counts.sum())
+    admit(total)
+    places = np.arange(total) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    return np.repeat(np.arange(len(left)), counts), order[places]

@@ -1,0 +1,152 @@
+"""The plan of a query or sub-select: its pattern, then grouping or merging, expressions, order and slice."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from ...grammar import tree, walk
+from . import plan
+from .plan import Plan, join
+from .refusals import dependent_variables
+from .syntax import (
+    is_distinct,
+    is_grouped,
+    marks_of,
+    mentioned,
+    names_of,
+    parts_of,
+    projected,
+    selected,
+    split_filters,
+    substitute,
+    with_filters,
+)
+
+if TYPE_CHECKING:
+    from .translate import Translator
+
+
+def translate_query(query: tree.Query, translator: Translator) -> tuple[Plan, tuple[str, ...]]:
+    """The plan, and the variables that the query's form reads from it."""
+    template = query.form.template if isinstance(query.form, tree.Construct) else ()
+    names = projected(query) or names_of(part for triple in template for part in walk(triple))
+    if names and isinstance(query.form, tree.Select) and not query.order_by and translator.is_stored(query):
+        subselect = replace(query, default_graphs=(), named_graphs=(), base=None)
+        return plan.Fetch(tree.Group((tree.Group((subselect,)),))), names
+    marks = marks_of(query.where, optional=True)
+    grouped = is_grouped(query)
+    merged = bool(marks) and is_distinct(query) and not grouped
+    if merged:
+        rows = _merged(query, next(iter(marks)), translator)
+    else:
+        rows = translator.pattern(query.where)
+        if grouped:
+            rows, query = _grouped(rows, query, translator)
+        rows = _extended(_with_values(rows, query, translator), _assignments(query), translator)
+
+    likeliest: tuple[str, ...] = ()
+    if not query.order_by and not grouped and (isinstance(query.form, tree.Select) or query.limit or query.offset):
+        likeliest = tuple(sorted(rows.marks))
+        query = query if likeliest else replace(query, order_by=_handed_out_order(rows, query))
+    return _ordered(rows, query, likeliest, names, is_distinct(query) and not merged, translator), names
+
+
+def _assignments(query: tree.Query) -> list[tree.Bind]:
+    return [item for item in selected(query) if isinstance(item, tree.Bind)]
+
+
+def _extended(rows: Plan, assignments: list[tree.Bind], translator: Translator) -> Plan:
+    for each in assignments:
+        rows = plan.Extend(rows, each.variable.name, translator.formula(each.expression, rows.variables))
+    return rows
+
+
+def _with_values(rows: Plan, query: tree.Query, translator: Translator) -> Plan:
+    return join([translator.table(query.values), rows]) if query.values else rows
+
+
+def _merged(query: tree.Query, variable: str, translator: Translator) -> Plan:
+    elements, conditions = split_filters(query.where)
+    after_merge = {variable, *names_of(selected(query))}
+    # A filter on projected variables alone means the same on either side of the merge, and is cheaper before it.
+    late = [each for each in conditions if variable in mentioned(each) and mentioned(each) <= after_merge]
+    matches = translator.pattern(with_filters(elements, (each for each in conditions if each not in late)))
+
+    dependent = dependent_variables(query, variable)
+    assignments = _assignments(query)
+    rows = _with_values(matches, query, translator)
+    rows = _extended(rows, [each for each in assignments if each.variable.name not in dependent], translator)
+    rows = plan.Merge(rows, frozenset(projected(query)) - dependent, variable)
+    rows = join([rows], [translator.formula(condition, matches.variables) for condition in late])
+    return _extended(rows, [each for each in assignments if each.variable.name in dependent], translator)
+
+
+def _grouped(rows: Plan, query: tree.Query, translator: Translator) -> tuple[Plan, tree.Query]:
+    """The groups that pass `HAVING`, and the query with a variable in place of each aggregate."""
+    visible = rows.variables - translator.names.hidden
+    variables: dict[tree.Aggregate, tree.Var] = defaultdict(translator.names.fresh)
+
+    def lift(expression: tree.Expression) -> tree.Expression:
+        return substitute(expression, lambda part: variables[part] if isinstance(part, tree.Aggregate) else None)
+
+    having = [lift(condition) for condition in query.having]
+    order_by = tuple(replace(key, expression=lift(key.expression)) for key in query.order_by)
+    items = (replace(it, expression=lift(it.expression)) if isinstance(it, tree.Bind) else it for it in selected(query))
+    form = replace(query.form, items=tuple(items)) if isinstance(query.form, tree.Select) else query.form
+
+    keys = []
+    for key in query.group_by:
+        if not isinstance(key, tree.Var):
+            assignment = key if isinstance(key, tree.Bind) else tree.Bind(key, translator.names.fresh())
+            rows, key = _extended(rows, [assignment], translator), assignment.variable
+        keys.append(key)
+    aggregates, reads = {}, set(names_of(keys))
+    for aggregate, variable in variables.items():
+        if aggregate.argument is not None:
+            rows, argument = _without_exists(rows, aggregate.argument, translator)
+            aggregate = replace(aggregate, argument=argument)
+        aggregates[variable.name] = aggregate
+        reads |= visible if aggregate.argument is None and aggregate.distinct else mentioned(aggregate)
+    rows = plan.Aggregate(rows, names_of(keys), aggregates, frozenset(reads))
+    rows = join([rows], [translator.formula(condition, rows.variables) for condition in having])
+    return rows, replace(query, form=form, order_by=order_by)
+
+
+def _without_exists(rows: Plan, expression: tree.Expression, translator: Translator) -> tuple[Plan, tree.Expression]:
+    """Oxigraph evaluates the remainder without the data, so an expression that needs the data is bound first."""
+    if not any(isinstance(part, tree.Exists) for part in parts_of(expression)):
+        return rows, expression
+    variable = translator.names.fresh()
+    return _extended(rows, [tree.Bind(expression, variable)], translator), variable
+
+
+def _handed_out_order(rows: Plan, query: tree.Query) -> tuple[tree.OrderKey, ...]:
+    """Probabilities from sub-selects are ordinary numbers, but the likeliest rows should still come first."""
+    marked = {part.variable.name for part in walk(query.where) if isinstance(part, tree.Mark)}
+    factors: list[tree.Expression] = [tree.Var(name) for name in sorted(marked & rows.variables)]
+    if not factors:
+        return ()
+    return (tree.OrderKey(reduce(lambda one, other: tree.Operation("*", (one, other)), factors), descending=True),)
+
+
+def _ordered(
+    rows: Plan,
+    query: tree.Query,
+    likeliest: tuple[str, ...],
+    names: tuple[str, ...],
+    distinct: bool,
+    translator: Translator,
+) -> Plan:
+    keys = []
+    for at, key in enumerate(query.order_by):
+        if at == 0 and key.descending and isinstance(key.expression, tree.Var) and key.expression.name in rows.marks:
+            likeliest = (key.expression.name,)
+        else:
+            rows, expression = _without_exists(rows, key.expression, translator)
+            keys.append(replace(key, expression=expression))
+    if likeliest or keys or distinct or query.offset or query.limit is not None:
+        return plan.Order(rows, likeliest, tuple(keys), names, distinct, query.offset, query.limit)
+    return rows

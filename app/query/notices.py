@@ -1,0 +1,27 @@
+"""Remarks on a query that is answered, but perhaps not as its author expects."""
+
+from collections.abc import Iterator
+
+from ...grammar import tree, walk
+from . import plan
+
+
+def notices(query: tree.Query, scores: list[plan.Score], cutoff: float) -> tuple[str, ...]:
+    remarks = [remark for score in scores if not score.incidental for remark in _on_triple(score)]
+    marked = {score.variable for score in scores}
+    for key in (part for part in walk(query) if isinstance(part, tree.OrderKey)):
+        if isinstance(key.expression, tree.Var) and (name := key.expression.name) in marked and not key.descending:
+            remarks.append(f"ORDER BY ?{name} puts the least likely rows first. DESC(?{name}) puts the facts first.")
+    if cutoff and scores:
+        remarks.append(f"Estimates below {cutoff:g} are left out, so merged probabilities are lower bounds.")
+    return tuple(dict.fromkeys(remarks))
+
+
+def _on_triple(score: plan.Score) -> Iterator[str]:
+    model, estimates = score.covered.model, score.covered.estimates
+    if estimates is None:
+        yield f"{score.property} gave the model {model} nothing to learn, so it matches facts only."
+        return
+    for end, candidates in ((score.subject, estimates.subjects), (score.object, estimates.objects)):
+        if isinstance(end, str) and candidates.find([end])[0] < 0:
+            yield f"{end} is no candidate there for {score.property} in the model {model}, so it matches facts only."

@@ -1,0 +1,161 @@
+"""From a query's text to its answer: parse, normalise, check, translate, rewrite, evaluate."""
+
+import time
+from dataclasses import dataclass
+
+from ...grammar import ParseError, parse, tree, walk
+from ..errors import DeadlineError, LimitError, UsageError
+from ..reasoning import Ontology
+from ..settings import Settings
+from ..stores.base import Dataset, Row, Store
+from . import plan, refusals
+from .admission import query_error, seconds_allowed
+from .answers import Answer, Options, PlanText, Solutions, Triples
+from .budget import Budget
+from .context import Context, Demand
+from .coverage import Coverage, NoModels
+from .evaluation import Evaluator
+from .lexicon import Lexicon
+from .modifiers import translate_query
+from .normalize import Normalizer
+from .notices import notices
+from .printing import plan_lines
+from .reader import Reader, RelabelledError
+from .remainder import Remainder
+from .rewrites import optimize
+from .syntax import Names, RefusalError
+from .translate import Translator
+
+_CUTOFFS = (0.5, 0.1, 0.03, 0.01, 0.003, 0.001)
+_SECONDS_FOR_ADVICE = 1.5
+
+
+@dataclass(frozen=True)
+class Prepared:
+    query: tree.Query
+    root: plan.Plan
+    variables: tuple[str, ...]
+    names: Names
+    ontology: Ontology
+
+    @property
+    def scores(self) -> list[plan.Score]:
+        return [node for node in self.root.descendants() if isinstance(node, plan.Score)]
+
+
+def parsed(text: str, settings: Settings) -> tree.Query:
+    try:
+        return parse(text, max_nesting=settings.max_nesting)
+    except ParseError as error:
+        raise query_error(error) from None
+
+
+def dataset_of(query: tree.Query, options: Options) -> Dataset:
+    return options.dataset if options.dataset != Dataset() else Dataset(query.default_graphs, query.named_graphs)
+
+
+def answer(
+    text: str,
+    options: Options,
+    *,
+    store: Store,
+    coverage: Coverage,
+    ontology: Ontology,
+    settings: Settings,
+    query: tree.Query | None = None,
+) -> Answer:
+    """The answer to an admitted query. A caller that has parsed the text already passes the tree as `query`."""
+    query = query or parsed(text, settings)
+    budget = Budget(settings, time.monotonic() + seconds_allowed(options, settings))
+    reader = Reader(store, dataset_of(query, options), query.base, budget)
+    try:
+        prepared = _prepare(query, coverage, Ontology() if options.infer is False else ontology)
+        result = (
+            _explain(prepared, reader, options.cutoff) if options.plan else _advised(prepared, reader, options.cutoff)
+        )
+    except RefusalError as refusal:
+        raise query_error(ParseError(str(refusal), text, refusal.position)) from None
+    except RecursionError:
+        raise LimitError("The query chains too many OPTIONAL, MINUS and BIND clauses. Split it into parts.") from None
+    scores = prepared.scores
+    models = tuple(sorted({score.covered.model for score in scores}))
+    return Answer(result, models, notices(prepared.query, scores, options.cutoff))
+
+
+def crisp_rows(store: Store, ontology: Ontology, query: tree.Query, dataset: Dataset, settings: Settings) -> list[Row]:
+    """The rows of an unmarked `SELECT` over stored and entailed facts, however long that takes."""
+    reader = Reader(store, dataset, query.base, Budget(settings, time.monotonic() + settings.store_timeout))
+    result = _evaluate(_prepare(query, NoModels(), ontology), reader, cutoff=0)
+    assert isinstance(result, Solutions)
+    return result.rows
+
+
+def _prepare(query: tree.Query, coverage: Coverage, ontology: Ontology) -> Prepared:
+    if isinstance(query.form, tree.Describe):
+        raise UsageError("DESCRIBE gives what the store holds, and cannot be planned. Use CONSTRUCT with infer=true.")
+    names = Names(query)
+    query = Normalizer(coverage, names).query(query)
+    refusals.check(query)
+    root, variables = translate_query(query, Translator(coverage, ontology, names))
+    optimize(root)
+    return Prepared(query, root, variables, names, ontology)
+
+
+def _evaluate(prepared: Prepared, reader: Reader, cutoff: float) -> Solutions | Triples | bool:
+    query, budget, lexicon = prepared.query, reader.budget, Lexicon()
+    remainder = Remainder(lexicon, prepared.names, budget, query.base)
+    context = Context(lexicon, reader, remainder, prepared.ontology, budget, cutoff)
+    while True:
+        budget.pairs = 0
+        try:
+            rows = Evaluator(context).run(prepared.root, Demand()).project(prepared.variables)
+            break
+        except RelabelledError:
+            continue
+    if isinstance(query.form, tree.Ask):
+        return rows.size > 0
+    if isinstance(query.form, tree.Construct):
+        return Triples(remainder.construct(query.form.template, rows))
+    budget.admit_rows(rows.size, "return")
+    marked = {part.variable.name for part in walk(query.where) if isinstance(part, tree.Mark)}
+    probabilities = tuple(name for name in prepared.variables if name in marked)
+    return Solutions(prepared.variables, rows.rows(prepared.variables, lexicon), probabilities)
+
+
+def _advised(prepared: Prepared, reader: Reader, cutoff: float) -> Solutions | Triples | bool:
+    """The result, or a refusal that names the way out."""
+    try:
+        return _evaluate(prepared, reader, cutoff)
+    except LimitError as error:
+        if not prepared.scores:
+            raise
+        advice = (
+            f"Add a LIMIT, or a FILTER such as ?{prepared.scores[0].variable} > 0.1, or bind more of its variables."
+        )
+        if fitting := _fitting_cutoff(prepared, reader, cutoff):
+            advice += f" It also fits with the parameter cutoff={fitting:g}, which leaves out the estimates below that."
+        raise LimitError(f"{error} {advice}") from error
+
+
+def _fitting_cutoff(prepared: Prepared, reader: Reader, failed: float) -> float | None:
+    """The lowest cutoff that is seen to work in a moment's trying."""
+    reader.budget.deadline = min(reader.budget.deadline, time.monotonic() + _SECONDS_FOR_ADVICE)
+    fitting = None
+    for cutoff in (each for each in _CUTOFFS if each > failed):
+        try:
+            _evaluate(prepared, reader, cutoff)
+        except (LimitError, DeadlineError):
+            break
+        fitting = cutoff
+    return fitting
+
+
+def _explain(prepared: Prepared, reader: Reader, cutoff: float) -> PlanText:
+    """Requests depend on the answers to earlier ones, so the query is run to learn them."""
+    outcome = []
+    try:
+        _evaluate(prepared, reader, cutoff)
+    except (LimitError, DeadlineError) as error:
+        outcome = ["", f"# Stopped: {error}"]
+    requests = [line for at, query in enumerate(reader.queries(), 1) for line in ("", f"# Request {at}", query)]
+    return PlanText("\n".join(["# Plan", *plan_lines(prepared.root), *requests, *outcome, ""]))
