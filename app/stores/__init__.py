@@ -7,9 +7,9 @@ from ..settings import Settings
 from .base import Store
 from .embedded import EmbeddedStore
 from .files import read_triples
-from .snapshots import Progress, open_snapshot
+from .snapshots import PinnedSource, Progress, open_snapshot
 
-__all__ = ["Store", "is_remote", "open_store", "read_triples"]
+__all__ = ["Store", "is_remote", "open_store", "pinned", "read_triples"]
 
 
 def is_remote(sources: Sequence[str]) -> bool:
@@ -29,3 +29,12 @@ def open_store(sources: Sequence[str], settings: Settings, progress: Progress | 
 
         return RemoteStore(sources[0], settings)
     return EmbeddedStore(open_snapshot(sources, settings.models, progress))
+
+
+def pinned(sources: Sequence[str], store: Store) -> Sequence[str]:
+    """The sources for further processes (they pickle), so that all see this store's data for as long as it is open."""
+    if not isinstance(store, EmbeddedStore):
+        return sources
+    first = PinnedSource(sources[0])
+    first.snapshot = store.snapshot.folder
+    return [first, *sources[1:]]

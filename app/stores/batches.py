@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ...grammar.tree import Term
 from .base import Request, Row
 from .connection import RefusedError
-from .dialects import Dialect, Matcher, by_datatype, by_equality, by_values, filtered, matchers
+from .dialects import Dialect, Matcher, by_datatype, by_equality, by_look_up, by_values, filtered, matchers
 from .paging import Reader
 from .requests import check_rows
 from .terms import is_blank
@@ -99,7 +99,7 @@ class Gathering:
             if self._cap is not None:  # aim a little below the cap: smaller batches spare the store a sort per page
                 size = max(1, min(largest, 4 * size, int(0.8 * self._cap * len(batch.terms) / max(total, 1))))
             if total > len(rows):
-                if batch.divisible and batch.matcher is by_values:
+                if batch.divisible and batch.matcher in (by_values, by_look_up):
                     continue
                 rows = self._pages(batch.asked, len(rows), total)
             self._add(batch.admitted(rows))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import httpx
@@ -38,6 +38,12 @@ class _PassingError(StoreError):
         self.retry_after = retry_after
 
 
+class Answer(NamedTuple):
+    body: bytes
+    headers: Mapping[str, str]
+    seconds: float
+
+
 class Connection:
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
         self._endpoint = endpoint
@@ -47,8 +53,8 @@ class Connection:
         self._client = httpx.Client(headers=endpoint.headers, limits=httpx.Limits(max_connections=None))
         logging.getLogger("httpx").addFilter(self._redact_log)
 
-    def ask(self, query: str, read: Callable[[bytes, Mapping[str, str]], T], deadline: float | None) -> T:
-        """What `read` makes of the body and headers of a JSON answer. It raises `ValueError` for a broken one."""
+    def ask(self, query: str, read: Callable[[Answer], T], deadline: float | None) -> T:
+        """What `read` makes of a JSON answer. It raises `ValueError` for a broken one."""
 
         def attempt() -> T:
             with self._post([("query", query)], _JSON, deadline) as (response, chunks):
@@ -61,7 +67,7 @@ class Connection:
                 kind = response.headers.get("content-type", "no content type")
                 raise StoreError(self._about(f"did not answer with SPARQL JSON ({kind}). Is it the query endpoint?"))
             try:
-                return read(body, response.headers)
+                return read(Answer(body, response.headers, response.elapsed.total_seconds()))
             except ValueError as error:
                 ending = self._excerpt(body.decode(errors="replace"), last=True)
                 raise _PassingError(self._about(f"sent a broken answer, ending in: {ending}")) from error

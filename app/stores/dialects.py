@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ...grammar.tree import Term
 from .base import Dataset, Row
-from .requests import values
+from .requests import looked_up, values
 from .terms import XSD, canonical, is_blank, is_iri, is_literal, literal, write
 
 
@@ -48,6 +48,10 @@ Matcher: TypeAlias = Callable[[str, Sequence[Term], str], str]
 
 def by_values(variable: str, terms: Sequence[Term], pattern: str) -> str:
     return f"{values(variable, terms)} {pattern}"
+
+
+def by_look_up(variable: str, terms: Sequence[Term], pattern: str) -> str:
+    return looked_up(variable, values(variable, terms), pattern)
 
 
 def by_spellings(variable: str, terms: Sequence[Term], pattern: str) -> str:
@@ -112,7 +116,9 @@ def matchers(dialect: Dialect, terms: Iterable[Term]) -> dict[Matcher, list[Term
 def _matcher(dialect: Dialect, term: Term) -> Matcher:
     if is_blank(term):
         return by_blankness
-    if dialect is Dialect.OXIGRAPH or not is_literal(term):
+    if dialect is Dialect.OXIGRAPH:
+        return by_look_up
+    if not is_literal(term):
         return by_values
     if _COMPARABLE.fullmatch(term):
         return by_equality

@@ -1,7 +1,5 @@
 """The embedded store: a read-only Oxigraph over the loaded files."""
 
-import io
-import queue
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,34 +9,36 @@ from typing import IO, Any, cast
 
 import pyoxigraph as ox
 
-from ...grammar.tree import Term
 from ..errors import QueryError, StoreError, UsageError, WithProbError
 from .base import Dataset, Reply, Request, Row
-from .requests import check_deadline, check_rows, projection, select_query, values
+from .pipe import Pipe
+from .requests import check_deadline, looked_up, projection, select_query, values
 from .results import FORMATS, GRAPH_FORMATS, SOLUTION_FORMATS, negotiate
+from .rows import RowReader
 from .snapshots import Snapshot
-from .terms import XSD, canonical, is_blank, to_oxigraph
+from .terms import is_blank, to_oxigraph
 
 _BLANK_NODE = ox.NamedNode("urn:withprob:blank-node")
 _FUNCTIONS = {_BLANK_NODE: lambda label: ox.BlankNode(label.value)}
-_CHUNK_BYTES = 1 << 16
 
 
 class EmbeddedStore:
     stable_blanks = True
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self.name = snapshot.name
         self.fingerprint = snapshot.fingerprint
         self.prefixes: Mapping[str, str] = snapshot.prefixes
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
         check_deadline(deadline)
-        reader = _RowReader(len(request.variables), max_rows, deadline)
+        reader = RowReader(len(request.variables), max_rows, deadline)
+        # With the limit, Oxigraph stops at once; the reader would only when its buffer is full.
+        limit = "" if max_rows is None else f" LIMIT {max_rows + 1}"
         for query in self.describe(request):
             try:
-                solutions = self._snapshot.database.query(query, custom_functions=_FUNCTIONS)  # type: ignore[arg-type]
+                solutions = self.snapshot.database.query(query + limit, custom_functions=_FUNCTIONS)  # type: ignore[arg-type]
                 assert isinstance(solutions, ox.QuerySolutions)
                 solutions.serialize(cast(IO[bytes], reader), ox.QueryResultsFormat.TSV)
             except (SyntaxError, RuntimeError) as error:
@@ -66,11 +66,11 @@ class EmbeddedStore:
                 f"{values('withprob_label', blanks)} BIND({_BLANK_NODE}(?withprob_label) AS ?{restriction.variable})"
             )
             bindings = f"{{ {bindings} }} UNION {{ {labelled} }}"
-        return [select_query(request, projection(request), f"{bindings} {request.pattern}")]
+        return [select_query(request, projection(request), looked_up(restriction.variable, bindings, request.pattern))]
 
     @contextmanager
     def forward(self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None) -> Iterator[Reply]:
-        pipe = _Pipe(deadline)
+        pipe = Pipe(deadline)
         # Oxigraph pushes its output, and a result must stay on the thread that made it.
         threading.Thread(target=self._answer, args=(query, accept, dataset, pipe), daemon=True).start()
         try:
@@ -80,9 +80,9 @@ class EmbeddedStore:
         finally:
             pipe.abandon()
 
-    def _answer(self, query: str, accept: str, dataset: Dataset, pipe: "_Pipe") -> None:
+    def _answer(self, query: str, accept: str, dataset: Dataset, pipe: Pipe) -> None:
         try:
-            result = self._snapshot.database.query(query, **_dataset_arguments(dataset))
+            result = self.snapshot.database.query(query, **_dataset_arguments(dataset))
             offered = GRAPH_FORMATS if isinstance(result, ox.QueryTriples) else SOLUTION_FORMATS
             chosen = FORMATS[negotiate(accept, offered) or offered[0]]
             pipe.content_type = chosen.content_type
@@ -99,7 +99,7 @@ class EmbeddedStore:
             pipe.end(None)
 
     def close(self) -> None:
-        self._snapshot.close()
+        self.snapshot.close()
 
 
 def _dataset_arguments(dataset: Dataset) -> dict[str, Any]:
@@ -122,106 +122,3 @@ def _query_error(query: str, message: str) -> QueryError:
     return QueryError(
         f"Syntax error at line {line}, column {column}: {place[3][:200]}\n{excerpt}\n{pointer}", line, column
     )
-
-
-class _Terms(dict[str, Term | None]):
-    """From a cell of Oxigraph's TSV to its term. Each is worked out once, and rows share the one string."""
-
-    def __missing__(self, cell: str) -> Term | None:
-        if not cell:
-            term = None
-        elif cell[0] in '<"_':
-            term = cell if cell.isprintable() and not cell.startswith("<<") else canonical(_spelled_out(cell))
-        elif cell in ("true", "false"):
-            term = f'"{cell}"^^<{XSD}boolean>'
-        elif "e" in cell.lower():
-            term = canonical(f'"{cell}"^^<{XSD}double>')
-        else:
-            term = f'"{cell}"^^<{XSD}{"decimal" if "." in cell else "integer"}>'
-        self[cell] = term
-        return term
-
-
-def _spelled_out(cell: str) -> Term:
-    (row,) = cast(ox.QuerySolutions, ox.parse_query_results(f"?term\n{cell}\n", ox.QueryResultsFormat.TSV))
-    return f"<<( {row[0]} )>>" if isinstance(row[0], ox.Triple) else str(row[0])
-
-
-class _RowReader:
-    """Takes Oxigraph's TSV as it is written. That is much quicker than a Python object for each term."""
-
-    def __init__(self, width: int, max_rows: int | None, deadline: float | None) -> None:
-        self._width = width
-        self._max_rows = max_rows
-        self._deadline = deadline
-        self._unread = bytearray()
-        self._past_header = False
-        self._terms = _Terms()
-        self._rows: list[Row] = []
-
-    def write(self, data: bytes) -> int:
-        check_deadline(self._deadline)
-        self._unread += data
-        if len(self._unread) >= _CHUNK_BYTES and b"\n" in data:
-            self._read_lines()
-        return len(data)
-
-    def flush(self) -> None:
-        pass
-
-    def finish(self) -> list[Row]:
-        self._read_lines()
-        return self._rows
-
-    def _read_lines(self) -> None:
-        lines, newline, self._unread = self._unread.rpartition(b"\n")
-        text = (lines + newline).decode()
-        if not self._past_header:
-            text, self._past_header = text.partition("\n")[2], True
-        if self._width:
-            terms = map(self._terms.__getitem__, text.replace("\n", "\t").split("\t")[:-1])
-            self._rows += zip(*[terms] * self._width, strict=True)
-        else:
-            self._rows += [()] * text.count("\n")
-        check_rows(len(self._rows), self._max_rows)
-
-
-class _Pipe:
-    """Carries an answer from the thread that writes it to the one that sends it, a few chunks at a time."""
-
-    def __init__(self, deadline: float | None) -> None:
-        self.content_type = ""
-        self._deadline = deadline
-        self._buffer = io.BytesIO()
-        self._queue: queue.Queue[tuple[bytes, bool] | Exception] = queue.Queue(maxsize=4)
-        self._abandoned = False
-
-    def write(self, data: bytes) -> int:
-        if self._abandoned:
-            raise StoreError("Nobody reads the answer.")
-        check_deadline(self._deadline)
-        self._buffer.write(data)
-        if self._buffer.tell() >= _CHUNK_BYTES:
-            self._queue.put((self._buffer.getvalue(), False))
-            self._buffer = io.BytesIO()
-        return len(data)
-
-    def flush(self) -> None:
-        pass
-
-    def end(self, error: Exception | None) -> None:
-        self._queue.put(error or (self._buffer.getvalue(), True))
-
-    def chunks(self) -> Iterator[bytes]:
-        last = False
-        while not last:
-            item = self._queue.get()
-            if isinstance(item, Exception):
-                raise item
-            chunk, last = item
-            yield chunk
-
-    def abandon(self) -> None:
-        self._abandoned = True
-        while not self._queue.empty():
-            self._queue.get()

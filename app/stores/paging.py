@@ -1,12 +1,12 @@
 """Every row of one `SELECT`, from a store that may cut its answers short and not say so."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import StoreError
 from .base import Request, Row
 from .bindings import Labels, read_results
-from .connection import Connection, RefusedError
+from .connection import Answer, Connection, RefusedError
 from .dialects import Dialect, digit_items, graph_clauses, rounded_columns, with_all_digits
 from .requests import NO_VARIABLE, check_rows, projection, select_query
 
@@ -25,9 +25,9 @@ class Traits:
 def probe(connection: Connection, batch_size: int, deadline: float | None) -> Traits:
     """Ask for 4,096 rows that touch no data. That spares most later answers a count, and shows the dialect."""
 
-    def read(body: bytes, headers: Mapping[str, str]) -> Traits:
-        rows = _rows(body, ["half"], Labels())
-        server = headers.get("server", "")
+    def read(answer: Answer) -> Traits:
+        rows = _rows(answer.body, ["half"], Labels())
+        server = answer.headers.get("server", "")
         # A proxy may hide Virtuoso's name, but not that it rounds 1/2 down.
         if server.startswith("Virtuoso") or (rows and (rows[0][0] or "").startswith('"0"')):
             return Traits(Dialect.VIRTUOSO, len(rows), batch_size)
@@ -60,13 +60,18 @@ class Reader:
     def first_answer(self, request: Request) -> tuple[list[Row], int]:
         """The rows of one answer, and how many there should be."""
         limit = "" if self.max_rows is None else f" LIMIT {self.max_rows + 1}"
-        rows, capped = self._ask(request, "", limit)
+        rows, answer = self._ask(request, "", limit)
         check_rows(len(rows), self.max_rows)
-        if not rows or (len(rows) < self.traits.longest and not capped):
+        maybe_capped = bool(rows) and ("x-sparql-maxrows" in answer.headers or len(rows) >= self.traits.longest)
+        # GraphDB, unless told otherwise, ends an answer properly when its time limit (in whole seconds) is up.
+        maybe_stopped = self.traits.dialect is Dialect.STANDARD and answer.seconds >= 1
+        if not maybe_capped and not maybe_stopped:
             return rows, len(rows)
         self.traits.longest = max(self.traits.longest, len(rows))
         total = self._count(request)
         check_rows(total, self.max_rows)
+        if total != len(rows) and not maybe_capped:
+            raise RefusedError(f"The store gave {len(rows):,} rows but counts {total:,}. Did its own time run out?")
         return rows, total
 
     def pages(self, request: Request, size: int, total: int | None = None) -> list[Row]:
@@ -104,13 +109,13 @@ class Reader:
     def _count(self, request: Request) -> int:
         query = self._around(request, "(COUNT(*) AS ?withprob_count)", "")
 
-        def read(body: bytes, headers: Mapping[str, str]) -> int:
-            ((number,),) = _rows(body, ["withprob_count"], Labels())
+        def read(answer: Answer) -> int:
+            ((number,),) = _rows(answer.body, ["withprob_count"], Labels())
             return int((number or '""').split('"')[1])
 
         return self._connection.ask(query, read, self._deadline)
 
-    def _ask(self, request: Request, order: str, window: str) -> tuple[list[Row], bool]:
+    def _ask(self, request: Request, order: str, window: str) -> tuple[list[Row], Answer]:
         rounded = [name for name in request.variables if name in self._rounded]
         more = {name: item for variable in rounded for name, item in digit_items(variable).items()}
         if order or more:
@@ -119,21 +124,21 @@ class Reader:
         else:
             query = first_query(request, self.traits.dialect)
 
-        def read(body: bytes, headers: Mapping[str, str]) -> tuple[list[Row], bool]:
+        def read(answer: Answer) -> tuple[list[Row], Answer]:
             labels = Labels() if self.lasting_labels is None else self.lasting_labels
-            rows = _rows(body, [*request.variables, *more], labels)
+            rows = _rows(answer.body, [*request.variables, *more], labels)
             self.answers_with_blanks += bool(labels)
-            return rows, "x-sparql-maxrows" in headers
+            return rows, answer._replace(body=b"")
 
-        rows, capped = self._connection.ask(query + window, read, self._deadline)
+        rows, answer = self._connection.ask(query + window, read, self._deadline)
         if self.traits.dialect is not Dialect.VIRTUOSO:
-            return rows, capped
+            return rows, answer
         if rounded:
             rows = [_restored(row, request.variables, rounded) for row in rows]
         if found := {request.variables[column] for column in rounded_columns(rows)} - self._rounded:
             self._rounded |= found
             return self._ask(request, order, window)
-        return rows, capped
+        return rows, answer
 
     def _around(self, request: Request, items: str, order: str) -> str:
         inner = f"{{ SELECT {projection(request)} WHERE {{ {request.pattern}\n}}{order} }}"

@@ -1,5 +1,6 @@
 """The text of a request, and the limits on its answer, as every store has them."""
 
+import re
 import time
 from collections.abc import Iterable
 
@@ -10,6 +11,9 @@ from .terms import write
 
 NO_VARIABLE = "withprob_none"
 """SPARQL cannot project nothing. This is projected in its place, and never bound."""
+
+_DATA = re.compile(r'<[^\s<>"{}]*>|"(?:[^"\\]|\\.)*"')
+_SCOPES = re.compile(r"(?i)(?<![?$\w])(SELECT|OPTIONAL|MINUS|BIND|SERVICE)\b|['#]")
 
 
 def projection(request: Request) -> str:
@@ -27,6 +31,21 @@ def select_query(request: Request, items: str, pattern: str, more_graphs: str = 
 
 def values(variable: str, terms: Iterable[Term]) -> str:
     return f"VALUES ?{variable} {{ {' '.join(map(write, terms))} }}"
+
+
+def looked_up(variable: str, bindings: str, pattern: str) -> str:
+    """Join a pattern to a variable's bindings in a way that Oxigraph is quick at.
+
+    Given a bare `VALUES`, it may scan a whole class and compare each member with each term. `LATERAL` makes it
+    look each term up, but has other rules of scope. A sub-select at least gets a join by hashing.
+    """
+    code = _DATA.sub(" ", pattern)
+    rebinds = re.search(rf"(?i)(\bAS|\bVALUES)[\s(]*([?$]\w+\s*)*[?$]{variable}\b", code)
+    first_filter = code.upper().find("FILTER")
+    scoped = _SCOPES.search(code) or (first_filter >= 0 and "}" in code[first_filter:])
+    if rebinds or scoped:
+        return f"{{ SELECT ?{variable} {{ {bindings} }} }} {pattern}"
+    return f"{{ {bindings} }} LATERAL {{ {pattern}\n}}"
 
 
 def check_rows(count: int, max_rows: int | None) -> None:

@@ -21,6 +21,7 @@ import pyoxigraph as ox
 from ..errors import StoreError, UsageError
 from .files import find_files
 from .parsing import RdfFile
+from .terms import mend_iri
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Told what is being done, and the share of the work that is behind."""
@@ -54,7 +55,16 @@ class Snapshot:
             self._hold.close()
 
 
+class PinnedSource(str):
+    """A source that stands for the data as a running server loaded it, whatever has happened to its files since."""
+
+    snapshot: Path
+
+
 def open_snapshot(sources: Sequence[str], models: Path, progress: Progress | None = None) -> Snapshot:
+    if isinstance(sources[0], PinnedSource):
+        with suppress(OSError, ValueError):
+            return Snapshot(sources[0].snapshot)
     files = find_files(sources, skip=models)
     name = " ".join(sorted({str(Path(source).expanduser().resolve()) for source in sources}))
     stamps = {str(file): _stamp(file) for file in files}
@@ -98,7 +108,7 @@ def _build(folder: Path, name: str, stamps: dict[str, list[int] | None], progres
             "name": name,
             "stamps": stamps,
             "fingerprint": _fingerprint(file.path for file in files),
-            "prefixes": {prefix: iri for file in reversed(files) for prefix, iri in file.prefixes.items()},
+            "prefixes": {prefix: mend_iri(iri) for file in reversed(files) for prefix, iri in file.prefixes.items()},
         }
         for file in files:
             if _stamp(file.path) != stamps[str(file.path)]:
