@@ -11,7 +11,6 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from ..errors import StoreError
-from . import console
 from .access import Access, check_token
 from .metrics import ServiceCollector
 from .models import models_router
@@ -75,5 +74,4 @@ def application(service: Service, *, on_loopback: bool) -> FastAPI:
         return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.include_router(reads)
-    app.include_router(console.router)
     return app

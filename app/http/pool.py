@@ -172,7 +172,7 @@ class Pool:
         except WithProbError as error:
             started = error
         finally:
-            self._starting.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self._starting.discard(asyncio.current_task())
         if isinstance(started, Worker) or self._running > len(self._workers):
             self._idle.put_nowait(started)
 

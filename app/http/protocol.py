@@ -48,15 +48,13 @@ class Parameters:
         return given[0] if given else None
 
     def options(self) -> Options:
-        timeout, cutoff = self._number("timeout"), self._number("cutoff") or 0.0
+        timeout = self._number("timeout")
         if timeout is not None and timeout <= 0:
             raise UsageError(f"`timeout` is a number of seconds above 0, not {timeout:g}.")
-        if not 0 <= cutoff <= 1:
-            raise UsageError(f"`cutoff` is a probability from 0 to 1, not {cutoff:g}.")
         return Options(
             models=self.models(),
             infer=self._truth("infer"),
-            cutoff=cutoff,
+            cutoff=self._number("cutoff") or 0.0,
             timeout=timeout,
             plan=bool(self._truth("plan")),
             dataset=Dataset(self._graphs("default-graph-uri"), self._graphs("named-graph-uri")),

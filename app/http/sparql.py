@@ -14,7 +14,6 @@ from ..query.admission import admit, admit_update
 from ..stores.results import FORMATS, GRAPH_FORMATS
 from ..stores.terms import canonical
 from .access import check_token
-from .console import page
 from .description import describe_service
 from .messages import PlainQuery, PlannedQuery, Why
 from .observation import note
@@ -35,10 +34,6 @@ class SparqlRoute:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        if request.method != "POST" and "text/html" in request.headers.get("accept", ""):
-            parameters = await read_parameters(request, self._settings)
-            if "query" not in parameters and "update" not in parameters:
-                return await page()(scope, receive, send)
         if self._settings.private:
             check_token(request, self._service.token)
         async with self._service.traffic.flight() as flight:
@@ -49,7 +44,6 @@ class SparqlRoute:
                 await self._query(request, parameters, flight, Outlet(send))
             else:
                 await self._describe(request, parameters, Outlet(send))
-        return None
 
     async def _query(self, request: Request, parameters: Parameters, flight: Flight, outlet: Outlet) -> None:
         text, options = parameters.one("query"), parameters.options()
