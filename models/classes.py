@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import Ids, Mask, Sparse, distinct, flags
+from .features import binary_matrix
 from .graph import Graph
 from .schema import Schema
 from .terms import RDF_TYPE
@@ -28,6 +29,10 @@ class Classes:
             self.types = relation.only(~np.isin(relation.objects, graph.nodes.find(_UNIVERSAL))).matrix(graph.size)
         self.used: Ids = distinct(self.types.indices)
         self._above = [self._ancestors([name]) for name in graph.nodes.take(self.used)]
+        self._below: dict[str, list[int]] = {}
+        for node, names in zip(self.used.tolist(), self._above, strict=True):
+            for name in names:
+                self._below.setdefault(name, []).append(node)
         self.superclasses = self._superclasses()
         """Classes by their superclasses and equivalents, themselves included."""
         strict = self.superclasses - self.superclasses.multiply(self.superclasses.T)
@@ -43,12 +48,25 @@ class Classes:
         """The classes in use that share no instance with one of these."""
         above = self._ancestors(classes)
         rivals = {rival for group in self._schema.disjoint for own in group & above for rival in group - {own}}
-        return self.used[np.array([not rivals.isdisjoint(names) for names in self._above], np.bool_)]
+        return np.array(sorted({node for rival in rivals for node in self._below.get(rival, ())}), np.int32)
 
     def excluded_from(self, classes: Iterable[str]) -> Mask:
         """The nodes that cannot be in all of these classes."""
         excluded: Mask = self.types @ flags(self.disjoint_from(classes), self._graph.size).astype(np.float32) > 0
         return excluded
+
+    def clashes(self, nodes: Ids, classes: Ids) -> tuple[Ids, Mask]:
+        """A kind for each node, and for each kind and each of these classes whether it cannot be an instance."""
+        if not self._schema.disjoint:
+            return np.zeros(len(nodes), np.int32), np.zeros((1, len(classes)), np.bool_)
+        types = self.types[nodes]
+        # Sums of random whole numbers, which are exact, tell one set of classes from another.
+        marks = types.astype(np.int64) @ np.random.default_rng(0).integers(2**50, size=self._graph.size)
+        _, examples, kinds = np.unique(marks, return_index=True, return_inverse=True)
+        rivals = [self.disjoint_from([name]) for name in self._graph.nodes.take(classes)]
+        columns = np.repeat(np.arange(len(classes)), [len(found) for found in rivals])
+        opposed = binary_matrix(np.concatenate(rivals), columns, shape=(self._graph.size, len(classes)))
+        return kinds.astype(np.int32), (types[examples] @ opposed).toarray() > 0
 
     def _ancestors(self, classes: Iterable[str]) -> set[str]:
         found, pending = set(classes), list(classes)
@@ -61,6 +79,4 @@ class Classes:
     def _superclasses(self) -> Sparse:
         lower = np.repeat(self.used, [len(names) for names in self._above])
         upper = self._graph.nodes.find([name for names in self._above for name in names])
-        known = upper >= 0
-        ones = np.ones(np.count_nonzero(known), np.float32)
-        return sparse.csr_array((ones, (lower[known], upper[known])), shape=self.types.shape)
+        return binary_matrix(lower[upper >= 0], upper[upper >= 0], shape=self.types.shape)

@@ -52,6 +52,11 @@ class Relation:
         return sparse.csr_array((np.ones(len(self), np.float32), self.objects, starts), shape=(size, size))
 
 
+def is_path(name: str) -> bool:
+    """Whether a relation is a step through a blank node, rather than a property."""
+    return ">/<" in name
+
+
 class Reason(NamedTuple):
     """A pair of a relation, and how much it adds to the score of an estimate."""
 

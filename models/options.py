@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 Method: TypeAlias = Literal["auto", "svd", "nnmf", "lda"]
+METHODS: tuple[Method, ...] = get_args(Method)
 Values: TypeAlias = Literal["many", "at-most-one", "one"]
 
 Progress: TypeAlias = Callable[[str, float], None]

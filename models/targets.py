@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Ids, Integers, Mask, distinct, flags, ids_of
 from .bins import magnitude
 from .classes import Classes
-from .graph import Graph, Relation
+from .graph import Graph, Relation, is_path
 from .options import Options, PropertyOptions, Values
 from .schema import Directed, Schema
 from .terms import RDF_TYPE
@@ -27,6 +27,11 @@ class Traits:
     inverse_values: Values
     """How many subjects an object has."""
     missing: float
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether some estimates exclude each other."""
+        return self.values != "many" or self.inverse_values != "many"
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ def covered_families(graph: Graph, schema: Schema, options: Options) -> list[Dir
     return [
         Directed(name)
         for name, relation in graph.relations.items()
-        if _is_property(name)
+        if not is_path(name)
         and any(
             members[ends].any()
             for ends in (*relation.ends(False), graph.blank_objects.get(name, []), graph.blank_subjects.get(name, []))
@@ -152,10 +157,6 @@ def _candidates(graph: Graph, classes: Classes, seen: Ids, required: frozenset[s
     if graph.entities[seen].any():
         candidates |= graph.entities & classes.alike(candidates) & ~classes.excluded_from(required)
     return candidates
-
-
-def _is_property(name: str) -> bool:
-    return ">/<" not in name
 
 
 def _given(family: str, flipped: bool, schema: Schema, options: Options) -> PropertyOptions:

@@ -1,7 +1,7 @@
 """Everything that a learner starts from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from .classes import Classes
@@ -29,6 +29,7 @@ class Task:
     schema: Schema
     options: Options
     layout: Layout
+    _hold_outs: dict[int, HoldOut] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, facts: Facts, schema: Schema, options: Options, layout: Layout | None = None) -> "Task":
@@ -53,4 +54,6 @@ class Task:
         return Hider(self.graph, self.schema, self.classes, self.targets)
 
     def hold_out(self, fold: int) -> HoldOut:
-        return self.hider.fold(fold, self.options.seed)
+        if fold not in self._hold_outs:
+            self._hold_outs[fold] = self.hider.fold(fold, self.options.seed)
+        return self._hold_outs[fold]

@@ -1,0 +1,185 @@
+"""Turning scores into probabilities, on held-out facts.
+
+Hide a share h of the facts. If pairs of some kind are then hidden facts with odds `r` against being unknown, and the
+data lacks a share m of the true statements at random, an unknown pair of that kind is true with probability
+`r * m / ((1 - m) * h)`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from .arrays import Doubles, Floats, Mask, flags
+from .curve import Curve, Examples, fit_curve
+from .rates import Link
+from .sheet import Cells, Sheet, among
+from .table import saturate
+from .targets import Traits
+
+BANDS = (0.0, 0.001, 0.01, 0.03, 0.1, 0.3, 0.6, 1.0)
+_MOST_FACTS = 6000
+_PAIRS_PER_FACT = 1000
+_LEAST_PAIRS, _MOST_PAIRS = 60_000, 3_000_000
+_DOUBT = 10
+"""Hidden facts that it takes to half believe that the shortlist of one property is too high or too low."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One target in one hold-out."""
+
+    sheet: Sheet
+    hidden: Cells
+    share: float
+    listed: Cells
+    logits: Floats
+
+
+@dataclass(frozen=True)
+class Band:
+    """The hidden facts among the pairs whose probability lies between two bounds."""
+
+    low: float
+    high: float
+    expected: float
+    found: int
+
+
+@dataclass(frozen=True)
+class Calibration:
+    traits: Traits
+    share: float
+    curve: Curve
+    rest_factor: float
+    listed_factor: float | None
+    """None if the shortlist is not used."""
+    power: float = 1.0
+    """Sharpens or flattens the choice among the values, where a subject has exactly one."""
+
+    @property
+    def to_missing(self) -> float:
+        return self.traits.missing / (1 - self.traits.missing) / self.share
+
+    @cached_property
+    def link(self) -> Link:
+        return self.curve.link(self.rest_factor * (1 if self.traits.exclusive else self.to_missing), self.power)
+
+    def of_listed(self, logits: Floats) -> Floats:
+        """Probabilities; for a single-valued relation, the chances of being hidden, which are yet to be scaled."""
+        odds: Floats = np.exp(np.clip(logits, -30, 30)) * np.float32(self.listed_factor or 1)
+        if self.traits.exclusive:
+            return np.maximum((odds / (1 + odds)) ** np.float32(self.power), np.float32(1e-16))
+        return saturate(odds * np.float32(self.to_missing))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A calibration for the graphs of the hold-outs, with what it takes to move it to the whole graph."""
+
+    calibration: Calibration
+    bands: list[Band]
+    pairs: int
+    rest_mass: float
+    listed_mass: float
+
+    def on_whole_graph(self, sheet: Sheet, listed: Cells, logits: Floats, seed: int) -> Calibration:
+        """With every fact in sight all scores rise, though the share that is missing does not: take that rise out."""
+        calibration = self.calibration
+        if calibration.traits.exclusive:
+            return calibration
+        unknown = sheet.draw(sheet.subjects.open, sheet.objects.open, [listed], self.pairs, seed)
+        rest = calibration.rest_factor * _shrinkage(self.rest_mass, _rest_mass(calibration, unknown))
+        if calibration.listed_factor is None:
+            return replace(calibration, rest_factor=rest)
+        shrinkage = _shrinkage(self.listed_mass, _listed_mass(calibration, sheet, listed, logits))
+        return replace(calibration, rest_factor=rest, listed_factor=calibration.listed_factor * shrinkage)
+
+
+def calibrate(trials: Sequence[Trial], seed: int) -> Fit:
+    """The curve is fitted on the pairs that the trials' shortlists leave."""
+    target = trials[0].sheet.target
+    traits, share = target.traits, float(np.mean([trial.share for trial in trials]))
+    pairs = int(np.clip(_PAIRS_PER_FACT * sum(len(trial.hidden.rows) for trial in trials), _LEAST_PAIRS, _MOST_PAIRS))
+    hidden_parts, unknown_parts, logit_parts, hit_parts = [], [], [], []
+    for fold, trial in enumerate(trials):
+        sheet = trial.sheet
+        rows, columns = _judged(trial)
+        left = trial.hidden.only(sheet.is_scored(trial.hidden) & ~among(trial.hidden, trial.listed))
+        hidden_parts.append(sheet.examples(left))
+        # With the hidden pairs among the others, the odds that come out are a chance, and a row's chances add up.
+        without = [trial.listed] if traits.exclusive else [trial.listed, trial.hidden]
+        unknown_parts.append(sheet.draw(rows, columns, without, pairs // len(trials), seed + fold))
+        judged = sheet.is_sampled(trial.listed) & rows[trial.listed.rows] & columns[trial.listed.columns]
+        logit_parts.append(trial.logits[judged])
+        hit_parts.append(among(trial.listed.only(judged), trial.hidden))
+
+    hidden, unknown = Examples.join(hidden_parts), Examples.join(unknown_parts)
+    prior_odds = (len(hidden.scores) + 0.5) / (unknown.weights.sum() + 5)
+    curve = fit_curve(_thinned(hidden), unknown, target.symmetric, prior_odds)
+    logits, hits = np.concatenate(logit_parts).astype(np.float64), np.concatenate(hit_parts)
+    uses_list = any(len(trial.logits) for trial in trials)
+    listed_factor = float((hits.sum() + _DOUBT) / (_chances(logits).sum() + _DOUBT)) if uses_list else None
+    calibration = Calibration(traits, share, curve, 1.0, listed_factor)
+
+    logits += np.log(listed_factor or 1)
+    return Fit(
+        calibration,
+        _bands(calibration, hidden, unknown, logits, hits),
+        pairs,
+        _rest_mass(calibration, unknown) / len(trials),
+        float(np.mean([_listed_mass(calibration, trial.sheet, trial.listed, trial.logits) for trial in trials])),
+    )
+
+
+def _judged(trial: Trial) -> tuple[Mask, Mask]:
+    """Where everyone has a value, the lack of one says nothing, so only those whose value was hidden count."""
+    sheet, traits = trial.sheet, trial.sheet.target.traits
+    return (
+        flags(trial.hidden.rows, sheet.shape[0]) if traits.values == "one" else sheet.subjects.open,
+        flags(trial.hidden.columns, sheet.shape[1]) if traits.inverse_values == "one" else sheet.objects.open,
+    )
+
+
+def _thinned(examples: Examples) -> Examples:
+    step = len(examples.scores) // _MOST_FACTS + 1
+    scores, subjects, objects, weights = examples
+    return Examples(scores[::step], subjects[::step], objects[::step], weights[::step] * step)
+
+
+def _chances(logits: Doubles) -> Doubles:
+    chances: Doubles = (1 + np.tanh(logits / 2)) / 2
+    return chances
+
+
+# The masses leave out ends without a fact. Hiding makes many of those, so they are not alike in the two graphs.
+def _rest_mass(calibration: Calibration, unknown: Examples) -> float:
+    busy = (unknown.subject_degrees > 0) & (unknown.object_degrees > 0)
+    return float((unknown.weights * busy) @ saturate(_rates(calibration, calibration.curve.logits(unknown))))
+
+
+def _listed_mass(calibration: Calibration, sheet: Sheet, listed: Cells, logits: Floats) -> float:
+    busy = (sheet.subjects.degrees[listed.rows] > 0) & (sheet.objects.degrees[listed.columns] > 0)
+    return float(calibration.of_listed(logits[busy & sheet.is_sampled(listed)]).sum(dtype=np.float64))
+
+
+def _shrinkage(then: float, now: float) -> float:
+    return float(np.clip((then + 1) / (now + 1), 0.5, 1))
+
+
+def _rates(calibration: Calibration, logits: Doubles) -> Floats:
+    factor = 1 if calibration.traits.exclusive else calibration.to_missing
+    return (np.exp(np.minimum(logits, 30)) * factor).astype(np.float32)
+
+
+def _bands(calibration: Calibration, hidden: Examples, unknown: Examples, logits: Doubles, hits: Mask) -> list[Band]:
+    if calibration.traits.exclusive:
+        return []
+    every = np.concatenate([calibration.curve.logits(hidden), calibration.curve.logits(unknown), logits])
+    found = np.concatenate([hidden.weights, np.zeros(len(unknown.weights)), hits])
+    expected = np.concatenate([hidden.weights, unknown.weights, np.ones(len(logits))]) * _chances(every)
+    places = np.searchsorted(BANDS[1:-1], saturate(_rates(calibration, every)), side="right")
+    totals = zip(pairwise(BANDS), *(np.bincount(places, x, len(BANDS) - 1) for x in (expected, found)), strict=True)
+    return [Band(low, high, round(float(mass), 1), round(count)) for (low, high), mass, count in totals if mass + count]
