@@ -15,7 +15,6 @@ from .query.admission import admit, seconds_allowed
 from .query.answers import Answer, Options, PlanText
 from .query.plain import store_answer
 from .query.standing import labels, standing
-from .reasoning import Ontology
 from .settings import Settings
 from .stores import open_store
 from .stores.base import Dataset, Reply
@@ -73,8 +72,10 @@ class Engine:
         query = planner.parsed(text, self.settings)
         dataset = planner.dataset_of(query, options)
         coverage = self.catalog.coverage(options.models, dataset)
-        ontology = Ontology() if options.infer is False else self.catalog.ontology(dataset)
-        answer = planner.answer(text, options, store=self.store, coverage=coverage, ontology=ontology, settings=self.settings, query=query)
+        ontology = self.catalog.ontology(dataset)
+        answer = planner.answer(
+            text, options, store=self.store, coverage=coverage, ontology=ontology, settings=self.settings, query=query
+        )
         return replace(answer, notices=(*coverage.notices, *answer.notices))
 
     def _why(self, triple: tuple[Term, Term, Term], models: Sequence[str]) -> dict[str, Any]:

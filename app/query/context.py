@@ -21,6 +21,8 @@ from .remainder import Remainder
 Terms = frozenset[tree.Term] | None
 """None stands for any term."""
 
+NO_AXIOMS = Ontology()
+
 
 @dataclass
 class Quota:
@@ -66,6 +68,7 @@ class Context:
     reader: Reader
     remainder: Remainder
     ontology: Ontology
+    infer: bool
     budget: Budget
     cutoff: float
     _subjects_numbered: int = 1
@@ -83,7 +86,15 @@ class Context:
     ) -> tuple[Ints, Ints]:
         """The ends of the stored and entailed matches."""
         limit = self.budget.settings.max_rows
-        pairs = match(self.ontology, self.reader.select, path, subjects, objects, graph, max_rows=limit)
+        pairs = match(
+            self.ontology if self.infer else NO_AXIOMS,
+            self.reader.select,
+            path,
+            subjects,
+            objects,
+            graph,
+            max_rows=limit,
+        )
         ids = self.lexicon.ids([term for pair in pairs for term in pair])
         return ids[0::2], ids[1::2]
 

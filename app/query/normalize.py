@@ -1,7 +1,7 @@
 """The first stage: say the same with fewer kinds of thing.
 
 Afterwards a mark stands on single triples only, each with a variable or a covered property as its predicate. `*` is
-spelled out, blank nodes are hidden variables, and the only paths left are those with `*`, `+`, `?` or `!`.
+spelled out, blank nodes are hidden variables, and the only paths left are those with `*`, `+` or `?`.
 """
 
 import shlex
@@ -87,6 +87,10 @@ class Normalizer:
             case tree.AlternativePath(options):
                 branches = (tree.Group(tuple(self._path(start, option, end, own, marks))) for option in options)
                 return [tree.Union(tuple(branches))]
+            case tree.NegatedPath(forward, backward):
+                directions = [self._other_than(start, forward, end)] if forward or not backward else []
+                directions += [self._other_than(end, backward, start)] if backward else []
+                return [tree.Union(tuple(directions))] if len(directions) > 1 else [*directions]
         if (own or marks) and self._is_covered(path):
             # Facts are a set, so a triple under two variables can be written twice without adding a row.
             by_variable = {mark.variable: mark for mark in (*marks, own) if mark}
@@ -95,6 +99,14 @@ class Normalizer:
             missing, example = (path, path) if isinstance(path, str) else ("any property", "IRI")
             raise RefusalError(f"No model covers {missing}. {_learn(example)}", own)
         return [tree.Triple(start, path, end)]
+
+    def _other_than(
+        self, start: tree.Term | tree.Var, properties: tuple[tree.Term, ...], end: tree.Term | tree.Var
+    ) -> tree.Group:
+        """A row for each stored triple. With `!` itself, Oxigraph gives one or all, depending on its order of joins."""
+        predicate = self._names.fresh()
+        condition = tree.Operation("NOT IN", (predicate, *properties))
+        return tree.Group((tree.Triple(start, predicate, end), tree.Filter(condition)))
 
     def _is_covered(self, predicate: tree.Path | tree.Var) -> bool:
         if isinstance(predicate, tree.Var):

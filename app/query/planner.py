@@ -12,7 +12,7 @@ from . import plan, refusals
 from .admission import query_error, seconds_allowed
 from .answers import Answer, Options, PlanText, Solutions, Triples
 from .budget import Budget
-from .context import Context, Demand
+from .context import NO_AXIOMS, Context, Demand
 from .coverage import Coverage, NoModels
 from .evaluation import Evaluator
 from .lexicon import Lexicon
@@ -37,6 +37,7 @@ class Prepared:
     variables: tuple[str, ...]
     names: Names
     ontology: Ontology
+    infer: bool
 
     @property
     def scores(self) -> list[plan.Score]:
@@ -69,7 +70,7 @@ def answer(
     budget = Budget(settings, time.monotonic() + seconds_allowed(options, settings))
     reader = Reader(store, dataset_of(query, options), query.base, budget)
     try:
-        prepared = _prepare(query, coverage, Ontology() if options.infer is False else ontology)
+        prepared = _prepare(query, coverage, ontology, infer=options.infer is not False)
         result = (
             _explain(prepared, reader, options.cutoff) if options.plan else _advised(prepared, reader, options.cutoff)
         )
@@ -85,26 +86,26 @@ def answer(
 def crisp_rows(store: Store, ontology: Ontology, query: tree.Query, dataset: Dataset, settings: Settings) -> list[Row]:
     """The rows of an unmarked `SELECT` over stored and entailed facts, however long that takes."""
     reader = Reader(store, dataset, query.base, Budget(settings, time.monotonic() + settings.store_timeout))
-    result = _evaluate(_prepare(query, NoModels(), ontology), reader, cutoff=0)
+    result = _evaluate(_prepare(query, NoModels(), ontology, infer=True), reader, cutoff=0)
     assert isinstance(result, Solutions)
     return result.rows
 
 
-def _prepare(query: tree.Query, coverage: Coverage, ontology: Ontology) -> Prepared:
+def _prepare(query: tree.Query, coverage: Coverage, ontology: Ontology, *, infer: bool) -> Prepared:
     if isinstance(query.form, tree.Describe):
         raise UsageError("DESCRIBE gives what the store holds, and cannot be planned. Use CONSTRUCT with infer=true.")
     names = Names(query)
     query = Normalizer(coverage, names).query(query)
     refusals.check(query)
-    root, variables = translate_query(query, Translator(coverage, ontology, names))
+    root, variables = translate_query(query, Translator(coverage, ontology if infer else NO_AXIOMS, names))
     optimize(root)
-    return Prepared(query, root, variables, names, ontology)
+    return Prepared(query, root, variables, names, ontology, infer)
 
 
 def _evaluate(prepared: Prepared, reader: Reader, cutoff: float) -> Solutions | Triples | bool:
     query, budget, lexicon = prepared.query, reader.budget, Lexicon()
     remainder = Remainder(lexicon, prepared.names, budget, query.base)
-    context = Context(lexicon, reader, remainder, prepared.ontology, budget, cutoff)
+    context = Context(lexicon, reader, remainder, prepared.ontology, prepared.infer, budget, cutoff)
     while True:
         budget.pairs = 0
         try:

@@ -12,6 +12,7 @@ from ..settings import Settings
 from ..stores.base import Dataset, Request, Restriction, Store
 from ..stores.terms import is_iri, to_oxigraph, write
 from .answers import Options, Solutions
+from .context import NO_AXIOMS
 from .coverage import Coverage
 from .lexicon import number
 from .planner import answer, crisp_rows
@@ -45,7 +46,7 @@ def standing(
         raise UsageError(f"A property is an IRI, and {triple[1]} is none.")
     pattern = " ".join(map(write, triple))
     unmarked = tree.Query(tree.Select(None), tree.Group((tree.Triple(*triple),)))
-    if crisp_rows(store, Ontology(), unmarked, Dataset(), settings):
+    if crisp_rows(store, NO_AXIOMS, unmarked, Dataset(), settings):
         return Standing("stored", 1.0)
     if crisp_rows(store, ontology, unmarked, Dataset(), settings):
         return Standing("entailed", 1.0)

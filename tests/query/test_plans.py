@@ -1,0 +1,76 @@
+"""Rewrites make a query cheap. That they leave its answer alone is the referee's business, in tests/conformance."""
+
+from textwrap import dedent
+
+import pytest
+
+from withprob.app.query import selection
+
+LABEL = "<http://www.w3.org/2000/01/rdf-schema#label>"
+
+
+def outline(data, query):
+    return data.plan(query).split("\n\n")[0].removeprefix("# Plan\n").replace(LABEL, "label")
+
+
+def test_a_merge_becomes_a_fold_and_labels_are_read_after_it(crowd):
+    query = """SELECT DISTINCT ?a ?name ?p {
+        ?a :likes ?f WITH PROB ?p . ?f :genre :drama . ?a rdfs:label ?name FILTER(?p > 0.1 && ?p < 1) } LIMIT 3"""
+    assert outline(crowd, query) == dedent("""\
+        Order DESC(?p) LIMIT 3
+          Join
+            Filter ?p > 0.1
+            Filter ?p < 1
+            Merge ?p by ?a ?name
+              Join
+                Fold away ?f, no facts, from 0.1 up, best first
+                  Score ?a <likes> ?f as ?p by model model
+                  Fetch { ?f <genre> <drama> . }
+                Fetch { ?a label ?name . }""")
+
+
+def test_neither_limit_nor_threshold_goes_under_an_optional(crowd):
+    query = "SELECT * { ?a rdfs:label ?name OPTIONAL { ?a :likes ?f WITH PROB ?p } FILTER(?p > 0.1) } LIMIT 3"
+    assert "Score ?a <likes> ?f as ?p by model model" in outline(crowd, query).split("\n      ")
+
+
+def test_facts_are_kept_where_they_multiply_with_estimates(crowd):
+    query = "SELECT * { :u0 :knows ?b . ?b :likes ?f FILTER(?p < 1) } WITH PROB ?p"
+    assert "no facts" not in outline(crowd, query)
+
+
+def test_the_best_rows_take_two_requests_and_few_labels(crowd):
+    plan = crowd.plan("SELECT * { :u0 :knows ?b WITH PROB ?p . ?b rdfs:label ?name } LIMIT 2")
+    _, facts, labels = plan.split("# Request")
+    assert "<knows>" in facts
+    assert 2 <= labels.count("<u") <= 4
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT DISTINCT ?f ?p { :u0 :knows ?b . ?b :likes ?f } WITH PROB ?p",
+        "SELECT DISTINCT ?c ?p { :u0 :knows ?b . ?b :knows ?c } WITH PROB ?p",
+        "SELECT DISTINCT ?a ?p { ?a :likes ?f . :u0 :likes ?f } WITH PROB ?p",
+        "SELECT DISTINCT ?a ?p { ?a :knows ?b . ?b :likes ?f . ?f :genre :drama } WITH PROB ?p",
+        "SELECT DISTINCT ?p { ?a :likes ?f WITH PROB ?p }",
+        "SELECT * { ?a :knows ?b WITH PROB ?p } LIMIT 5",
+        "SELECT * { ?a :knows ?b WITH PROB ?p FILTER(?p > 0.34) }",
+    ],
+)
+def test_small_blocks_and_no_room_to_list_the_estimates_give_the_same_rows(crowd, monkeypatch, query):
+    expected = crowd.rows(query)
+    monkeypatch.setattr(selection, "BLOCK_SIZE", 12)
+    assert crowd.rows(query, max_joined_rows=30) == expected
+    assert expected
+
+
+def test_pages_neither_overlap_nor_skip(crowd):
+    query = "SELECT * { ?a :knows ?b . ?b :likes ?f } WITH PROB ?p"
+    pages = [row for offset in range(0, 140, 7) for row in crowd.rows(f"{query} LIMIT 7 OFFSET {offset}")]
+    assert pages == crowd.rows(query)[:140]
+
+
+def test_what_rests_on_estimates_is_never_printed_as_certain(data):
+    sure = data("", "\n".join(f":a :p :o{at} 0.999" for at in range(20)))
+    assert sure.rows("SELECT DISTINCT ?p { :a :p ?o WITH PROB ?p }") == ["0.9999999"]
