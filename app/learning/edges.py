@@ -16,7 +16,7 @@ from .table import Triple
 
 _ROWS_PER_ENTITY = 200
 """A batch that averages more is searched for hubs before it is read."""
-_MOST_BLANK_ROWS = 200_000
+_SOME_BLANK = "_:some"
 
 
 class Side(NamedTuple):
@@ -47,10 +47,13 @@ class Edges:
         """`?s ?p ?o`. A filter, since a store may answer a constant property from an index over all its triples."""
         if only is not None:
             return f"?s ?p ?o FILTER({_among('p', only)})"
-        return f"?s ?p ?o{self._not_ignored('p')}"
+        return f"?s ?p ?o{self.not_ignored('p')}"
 
     def everything(self) -> list[Triple]:
-        return self._select(self.pattern(), None)
+        try:
+            return self._select(self.pattern(), None)
+        except LimitError:
+            return self._select(_named(self.pattern()), None) + self._beside_blanks(self.pattern(), None)
 
     def count(self, entities: Sequence[Term], side: Side) -> dict[Term, int]:
         """By property."""
@@ -58,37 +61,27 @@ class Edges:
         return {property: count for (property,), count in counts.items()}
 
     def fetch(self, entities: Sequence[Term], side: Side, only: Collection[Term] | None = None) -> Fetched:
-        """Their triples on one side: for each entity and property all of them, or a seeded `max_edges`."""
+        """Their triples on one side: for each entity and property all of them, or a seeded `max_edges`.
+
+        A triple with a blank node shows only that there is one: several may be given as one.
+        """
         restriction = Restriction(side.variable, frozenset(entities))
         budget = max(self.source.settings.max_edges, _ROWS_PER_ENTITY * len(entities))
         try:
             return self._capped(self._select(self.pattern(only), restriction, budget), side)
         except LimitError:
-            return self._around_hubs(entities, side, self.pattern(only))
+            triples, capped = self._around_hubs(entities, side, _named(self.pattern(only)))
+            return Fetched(triples + self._beside_blanks(self.pattern(only), restriction), capped)
 
-    def through_blanks(self, entities: Sequence[Term]) -> list[Triple]:
-        """The triples that join these entities' blank neighbours to IRIs and literals.
-
-        A blank node is labelled by those triples, so it has the same label in every batch and from every store.
-        """
-        beside = f"{{ ?e ?link ?b }} UNION {{ ?b ?link ?e }} FILTER(isBlank(?b)){self._not_ignored('link')}"
-        pattern = (
-            f"{{ SELECT DISTINCT ?b {{ {values('e', entities)} {beside} }} }} "
-            f"{{ ?b ?p ?o FILTER(!isBlank(?o)) }} UNION {{ ?s ?p ?b FILTER(!isBlank(?s)) }}{self._not_ignored('p')}"
-        )
-        try:
-            request = Request(("b", "s", "p", "o"), pattern)
-            rows = self.source.select(request, max_rows=_MOST_BLANK_ROWS)
-        except LimitError:
-            half = len(entities) // 2
-            return self.through_blanks(entities[:half]) + self.through_blanks(entities[half:]) if half else []
-        around = defaultdict(set)
-        for blank, s, p, o in rows:
-            around[blank].add((s or "", p or "", o or ""))
-        triples = []
-        for edges in around.values():
-            label = "_:" + hashlib.blake2b(repr(sorted(edges)).encode(), digest_size=12).hexdigest()
-            triples += [(s or label, p, o or label) for s, p, o in edges]
+    def _beside_blanks(self, pattern: str, restriction: Restriction | None) -> list[Triple]:
+        """A store that caps its answers cannot page through blank nodes. It can through their neighbours."""
+        triples: list[Triple] = []
+        for side, other in ((OUT, IN), (IN, OUT)):
+            if restriction is None or restriction.variable == side.variable:
+                mixed = f"{pattern} FILTER(!isBlank(?{side.variable}) && isBlank(?{other.variable}))"
+                rows = self.source.select(Request((side.variable, "p"), mixed, restriction, distinct=True))
+                pairs = cast(list[tuple[Term, Term]], rows)
+                triples += [(end, p, _SOME_BLANK) if side is OUT else (_SOME_BLANK, p, end) for end, p in pairs]
         return triples
 
     def _around_hubs(self, entities: Sequence[Term], side: Side, pattern: str) -> Fetched:
@@ -106,8 +99,8 @@ class Edges:
             for property, count in sorted(crowded.items()):
                 # Enough beyond the cap that the smallest hashes are nearly surely all among them
                 bound = f"{int(min(1.0, (cap + 6 * cap**0.5 + 20) / count) * 0xFFFFFFFF):08x}g"
-                thinned = f'FILTER(!isBlank(?{there}) && MD5(CONCAT("{self.seed}", STR(?{there}))) < "{bound}")'
-                triples += self._select(f"{self.pattern([property])} {thinned}", hub)
+                thinned = f'FILTER(MD5(CONCAT("{self.seed}", STR(?{there}))) < "{bound}")'
+                triples += self._select(f"{_named(self.pattern([property]))} {thinned}", hub)
         fetched = self._capped(triples, side)
         return Fetched(fetched.triples, fetched.capped.union(*hubs.values()))
 
@@ -117,14 +110,14 @@ class Edges:
             return Fetched(triples, set())
         groups = defaultdict(set)
         for triple in triples:
-            groups[triple[place], triple[1]].add(triple)
-        kept: list[Triple] = []
+            if not is_blank(triple[2 - place]):
+                groups[triple[place], triple[1]].add(triple)
+        kept = [triple for triple in triples if is_blank(triple[2 - place])]
         capped = set()
         for (_, property), group in groups.items():
             if len(group) > cap and property not in self.in_full:
                 capped.add(property)
-                named = [triple for triple in group if not is_blank(triple[2 - place])]
-                kept += sorted(named, key=lambda triple: (self._hash(triple[2 - place]), triple))[:cap]
+                kept += sorted(group, key=lambda triple: (self._hash(triple[2 - place]), triple))[:cap]
             else:
                 kept += group
         return Fetched(kept, capped)
@@ -137,8 +130,12 @@ class Edges:
         rows = self.source.select(Request(("s", "p", "o"), pattern, restriction), max_rows=max_rows)
         return cast(list[Triple], rows)
 
-    def _not_ignored(self, variable: str) -> str:
+    def not_ignored(self, variable: str) -> str:
         return f" FILTER(!{_among(variable, self.ignore)})" if self.ignore else ""
+
+
+def _named(pattern: str) -> str:
+    return f"{pattern} FILTER(!isBlank(?s) && !isBlank(?o))"
 
 
 def _among(variable: str, properties: Iterable[Term]) -> str:

@@ -1,34 +1,73 @@
 """Where blocks of work run: on this machine's cores, or on a Dask cluster."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from ..settings import Settings
+from ..errors import LearningError, UsageError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+    share: Callable[[Any], Any]
+    """Turns a large argument of many tasks into one that is sent to each worker once."""
+
 
 @contextmanager
-def open_executor(settings: Settings) -> Iterator[Executor]:
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        yield threads
+def open_workers(scheduler: str | None) -> Iterator[Workers]:
+    if scheduler is None:
+        count = os.cpu_count() or 1
+        with ThreadPoolExecutor(count) as threads:
+            yield Workers(threads, count, lambda value: value)
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError("--scheduler needs Dask: pip install 'withprob[dask]'.") from error
+    connect: Any = Client  # its methods have no types
+    try:
+        client = connect(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise UsageError(f"--scheduler takes an address such as tcp://host:8786, not {scheduler!r}.") from error
+    except OSError as error:
+        raise LearningError(f"No Dask scheduler answers at {scheduler} (--scheduler).") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise LearningError(f"The Dask scheduler at {scheduler} has no workers (--scheduler).") from error
+        # A task, not scattered data: the scheduler can run it again when the worker that held its result dies.
+        yield Workers(
+            client.get_executor(pure=False),
+            sum(client.nthreads().values()),
+            lambda value: client.submit(pickle.loads, pickle.dumps(value), pure=False),
+        )
 
 
-def in_order(executor: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """Like `Executor.map`, with at most `ahead` results under way or waiting, so that memory stays flat."""
-    pending: deque[Future[R]] = deque()
+def in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -> Iterator[tuple[T, R]]:
+    """Each item with its result. At most `ahead` are under way or waiting, so that memory stays flat."""
+    pending: deque[tuple[T, Future[R]]] = deque()
     try:
         for item in items:
-            pending.append(executor.submit(work, item))
+            pending.append((item, submit(item)))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                item, future = pending.popleft()
+                yield item, future.result()
         while pending:
-            yield pending.popleft().result()
+            item, future = pending.popleft()
+            yield item, future.result()
     finally:
-        for future in pending:
+        for _, future in pending:
             future.cancel()

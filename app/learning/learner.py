@@ -12,7 +12,7 @@ from ...models.options import Progress
 from ...models.store import DamagedError
 from ..errors import LearningError, UsageError, WithProbError
 from .catalog import Catalog
-from .executors import open_executor
+from .executors import open_workers
 from .reading import read_facts
 from .record import Record
 from .source import Source
@@ -79,8 +79,8 @@ class _Run:
         if earlier is not None and not definition.takes_everything:
             definition = definition.model_copy(update={"predict": definition.predict or tuple(earlier.covered)})
         reading = read_facts(source, ontology, definition, self._between(0.0, _READING))
-        with open_executor(catalog.settings) as executor:
-            progress = self._between(_READING, _FITTING)
+        with open_workers(catalog.settings.scheduler) as workers:
+            progress, executor = self._between(_READING, _FITTING), workers.executor
             if earlier is None:
                 model = learn(reading.facts, ontology.schema, definition.options(reading.predict), progress, executor)
             else:

@@ -1,26 +1,26 @@
 """The members of a model: the entities of its key class that fit its population pattern."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ...grammar import to_sparql
-from ...grammar.tree import Term
+from ...grammar import to_sparql, walk
+from ...grammar.tree import Call, Filter, Group, Query, Select, Term, Triple, Var
 from ..errors import UsageError
+from ..query.planner import crisp_rows
 from ..reasoning import Ontology, match
 from ..stores.base import Request
-from ..stores.terms import is_iri
+from ..stores.terms import is_blank, is_iri
 from .definition import Definition
 from .names import RDF_TYPE
 from .patterns import KEY, read_pattern
-from .source import Source
-
-_UNLIMITED = 2**31 - 1
+from .source import UNLIMITED, Source
 
 
 def read_members(source: Source, ontology: Ontology, definition: Definition) -> Sequence[Term]:
     """Sorted IRIs. A blank node cannot be asked about, so it is no member."""
     found = []
     if definition.key is not None:
-        typed = match(ontology, source.select, RDF_TYPE, None, {definition.key}, max_rows=_UNLIMITED)
+        typed = match(ontology, source.select, RDF_TYPE, None, {definition.key}, max_rows=UNLIMITED)
         found.append({entity for entity, _ in typed if is_iri(entity)})
         if not found[0]:
             raise UsageError(
@@ -40,8 +40,22 @@ def read_members(source: Source, ontology: Ontology, definition: Definition) -> 
 
 def _matching(source: Source, ontology: Ontology, text: str) -> set[Term]:
     pattern = read_pattern(text, {})
-    rows = source.select(Request((KEY.name,), to_sparql(pattern), distinct=True))
-    return {entity for (entity,) in rows if entity is not None and is_iri(entity)}
+    named = Group((pattern, Filter(Call("ISIRI", (KEY,)))))
+    if any(_sees_more(ontology, node) for node in walk(pattern)):
+        settings = replace(source.settings, max_rows=UNLIMITED, max_joined_rows=UNLIMITED)
+        rows = crisp_rows(source.store, ontology, Query(Select((KEY,), "DISTINCT"), named), source.dataset, settings)
+    else:
+        rows = source.select(Request((KEY.name,), to_sparql(named), distinct=True))
+    return {entity for (entity,) in rows if entity is not None}
+
+
+def _sees_more(ontology: Ontology, node: object) -> bool:
+    """Whether this is a triple pattern that entailed facts can match."""
+    if not isinstance(node, Triple) or isinstance(node.predicate, Var):
+        return False
+    return ontology.affects(
+        node.predicate, None if isinstance(node.object, Var) or is_blank(node.object) else node.object
+    )
 
 
 def _where(definition: Definition) -> str:

@@ -21,6 +21,7 @@ from ..errors import LimitError, UsageError
 from ..reasoning import Ontology, entail, vocabulary
 from ..stores.base import Request, Restriction
 from ..stores.terms import is_blank, is_iri, write
+from .blanks import through_blanks
 from .definition import Definition
 from .edges import IN, OUT, Edges, Fetched
 from .names import RDF_TYPE, WELL_KNOWN
@@ -204,7 +205,7 @@ class _Reader:
         self._table.keep(~with_blank)
         self._read(
             self._names(beside),
-            lambda batch: Fetched(self._edges.through_blanks(batch), set()),
+            lambda batch: Fetched(through_blanks(self._edges, batch), set()),
             "blank nodes",
             0.9,
             0.95,

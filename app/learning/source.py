@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
+UNLIMITED = 2**31 - 1
+"""In place of the limits on rows that hold for a query."""
 _IN_FLIGHT = 2
 """Enough for the store to work on one batch while this process takes in another."""
 
@@ -64,7 +66,8 @@ class Source:
 
     def batches(self, terms: Sequence[Term], read: Callable[[Sequence[Term]], R]) -> Iterator[R]:
         with ThreadPoolExecutor(min(_IN_FLIGHT, self.settings.store_connections)) as threads:
-            yield from in_order(threads, read, self.split(terms), _IN_FLIGHT + 1)
+            for _, result in in_order(lambda batch: threads.submit(read, batch), self.split(terms), _IN_FLIGHT + 1):
+                yield result
 
     def check_size(self) -> int:
         """The number of triples, if it is small enough to take every entity as a member."""

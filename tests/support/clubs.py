@@ -1,0 +1,29 @@
+"""A small synthetic graph with something to learn: people in four clubs, who mostly know and like what their club does."""
+
+import random
+
+PREFIXES = """
+@prefix : <http://example.org/> .
+@prefix owl: <http://www.w3.org/2002/07/owl#> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+"""
+
+
+def ex(name):
+    return f"<http://example.org/{name}>"
+
+
+def clubs(people=60, seed=0):
+    chance = random.Random(seed)
+    lines = [":likedBy owl:inverseOf :likes . :knows a owl:SymmetricProperty . :livesIn a owl:FunctionalProperty ."]
+    lines += [f":band{band} a :Band ; :genre :genre{band % 4} ." for band in range(20)]
+    lines += [f":town{town} a :Town ." for town in range(4)]
+    for person in range(people):
+        club = person % 4
+        lines.append(f':p{person} a :Person ; :name "Person {person}" .')
+        lines += [f":p{person} :likes :band{band} ." for band in chance.sample(range(club, 20, 4), 3)]
+        friends = chance.sample(range(club, people, 4), 3)
+        lines += [f":p{person} :knows :p{friend} ." for friend in friends if friend != person]
+        if person % 5:
+            lines.append(f":p{person} :livesIn :town{club} .")
+    return PREFIXES + "\n".join(lines) + "\n"
