@@ -1,0 +1,43 @@
+"""The Python API. Its names are imported at first use, since the command line starts through this package too."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import (
+    DeadlineError,
+    LearningError,
+    LimitError,
+    NotFoundError,
+    QueryError,
+    StoreError,
+    UsageError,
+    WithProbError,
+)
+
+__all__ = [
+    "Connection",
+    "DeadlineError",
+    "Explanation",
+    "LearningError",
+    "LimitError",
+    "NotFoundError",
+    "QueryError",
+    "Reason",
+    "Result",
+    "StoreError",
+    "UsageError",
+    "WithProbError",
+    "connect",
+]
+
+if TYPE_CHECKING:
+    from .api import Connection, Explanation, Reason, Result, connect
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(".api", __name__), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

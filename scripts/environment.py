@@ -9,25 +9,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / ".venv"
-PROGRAMS = FOLDER / ("Scripts" if os.name == "nt" else "bin")
+PROGRAMS = FOLDER / "bin"
 
 
-def prepare(requirement: str) -> dict[str, str]:
-    """Install `requirement` unless that has been done, and give the variables of the activated environment."""
+def prepare(*extras: str) -> dict[str, str]:
+    """Install the project with `extras` if that is still to do, and give the activated environment's variables."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"withprob needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
-    if not (PROGRAMS / ("pip.exe" if os.name == "nt" else "pip")).exists():
-        venv.create(FOLDER, with_pip=True, symlinks=os.name != "nt")
-    wanted = hashlib.sha256(f"{ROOT} {requirement}".encode())
+    if os.name != "posix":
+        sys.exit("withprob needs Linux or macOS. On Windows, use WSL or Docker.")
+    if not (PROGRAMS / "pip").exists():
+        venv.create(FOLDER, with_pip=True, symlinks=True)
+    wanted = hashlib.sha256(os.fsencode(ROOT))
     for name in ("pyproject.toml", "constraints.txt"):
         wanted.update((ROOT / name).read_bytes())
-    stamp = FOLDER / f"installed-{wanted.hexdigest()[:16]}"
-    if not stamp.exists():
+    stamp = FOLDER / "-".join(["installed", *extras])
+    if not stamp.exists() or stamp.read_text() != wanted.hexdigest():
         print(f"Installing into {FOLDER}. This takes a minute or two, once.", file=sys.stderr)
+        requirement = f".[{','.join(extras)}]" if extras else "."
         options = ["--quiet", "--disable-pip-version-check", "--constraint", "constraints.txt", "--editable"]
         if subprocess.call([PROGRAMS / "python", "-m", "pip", "install", *options, requirement], cwd=ROOT):
             sys.exit("The installation failed; pip's message is above.")
-        for earlier in FOLDER.glob("installed-*"):
-            earlier.unlink()
-        stamp.touch()
+        stamp.write_text(wanted.hexdigest())
     return {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"}

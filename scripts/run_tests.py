@@ -6,7 +6,7 @@ import sys
 from environment import PROGRAMS, ROOT, prepare
 
 if __name__ == "__main__":
-    variables = prepare(".[dev]")
+    variables = prepare("dev")
     # Two test processes that each start a thread per core would mostly wait for each other.
     variables.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     pytest = [PROGRAMS / "python", "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "-ra"]

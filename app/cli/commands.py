@@ -1,25 +1,42 @@
 """The group of commands, and how their failures end the process."""
 
+import signal
 import sys
 
 import click
 
-from ..errors import UsageError, WithProbError
+from ..errors import WithProbError
+from .export import export
+from .learn import learn
+from .models import models
+from .query import query
 from .serve import serve
+from .stopping import report
+from .why import why
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    commands=[serve, query, learn, export, why, models],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="withprob")
 def withprob() -> None:
-    """Answer SPARQL with what is known and what is likely."""
+    """Answer SPARQL with what is known and what is likely.
 
+    SOURCE is RDF files or folders, or the URL of a SPARQL endpoint. Try:
 
-withprob.add_command(serve)
+    \b
+      withprob query data.ttl -q 'SELECT * { ?s ?p ?o WITH PROB ?prob FILTER(?prob < 1) } LIMIT 10'
+    """
 
 
 def main() -> None:
     try:
-        withprob(prog_name="withprob")
-    except WithProbError as error:
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(withprob.main(prog_name="withprob", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)
+    except (WithProbError, OSError) as error:
+        sys.exit(report(error))

@@ -11,9 +11,9 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 
 @contextmanager
-def show_progress() -> Iterator[Callable[[str, float], None]]:
+def show_progress(with_bar: bool) -> Iterator[Callable[[str, float], None]]:
     """Gives a function to call with what is being done and the share that is behind. Quick work shows no line."""
-    if not sys.stderr.isatty():
+    if not with_bar or not sys.stderr.isatty():
         yield _Lines()
         return
 
@@ -29,7 +29,8 @@ def show_progress() -> Iterator[Callable[[str, float], None]]:
         task = bar.add_task("", total=None)
 
         def report(stage: str, share: float) -> None:
-            bar.update(task, description=visible(stage), total=1, completed=share)
+            bar.tasks[0].total = 1 if share else None  # with no total, the bar pulses
+            bar.update(task, description=visible(stage), completed=min(share, 0.99))
 
         yield report
 
@@ -39,6 +40,6 @@ class _Lines:
         self._last = time.monotonic()
 
     def __call__(self, stage: str, share: float) -> None:
-        if time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
+        if share and time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
             tell(f"{share:4.0%} {stage}")

@@ -30,8 +30,14 @@ def end_on_interrupt() -> None:
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """End the process if the work neither finishes nor notices its deadline."""
-    error = DeadlineError(f"The query took more than {seconds:g} s. Narrow it, or raise --timeout.")
-    timer = threading.Timer(seconds + _GRACE_SECONDS, lambda: os._exit(report(error)))
+
+    def end() -> None:
+        code = report(DeadlineError(f"The query took more than {seconds:g} s. Narrow it, or raise --timeout."))
+        if os.isatty(2):
+            os.write(2, b"\r\x1b[K")  # wipes the progress bar
+        os._exit(code)
+
+    timer = threading.Timer(seconds + _GRACE_SECONDS, end)
     timer.start()
     try:
         yield

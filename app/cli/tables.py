@@ -27,13 +27,17 @@ def number(value: float | None, spelling: str = ",") -> Cell:
     return Cell("" if value is None else format(value, spelling), right=True)
 
 
+def figure(estimate: float) -> str:
+    """An estimate is never rounded to 1 or 0."""
+    return ">0.999" if estimate > 0.999 else f"{estimate:.3f}" if estimate >= 0.001 else f"{estimate:.1e}"
+
+
 def probability(value: float) -> Cell:
-    """A bar and a figure. An estimate is never rounded to 1 or 0, and its bar is never full."""
+    """A bar and a figure. Only a fact's bar is full."""
     if value >= 1:
         return Cell("█" * _BAR_WIDTH + " 1", "green")
-    figure = ">0.999" if value > 0.999 else f"{value:.3f}" if value >= 0.001 else f"{value:.1e}"
     whole, eighths = divmod(math.floor(value * _BAR_WIDTH * 8), 8)
-    return Cell(f"{'█' * whole + ' ▏▎▍▌▋▊▉'[eighths]:{_BAR_WIDTH}} {figure}", "cyan")
+    return Cell(f"{'█' * whole + ' ▏▎▍▌▋▊▉'[eighths]:{_BAR_WIDTH}} {figure(value)}", "cyan")
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[Cell | str]]) -> None:

@@ -20,6 +20,10 @@ def visible(text: str, keep: str = "") -> str:
     return _STEERING.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def tell(message: str, label: str = "", colour: str | None = None) -> None:
     heading = click.style(f"{label}: ", fg=colour, bold=True) if label else ""
     click.echo(heading + _as_lines(message), err=True, color=in_colour(sys.stderr.isatty()))

@@ -1,0 +1,214 @@
+"""The engine for programs and notebooks, in rdflib's terms."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import pyoxigraph as ox
+import rdflib
+from rdflib.query import ResultRow
+from rdflib.term import Identifier
+
+from ..grammar.tree import Term
+from .config import load_config
+from .engine import Engine
+from .errors import UsageError
+from .learning.definition import Definition
+from .learning.names import read_term
+from .query.answers import Answer, Options, PlanText, Solutions, Triples
+from .stores.terms import canonical, is_blank, is_iri, to_oxigraph
+
+if TYPE_CHECKING:
+    import pandas
+
+Source: TypeAlias = str | os.PathLike[str] | rdflib.Graph
+Triple: TypeAlias = tuple[Identifier, Identifier, Identifier]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Rows of rdflib terms. A graph has a row for each triple, and an `ASK` has one empty row if it holds."""
+
+    variables: tuple[str, ...]
+    rows: list[ResultRow] = field(repr=False)
+    models: tuple[str, ...]
+    notices: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[ResultRow]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Literals become Python's numbers, dates and strings. IRIs become strings."""
+        try:
+            import pandas
+        except ModuleNotFoundError as error:
+            raise UsageError("A frame needs pandas: pip install pandas") from error
+        return pandas.DataFrame([[_plain(term) for term in row] for row in self.rows], columns=list(self.variables))
+
+
+@dataclass(frozen=True)
+class Reason:
+    triple: Triple
+    weight: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    status: str
+    """`stored`, `entailed`, `estimate`, or `none` where the triple is neither a fact nor a candidate."""
+    probability: float | None
+    model: str | None
+    reasons: list[Reason]
+    labels: Mapping[Identifier, str]
+
+
+class Connection:
+    """An open source with its models. Made by `connect`."""
+
+    def __init__(self, engine: Engine, resources: ExitStack, progress: Callable[[str, float], None]) -> None:
+        self._engine = engine
+        self._resources = resources
+        self._progress = progress
+
+    def query(
+        self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None, cutoff: float = 0.0
+    ) -> Result:
+        """Answer a query. A model that it needs is learned first."""
+        return _result(self._engine.query(text, Options(_names(model), infer, cutoff)))
+
+    def plan(self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None) -> str:
+        """How a query would be answered, with its requests to the store."""
+        plan = self._engine.query(text, Options(_names(model), infer, plan=True)).result
+        assert isinstance(plan, PlanText)
+        return plan.text
+
+    def why(self, subject: str, predicate: str, object: str, *, model: str | Sequence[str] = ()) -> Explanation:
+        """A triple's probability and the facts behind it. A term is rdflib's, or text such as `foaf:knows`."""
+        s, p, o = map(self._term, (subject, predicate, object))
+        found = self._engine.why(s, p, o, _names(model))
+        reasons = [Reason(_triple(*reason["triple"]), reason["weight"]) for reason in found["reasons"]]
+        labels = {_to_rdflib(term): label for term, label in found["labels"].items()}
+        return Explanation(found["status"], found["probability"], found["model"], reasons, labels)
+
+    def learn(self, name: str, **definition: object) -> dict[str, Any]:
+        """Define a model by the fields of a `[models.NAME]` table, learn it, and give its card."""
+        self._engine.catalog.learn(name, self._progress, Definition.parse(definition))
+        return self._engine.catalog.card(name)
+
+    def refresh(self, name: str) -> dict[str, Any]:
+        """Apply a model to today's facts, with no new fit, and give its card."""
+        self._engine.catalog.refresh(name, self._progress)
+        return self._engine.catalog.card(name)
+
+    def delete(self, name: str) -> None:
+        self._engine.catalog.delete(name)
+
+    def models(self) -> list[dict[str, Any]]:
+        """The card of each model."""
+        return self._engine.catalog.cards()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _term(self, given: str) -> Term:
+        if isinstance(given, rdflib.Literal):
+            datatype = ox.NamedNode(given.datatype) if given.datatype else None
+            return canonical(str(ox.Literal(str(given), datatype=datatype, language=given.language)))
+        if isinstance(given, rdflib.BNode):
+            return f"_:{given}"
+        return read_term(f"<{given}>" if isinstance(given, rdflib.URIRef) else given, self._engine.catalog.prefixes)
+
+
+def connect(
+    *sources: Source,
+    config: str | os.PathLike[str] | None = None,
+    progress: Callable[[str, float], None] = lambda stage, share: None,
+    **settings: object,
+) -> Connection:
+    """Open files, folders and rdflib graphs, or the URL of one SPARQL endpoint.
+
+    `settings` win over `WITHPROB_*` variables, and those over the TOML file `config`. A graph is copied as it is now.
+    Having no name, it keeps its models only until the connection is closed, unless `source_name` gives it one.
+    """
+    loaded = load_config(Path(config) if config else None, os.environ, settings, lambda entry: entry.name)
+    chosen = loaded.settings
+    with ExitStack() as resources:
+        paths = [os.fspath(source) for source in sources if not isinstance(source, rdflib.Graph)]
+        if graphs := [source for source in sources if isinstance(source, rdflib.Graph)]:
+            folder = Path(resources.enter_context(TemporaryDirectory(prefix="withprob-")))
+            paths += [_dump(graph, folder / f"graph-{number}.nq") for number, graph in enumerate(graphs)]
+            bound = {prefix: str(iri) for graph in graphs for prefix, iri in graph.namespaces()}
+            models = chosen.models if chosen.source_name else folder / "models"
+            chosen = replace(chosen, models=models, prefixes={**bound, **chosen.prefixes})
+        engine = Engine(paths, chosen, wait=True, progress=progress)
+        resources.callback(engine.close)
+        for name, definition in loaded.definitions.items():
+            engine.catalog.define(name, definition)
+        return Connection(engine, resources.pop_all(), progress)
+
+
+def _dump(graph: rdflib.Graph, file: Path) -> str:
+    try:
+        content = graph.serialize(format="nquads" if graph.context_aware else "nt", encoding="utf-8")
+    except Exception as error:  # rdflib raises a bare Exception for a malformed IRI
+        raise UsageError(f"The graph cannot be copied: {error}") from error
+    # In one order, so that the same graph is the same file, and keeps its models.
+    file.write_bytes(b"".join(sorted(content.splitlines(keepends=True))))
+    return str(file)
+
+
+def _names(model: str | Sequence[str]) -> tuple[str, ...]:
+    return (model,) if isinstance(model, str) else tuple(model)
+
+
+def _result(answer: Answer) -> Result:
+    table = answer.result
+    if isinstance(table, Triples):
+        table = Solutions(("subject", "predicate", "object"), list(table.triples))
+    elif not isinstance(table, Solutions):
+        table = Solutions((), [()] if table else [])
+    variables = list(map(rdflib.Variable, table.variables))
+    convert = cache(_to_rdflib)
+    rows = [
+        ResultRow({variable: convert(term) for variable, term in zip(variables, row, strict=True) if term}, variables)
+        for row in table.rows
+    ]
+    return Result(table.variables, rows, answer.models, answer.notices)
+
+
+def _triple(subject: Term, predicate: Term, object: Term) -> Triple:
+    return _to_rdflib(subject), _to_rdflib(predicate), _to_rdflib(object)
+
+
+def _to_rdflib(term: Term) -> Identifier:
+    if is_iri(term):
+        return rdflib.URIRef(term[1:-1])
+    if is_blank(term):
+        return rdflib.BNode(term[2:])
+    node = to_oxigraph(term)
+    if not isinstance(node, ox.Literal):
+        raise UsageError(f"rdflib has no triple terms, such as {term[:200]}. Select their parts instead.")
+    # rdflib holds "a" and "a"^^xsd:string apart, and users' graphs have the first.
+    datatype = None if node.language or term.endswith('"') else node.datatype.value
+    return rdflib.Literal(node.value, lang=node.language, datatype=datatype)
+
+
+def _plain(term: Identifier | None) -> object:
+    value = term.toPython() if isinstance(term, rdflib.Literal) else term
+    return str(value) if isinstance(value, Identifier) else value

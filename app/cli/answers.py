@@ -1,0 +1,96 @@
+"""Answers as tables for people, or as data for programs."""
+
+import re
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import pyoxigraph as ox
+
+from ...grammar.tree import Term
+from ..errors import UsageError
+from ..learning.names import shorten
+from ..learning.spreadsheet import inert
+from ..query.answers import PlanText, Solutions, Triples
+from ..stores.results import GRAPH_FORMATS, SOLUTION_FORMATS, write_boolean, write_solutions, write_triples
+from ..stores.terms import XSD, is_iri, is_literal, literal, to_oxigraph
+from .tables import Cell, print_table, probability
+from .terminal import counted, tell, write_data, write_text
+
+_DECLARATION = re.compile(r"PREFIX\s+([\w.-]{0,100}):\s*<([^<>\s]*)>", re.IGNORECASE)
+_BARE = {f"<{XSD}{name}>" for name in ("integer", "decimal", "double", "float", "boolean")}
+
+
+def declared_prefixes(query: str) -> dict[str, str]:
+    """For display only. A plain query may be in a store's own dialect, so it is not parsed."""
+    return dict(_DECLARATION.findall(query))
+
+
+def print_result(
+    result: Solutions | Triples | PlanText | bool, format: str | None, prefixes: Mapping[str, str]
+) -> None:
+    if isinstance(result, PlanText):
+        write_text(result.text)
+    elif format == "table" or (format is None and sys.stdout.isatty()):
+        _print_for_people(result, prefixes)
+    else:
+        content = _serialised(result, format, prefixes)
+        write_data([content if content.endswith(b"\n") or not content else content + b"\n"])
+
+
+def term_cells(prefixes: Mapping[str, str]) -> Callable[[Term | None], Cell]:
+    """Terms as they would be typed in a query."""
+
+    @cache
+    def cell(term: Term | None) -> Cell:
+        if term is None:
+            return Cell("")
+        if is_iri(term):
+            return Cell(shorten(term, prefixes))
+        if is_literal(term) and term.endswith(">"):
+            quoted, _, datatype = term.rpartition("^^")
+            return Cell(quoted[1:-1] if datatype in _BARE else f"{quoted}^^{cell(datatype).text}")
+        return Cell(term)
+
+    return cell
+
+
+def _print_for_people(result: Solutions | Triples | bool, prefixes: Mapping[str, str]) -> None:
+    if isinstance(result, bool):
+        write_text(str(result).lower())
+        return
+    if isinstance(result, Triples):
+        result = Solutions(("subject", "predicate", "object"), list(result.triples))
+    term_cell = term_cells(prefixes)
+    makers = [_probability_cell if name in result.probabilities else term_cell for name in result.variables]
+    print_table(result.variables, [[make(term) for make, term in zip(makers, row, strict=True)] for row in result.rows])
+    if sys.stdout.isatty():
+        tell(counted(len(result.rows), "row"))
+
+
+def _probability_cell(term: Term | None) -> Cell:
+    return Cell("") if term is None else probability(float(term.split('"')[1]))
+
+
+def _serialised(result: Solutions | Triples | bool, format: str | None, prefixes: Mapping[str, str]) -> bytes:
+    offered = GRAPH_FORMATS if isinstance(result, Triples) else SOLUTION_FORMATS
+    if format and format not in offered:
+        choices = "turtle, ntriples, rdfxml, jsonld" if isinstance(result, Triples) else ", ".join(offered)
+        raise UsageError(f"This query's answer cannot be written as {format}. Use --format {choices} or table.")
+    if isinstance(result, bool):
+        return write_boolean(result, format or "tsv")
+    if isinstance(result, Triples):
+        terms = "".join({term for triple in result.triples for term in triple})
+        used = {prefix: iri for prefix, iri in prefixes.items() if f"<{iri}" in terms}
+        return write_triples(result.triples, format or "ntriples", used)
+    rows = [tuple(map(_inert, row)) for row in result.rows] if format == "csv" else result.rows
+    return write_solutions(result.variables, rows, format or "tsv")
+
+
+def _inert(term: Term | None) -> Term | None:
+    """The term with text that a spreadsheet will not take for a formula."""
+    if term is None or not is_literal(term) or term[1].isalnum():
+        return term
+    node = to_oxigraph(term)
+    assert isinstance(node, ox.Literal)
+    return literal(inert(node.value))

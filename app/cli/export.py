@@ -1,0 +1,51 @@
+"""`withprob export`."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from ..settings import DATA, STORE
+from .options import command, model_option, sources_argument
+from .session import open_engine
+from .terminal import write_data
+
+if TYPE_CHECKING:
+    from ..config import Config
+
+
+@command(DATA, STORE)
+@sources_argument
+@click.option("--predict", metavar="IRI", multiple=True, required=True, help="Property to export.  [repeatable]")
+@click.option("--top", type=click.IntRange(min=1), metavar="K", help="The K best estimates of each subject.")
+@click.option(
+    "--min-prob",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="Estimates of at least P.",
+)
+@click.option("--format", type=click.Choice(["csv", "ntriples"]), default="csv", show_default=True)
+@model_option
+def export(
+    config: Config,
+    sources: tuple[str, ...],
+    predict: tuple[str, ...],
+    top: int | None,
+    min_prob: float | None,
+    format: Literal["csv", "ntriples"],
+    chosen: tuple[str, ...],
+) -> None:
+    """Write estimates as CSV or reified RDF.
+
+    They go to standard output, and never as asserted triples. Give --top, --min-prob or both.
+    """
+    from ..learning.export import export
+
+    if top is None and min_prob is None:
+        raise click.UsageError("Say which estimates to export: --top K, --min-prob P, or both.")
+    with open_engine(sources, config, with_bar=not sys.stdout.isatty()) as (engine, progress):
+        write_data(
+            export(engine.catalog, predict, top=top, min_prob=min_prob, models=chosen, format=format, progress=progress)
+        )

@@ -1,0 +1,60 @@
+"""`withprob learn`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..settings import DATA, STORE
+from .cards import print_card
+from .definitions import definition_options, given_definition
+from .options import command, is_given, json_option, sources_argument
+from .session import open_engine
+from .terminal import counted, write_json, write_text
+
+if TYPE_CHECKING:
+    from ..config import Config
+
+
+@command(DATA, STORE)
+@sources_argument
+@click.option("--name", metavar="NAME", required=True, help="Name of the model.")
+@definition_options()
+@click.option("--dry-run", is_flag=True, help="Count what would be read, and learn nothing.")
+@json_option
+def learn(config: Config, sources: tuple[str, ...], name: str, dry_run: bool, as_json: bool, **fields: Any) -> None:
+    """Learn a model and store it.
+
+    The flags define it, over its table in the --config file if there is one. With neither, a stored model of that name
+    is learned again as it is defined. Without --predict, every property of the key entities is predicted.
+    """
+    from ..learning import cost
+    from ..learning.definition import check_name
+
+    check_name(name)
+    # The file's definitions are not stored, so that a dry run or a failure changes nothing.
+    with open_engine(sources, replace(config, definitions={})) as (engine, progress):
+        catalog, base = engine.catalog, config.definitions.get(name)
+        if base is None and not any(map(is_given, fields)) and name in catalog.names():
+            base = catalog.shelf.record(name).definition
+        definition = given_definition(fields, base)
+        if dry_run:
+            outcome = cost.dry_run(catalog, definition)
+        else:
+            catalog.learn(name, progress, definition)
+            outcome = catalog.card(name)
+    if as_json:
+        write_json(outcome)
+    elif dry_run:
+        write_text(_describe_cost(outcome))
+    else:
+        print_card(outcome, catalog.prefixes)
+
+
+def _describe_cost(cost: Mapping[str, Any]) -> str:
+    facts = ("" if cost["exact"] else "about ") + counted(cost["facts"], "fact")
+    members, requests = counted(cost["members"], "member"), counted(cost["requests"], "request")
+    return f"Learning would read {facts} of {members}, in about {requests} to the store."

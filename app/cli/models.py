@@ -1,0 +1,120 @@
+"""`withprob models`: the stored models, which can be reached with or without their source."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import NotFoundError, UsageError
+from ..settings import DATA, STORE, Settings
+from .cards import print_card, print_cards
+from .options import command, json_option
+from .session import open_engine
+from .suggest import suggest
+from .terminal import tell, write_json
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from ..learning.shelf import Shelf
+
+_name_argument = click.argument("name")
+_sources_argument = click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=click.Path(readable=False))
+
+
+class _ListByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+@command(DATA, name="list")
+@_sources_argument
+@json_option
+def list_(config: Config, sources: tuple[str, ...], as_json: bool) -> None:
+    """List the stored models."""
+    cards = [shelf.card(name) for shelf in _shelves(sources, config.settings) for name in shelf.names()]
+    if as_json:
+        write_json({"models": cards})
+    elif cards:
+        print_cards(cards)
+    else:
+        tell(f"No models in {config.settings.models}. `withprob models suggest SOURCE` shows what is worth learning.")
+
+
+@command(DATA)
+@_name_argument
+@_sources_argument
+@json_option
+def show(config: Config, name: str, sources: tuple[str, ...], as_json: bool) -> None:
+    """Show a model's definition, sizes and held-out quality."""
+    from ..learning.names import WELL_KNOWN
+
+    card = _shelf_of(name, sources, config.settings).card(name)
+    if as_json:
+        write_json(card)
+    else:
+        print_card(card, {**WELL_KNOWN, **config.settings.prefixes})
+
+
+@command(DATA, STORE)
+@_name_argument
+@_sources_argument
+def refresh(config: Config, name: str, sources: tuple[str, ...]) -> None:
+    """Apply a model to today's members and facts."""
+    settings = config.settings
+    if not sources:
+        shelf = _shelf_of(name, sources, settings)
+        sources = shelf.sources
+        ontology = settings.ontology or tuple(map(Path, shelf.ontology))
+        settings = replace(settings, source_name=shelf.source, ontology=ontology)
+    with open_engine(sources, replace(config, settings=settings, definitions={})) as (engine, progress):
+        engine.catalog.refresh(name, progress)
+        version = engine.catalog.card(name)["version"]
+    tell(f"The model {name} is now at version {version}.")
+
+
+@command(DATA)
+@_name_argument
+@_sources_argument
+def delete(config: Config, name: str, sources: tuple[str, ...]) -> None:
+    """Remove a model."""
+    _shelf_of(name, sources, config.settings).delete(name)
+    tell(f"The model {name} is deleted.")
+
+
+@click.group(cls=_ListByDefault, commands=[list_, show, refresh, delete, suggest])
+def models() -> None:
+    """List, show, refresh, delete or suggest models.
+
+    With no command, list them. A SOURCE is needed only where several have a model of the same name.
+    """
+
+
+def _shelves(sources: Sequence[str], settings: Settings) -> list[Shelf]:
+    """The source is not opened, so a model can be seen and deleted when its files are gone."""
+    from ..learning.shelf import shelves
+    from ..stores import source_name
+
+    wanted = settings.source_name or (sources and source_name(sources))
+    return [shelf for shelf in shelves(settings.models) if not wanted or shelf.source == wanted]
+
+
+def _shelf_of(name: str, sources: Sequence[str], settings: Settings) -> Shelf:
+    from ..learning.names import did_you_mean
+
+    shelves = _shelves(sources, settings)
+    found = [shelf for shelf in shelves if name in shelf.names()]
+    if len(found) > 1:
+        choices = "".join(f"\n  --source-name {shlex.quote(shelf.source)}" for shelf in found)
+        raise UsageError(f"Several sources have a model {name!r}. Add its SOURCE, or one of:{choices}")
+    if not found:
+        hint = did_you_mean(name, [known for shelf in shelves for known in shelf.names()])
+        scope = " for that source" if sources or settings.source_name else ""
+        raise NotFoundError(f"There is no model {name!r}{scope} in {settings.models}{hint}. See `withprob models`.")
+    return found[0]

@@ -1,0 +1,78 @@
+"""`withprob query`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from ..errors import LimitError
+from ..settings import DATA, QUERY, STORE
+from .options import command, model_option, sources_argument
+from .session import open_engine
+from .terminal import note
+
+if TYPE_CHECKING:
+    from ..config import Config
+
+_FORMATS = ("table", "json", "xml", "csv", "tsv", "turtle", "ntriples", "rdfxml", "jsonld")
+
+
+@command(DATA, STORE, QUERY)
+@sources_argument
+@click.option("-q", "--query", "text", metavar="TEXT", help="The query.")
+@click.option("-f", "--file", type=click.File("rb"), help="File that holds the query.")
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    metavar="FORMAT",
+    help=f"{', '.join(_FORMATS)}.  [default: table on a terminal, else tsv or ntriples]",
+)
+@model_option
+@click.option("--infer/--no-infer", default=None, help="Match entailed facts too.  [default: if the query is marked]")
+@click.option("--cutoff", type=float, default=0.0, metavar="P", help="Leave out the estimates below P.")
+@click.option("--plan", is_flag=True, help="Show the plan and the requests to the store, not the answer.")
+def query(
+    config: Config,
+    sources: tuple[str, ...],
+    text: str | None,
+    file: BinaryIO | None,
+    format: str | None,
+    chosen: tuple[str, ...],
+    infer: bool | None,
+    cutoff: float,
+    plan: bool,
+) -> None:
+    """Answer one query, with no server.
+
+    The query comes from -q, from -f, or else from standard input. A model that it needs is learned first.
+    """
+    from ..query.answers import Options
+    from .answers import declared_prefixes, print_result
+
+    text = _read_query(text, file, config.settings.max_query_bytes)
+    with open_engine(sources, config) as (engine, _):
+        answer = engine.query(text, Options(chosen, infer, cutoff, plan=plan))
+        prefixes = engine.catalog.prefixes | declared_prefixes(text)
+    print_result(answer.result, format, prefixes)
+    for notice in answer.notices:
+        note(notice)
+
+
+def _read_query(text: str | None, file: BinaryIO | None, max_bytes: int) -> str:
+    from ..config import decode
+
+    if text is not None and file is not None:
+        raise click.UsageError("Give the query by -q or by -f, not both.")
+    if text is None and file is None and sys.stdin.isatty():
+        raise click.UsageError("Give a query: -q TEXT, -f FILE, or on standard input.")
+    stream = file or sys.stdin.buffer
+    content = stream.read(max_bytes + 1) if text is None else os.fsencode(text)
+    if len(content) > max_bytes:
+        raise LimitError(f"The query is longer than {max_bytes:,} bytes. Shorten it, or raise --max-query-bytes.")
+    text = decode(content, file.name if file else "The query")
+    if not text.strip():
+        raise click.UsageError("The query is empty. Give it by -q TEXT, -f FILE, or on standard input.")
+    return text

@@ -1,0 +1,41 @@
+"""Opening a source for one command."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import TYPE_CHECKING
+
+from .progress import show_progress
+from .stopping import end_on_interrupt, time_limit
+from .terminal import note
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from ..engine import Engine
+
+
+@contextmanager
+def open_engine(
+    sources: Sequence[str], config: Config, *, with_bar: bool = True
+) -> Iterator[tuple[Engine, Callable[[str, float], None]]]:
+    """An engine that knows the file's definitions, and the progress display that it reports to."""
+    end_on_interrupt()
+    logging.basicConfig(handlers=[_Notes()], format="%(message)s")
+    with show_progress(with_bar) as progress:
+        from ..engine import Engine
+
+        def guard(seconds: float) -> AbstractContextManager[None]:
+            progress("answering", 0)
+            return time_limit(seconds)
+
+        with closing(Engine(sources, config.settings, wait=True, progress=progress, guard=guard)) as engine:
+            for name, definition in config.definitions.items():
+                engine.catalog.define(name, definition)
+            yield engine, progress
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record))

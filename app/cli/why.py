@@ -1,0 +1,70 @@
+"""`withprob why`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..settings import DATA, QUERY, STORE
+from .options import command, json_option, model_option, sources_argument
+from .session import open_engine
+from .tables import Cell, figure, number, print_table
+from .terminal import visible, write_json, write_text
+
+if TYPE_CHECKING:
+    from ..config import Config
+
+_VERDICTS = {
+    "stored": "A fact: the source holds it.",
+    "entailed": "A fact: the ontology entails it from what the source holds.",
+    "none": "Not a fact, and no model estimates it.",
+}
+
+
+@command(DATA, STORE, QUERY)
+@sources_argument
+@click.argument("triple", metavar="S P O", nargs=3)
+@model_option
+@json_option
+def why(
+    config: Config, sources: tuple[str, ...], triple: tuple[str, ...], chosen: tuple[str, ...], as_json: bool
+) -> None:
+    """Show a triple's probability and the facts behind it.
+
+    Write terms as in a query: <http://example.org/ann>, foaf:knows, a, '"text"' or 1994.
+    """
+    from ..learning.names import read_term
+
+    with open_engine(sources, config) as (engine, _):
+        prefixes = engine.catalog.prefixes
+        s, p, o = (read_term(text, prefixes) for text in triple)
+        explanation = engine.why(s, p, o, chosen)
+    if as_json:
+        write_json(explanation)
+    else:
+        _print_explanation(explanation, prefixes)
+
+
+def _print_explanation(explanation: Mapping[str, Any], prefixes: Mapping[str, str]) -> None:
+    from .answers import term_cells
+
+    cell = term_cells(prefixes)
+
+    def named(term: str) -> str:
+        return str(explanation["labels"].get(term) or cell(term).text)
+
+    write_text(visible(" ".join(cell(term).text for term in explanation["triple"])))
+    if explanation["status"] == "estimate":
+        write_text(
+            f"An estimate: probability {figure(explanation['probability'])}, by the model {explanation['model']}."
+        )
+    else:
+        write_text(_VERDICTS[explanation["status"]])
+    if reasons := explanation["reasons"]:
+        write_text("")
+        rows: list[list[Cell | str]] = [
+            [number(reason["weight"], ".3f"), *map(named, reason["triple"])] for reason in reasons
+        ]
+        print_table(["weight", "subject", "predicate", "object"], rows)
