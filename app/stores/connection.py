@@ -53,11 +53,11 @@ class Connection:
         self._client = httpx.Client(headers=endpoint.headers, limits=httpx.Limits(max_connections=None))
         logging.getLogger("httpx").addFilter(self._redact_log)
 
-    def ask(self, query: str, read: Callable[[Answer], T], deadline: float | None) -> T:
+    def ask(self, query: str, dataset: Dataset, read: Callable[[Answer], T], deadline: float | None) -> T:
         """What `read` makes of a JSON answer. It raises `ValueError` for a broken one."""
 
         def attempt() -> T:
-            with self._post([("query", query)], _JSON, deadline) as (response, chunks):
+            with self._post(query, dataset, _JSON, deadline) as (response, chunks):
                 if response.status_code != 200:
                     raise self._failure(response, chunks)
                 if response.headers.get("x-sql-state", "").startswith("S1T") or "x-sparql-anytime" in response.headers:
@@ -76,10 +76,9 @@ class Connection:
 
     @contextmanager
     def forward(self, query: str, accept: str, dataset: Dataset, deadline: float | None) -> Iterator[Reply]:
-        form = [("query", query), *dataset_parameters(dataset)]
         with ExitStack() as stack:
             response, chunks = self._with_retries(
-                lambda: stack.enter_context(self._post(form, accept, deadline)), deadline
+                lambda: stack.enter_context(self._post(query, dataset, accept, deadline)), deadline
             )
             if not response.is_success:
                 chunks = iter([self._endpoint.redact(_beginning(chunks)).encode()])
@@ -107,13 +106,15 @@ class Connection:
 
     @contextmanager
     def _post(
-        self, form: list[tuple[str, str]], accept: str, deadline: float | None
+        self, query: str, dataset: Dataset, accept: str, deadline: float | None
     ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
         # A form is the one kind of POST that every store takes: Virtuoso hangs on application/sparql-query.
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": accept}
-        content = urlencode(form).encode()
+        content = urlencode([("query", query), *dataset_parameters(dataset)]).encode()
         while isinstance(permit := self._pacer.try_acquire(), float):
             if deadline is not None and time.monotonic() + permit > deadline:
+                if permit > 1 and not self._settings.store_rate:
+                    raise StoreError(self._about(f"has asked for a pause, of which {permit:.0f} s are left."))
                 raise out_of_time()
             time.sleep(permit)
         with permit:

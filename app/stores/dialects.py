@@ -62,28 +62,29 @@ def by_spellings(variable: str, terms: Sequence[Term], pattern: str) -> str:
 
 def by_equality(variable: str, terms: Sequence[Term], pattern: str) -> str:
     """A store may hold the 7 that we ask for as `"07"^^xsd:int`."""
-    return _one_of(f"?{variable}", map(write, terms), pattern)
+    # IF keeps Virtuoso from its index of objects, which would give 1 in place of true, or fail on a subject.
+    return filtered(pattern, _one_of(f'IF(isLiteral(?{variable}), ?{variable}, "")', map(write, terms)))
 
 
 def by_datatype(variable: str, terms: Sequence[Term], pattern: str) -> str:
-    return _one_of(f"DATATYPE(?{variable})", sorted({write(term.rpartition("^^")[2]) for term in terms}), pattern)
+    datatypes = sorted({write(term.rpartition("^^")[2]) for term in terms})
+    return filtered(pattern, _one_of(f"DATATYPE(?{variable})", datatypes))
 
 
 def by_unmended_iri(variable: str, terms: Sequence[Term], pattern: str) -> str:
     """A store may hold an IRI with a space, which reached us as `%20`."""
     raw = (_MENDED.sub(lambda escape: unquote(escape[0]), term[1:-1]) for term in terms)
-    narrowed = _one_of(f"?{variable}", (f"IRI({write(literal(iri))})" for iri in raw), pattern)
+    among = _one_of(f"?{variable}", (f"IRI({write(literal(iri))})" for iri in raw))
     # A store whose IRI() mends them too would give the rows of `by_values` a second time.
-    return f"{narrowed} FILTER(?{variable} NOT IN ({', '.join(map(write, terms))}))"
+    return filtered(pattern, f"{among} && ?{variable} NOT IN ({', '.join(map(write, terms))})")
 
 
 def by_blankness(variable: str, terms: Sequence[Term], pattern: str) -> str:
     return filtered(pattern, f"isBlank(?{variable})")
 
 
-def _one_of(expression: str, members: Iterable[str], pattern: str) -> str:
-    # Given one member, Virtuoso returns that in place of the stored term.
-    return filtered(pattern, f"{expression} IN ({', '.join(members)}, {_NOTHING})")
+def _one_of(expression: str, members: Iterable[str]) -> str:
+    return f"{expression} IN ({', '.join(members)})"
 
 
 def filtered(pattern: str, condition: str) -> str:

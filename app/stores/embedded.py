@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any, cast
@@ -18,6 +18,8 @@ from .rows import RowReader
 from .snapshots import Snapshot
 from .terms import is_blank, to_oxigraph
 
+_BASE = "http://localhost/sparql"
+"""The protocol has the service supply a base to a query that declares none."""
 _BLANK_NODE = ox.NamedNode("urn:withprob:blank-node")
 _FUNCTIONS = {_BLANK_NODE: lambda label: ox.BlankNode(label.value)}
 
@@ -38,9 +40,7 @@ class EmbeddedStore:
         limit = "" if max_rows is None else f" LIMIT {max_rows + 1}"
         for query in self.describe(request):
             try:
-                solutions = self.snapshot.database.query(query + limit, custom_functions=_FUNCTIONS)  # type: ignore[arg-type]
-                assert isinstance(solutions, ox.QuerySolutions)
-                solutions.serialize(cast(IO[bytes], reader), ox.QueryResultsFormat.TSV)
+                self._write(query + limit, lambda kind: ox.QueryResultsFormat.TSV, reader, custom_functions=_FUNCTIONS)
             except (SyntaxError, RuntimeError) as error:
                 raise UsageError(f"The store cannot run a part of this query: {error}") from error
             except OSError as error:
@@ -81,12 +81,14 @@ class EmbeddedStore:
             pipe.abandon()
 
     def _answer(self, query: str, accept: str, dataset: Dataset, pipe: Pipe) -> None:
-        try:
-            result = self.snapshot.database.query(query, **_dataset_arguments(dataset))
-            offered = GRAPH_FORMATS if isinstance(result, ox.QueryTriples) else SOLUTION_FORMATS
+        def choose_format(kind: type) -> object:
+            offered = GRAPH_FORMATS if kind is ox.QueryTriples else SOLUTION_FORMATS
             chosen = FORMATS[negotiate(accept, offered) or offered[0]]
             pipe.content_type = chosen.content_type
-            result.serialize(cast(IO[bytes], pipe), chosen.writer)  # type: ignore[arg-type]
+            return chosen.writer
+
+        try:
+            self._write(query, choose_format, pipe, base_iri=_BASE, **_dataset_arguments(dataset))
         except SyntaxError as error:
             pipe.end(_query_error(query, str(error)))
         except RuntimeError as error:
@@ -97,6 +99,13 @@ class EmbeddedStore:
             pipe.end(StoreError(f"The store failed: {error}"))
         else:
             pipe.end(None)
+
+    def _write(self, query: str, format: Callable[[type], Any], output: RowReader | Pipe, **options: Any) -> None:
+        result = self.snapshot.database.query(query, **options)
+        try:
+            result.serialize(cast(IO[bytes], output), format(type(result)))
+        finally:
+            del result  # or a traceback would carry it to another thread, where Oxigraph cannot free it
 
     def close(self) -> None:
         self.snapshot.close()

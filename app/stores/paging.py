@@ -1,14 +1,17 @@
 """Every row of one `SELECT`, from a store that may cut its answers short and not say so."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ..errors import StoreError
-from .base import Request, Row
+from .base import Dataset, Request, Row
 from .bindings import Labels, read_results
 from .connection import Answer, Connection, RefusedError
 from .dialects import Dialect, digit_items, graph_clauses, rounded_columns, with_all_digits
 from .requests import NO_VARIABLE, check_rows, projection, select_query
+
+T = TypeVar("T")
 
 _EIGHT = "{ 0 1 2 3 4 5 6 7 }"
 _PROBE = f"SELECT (1/2 AS ?half) {{ {' '.join(f'VALUES ?{name} {_EIGHT}' for name in 'abcd')} }}"
@@ -36,7 +39,7 @@ def probe(connection: Connection, batch_size: int, deadline: float | None) -> Tr
         return Traits(Dialect.STANDARD, len(rows), batch_size)
 
     try:
-        return connection.ask(_PROBE, read, deadline)
+        return connection.ask(_PROBE, Dataset(), read, deadline)
     except RefusedError:
         return Traits(Dialect.STANDARD, 0, batch_size)
 
@@ -113,7 +116,7 @@ class Reader:
             ((number,),) = _rows(answer.body, ["withprob_count"], Labels())
             return int((number or '""').split('"')[1])
 
-        return self._connection.ask(query, read, self._deadline)
+        return self._send(query, request.dataset, read)
 
     def _ask(self, request: Request, order: str, window: str) -> tuple[list[Row], Answer]:
         rounded = [name for name in request.variables if name in self._rounded]
@@ -130,7 +133,7 @@ class Reader:
             self.answers_with_blanks += bool(labels)
             return rows, answer._replace(body=b"")
 
-        rows, answer = self._connection.ask(query + window, read, self._deadline)
+        rows, answer = self._send(query + window, request.dataset, read)
         if self.traits.dialect is not Dialect.VIRTUOSO:
             return rows, answer
         if rounded:
@@ -139,6 +142,11 @@ class Reader:
             self._rounded |= found
             return self._ask(request, order, window)
         return rows, answer
+
+    def _send(self, query: str, dataset: Dataset, read: Callable[[Answer], T]) -> T:
+        # Under --union-default-graph, Oxigraph heeds the protocol's dataset but not FROM. Virtuoso adds the two up.
+        repeated = Dataset() if self.traits.dialect is Dialect.VIRTUOSO else dataset
+        return self._connection.ask(query, repeated, read, self._deadline)
 
     def _around(self, request: Request, items: str, order: str) -> str:
         inner = f"{{ SELECT {projection(request)} WHERE {{ {request.pattern}\n}}{order} }}"

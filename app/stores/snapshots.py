@@ -26,7 +26,7 @@ from .terms import mend_iri
 Progress: TypeAlias = Callable[[str, float], None]
 """Told what is being done, and the share of the work that is behind."""
 
-_LAYOUT = 2
+_LAYOUT = 3
 _MANIFEST = "manifest.json"
 
 

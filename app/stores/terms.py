@@ -20,7 +20,10 @@ _LANGUAGE = r"@[A-Za-z]+(?:--?[A-Za-z0-9]+)*"
 _ONE_TERM = re.compile(rf"{_IRI}|{_STRING}(?:{_LANGUAGE}|\^\^{_IRI})?")
 _NEEDS_NO_CHANGE = re.compile(rf'{_IRI}|_:\S+|"[^"\\\x00-\x1f\x7f\ufffe\uffff]*"(?:@[a-z]+)?')
 _ESCAPE = re.compile(r"\\\\[uU]?")
-_NOT_IN_IRI = re.compile(r'[\x00-\x20<>"{}|^`\\\x7f-\x9f\ue000-\uf8ff\ufdd0-\ufdef\ufff0-\uffff]|%(?![0-9A-Fa-f]{2})')
+# https://www.rfc-editor.org/rfc/rfc3987#section-2.2
+_IRI_PLANES = "".join(f"{chr(plane << 16)}-{chr(plane << 16 | 0xFFFD)}" for plane in range(1, 14))
+_IRI_CHARACTERS = rf"!#-;=?-\[\]_a-z~\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_IRI_PLANES}\U000e1000-\U000efffd"
+_NOT_IN_IRI = rf"[^{_IRI_CHARACTERS}]|%(?![0-9A-Fa-f]{{2}})"  # slow to compile, and seldom needed
 _UP_TO_PATH = re.compile(r"[^:/?#]+:(?://[^/?#]*)?|")
 
 _EMPTY_STORE = ox.Store()
@@ -86,7 +89,7 @@ def from_oxigraph(node: Node) -> Term:
 
 def mend_iri(iri: str) -> str:
     """Percent-encode what an IRI may not hold, as a browser does with a space, so that a query can name it."""
-    iri = _NOT_IN_IRI.sub(lambda found: quote(found[0], safe=""), iri)
+    iri = re.sub(_NOT_IN_IRI, lambda found: quote(found[0], safe=""), iri)
     start = _UP_TO_PATH.match(iri)
     assert start
     path, hash_sign, fragment = iri[start.end() :].replace("[", "%5B").replace("]", "%5D").partition("#")

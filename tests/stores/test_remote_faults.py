@@ -1,0 +1,284 @@
+"""A fault of the store is tried again where that may help, and never passes for an answer."""
+
+import logging
+import time
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.faulty import Fault, faulty_store
+from support.servers import free_port, oxigraph
+from withprob.app.errors import DeadlineError, LimitError, StoreError, UsageError
+from withprob.app.stores.base import Dataset, Request, Restriction
+from withprob.app.stores.terms import is_blank
+
+
+def node(index):
+    return f"<http://example.org/{index}>"
+
+
+ROWS = sorted((node(index), node(index % 7)) for index in range(250))
+TURTLE = " ".join(f"{s} <urn:p> {o} ." for s, o in ROWS)
+EVERYTHING = Request(("s", "o"), "?s <urn:p> ?o")
+
+
+def restricted(terms, variable="s"):
+    return Request(("s", "o"), "?s <urn:p> ?o", Restriction(variable, frozenset(terms)))
+
+
+@pytest.fixture
+def server():
+    with faulty_store(TURTLE) as server:
+        yield server
+
+
+@pytest.fixture
+def store(server, opened):
+    """It has met the server already."""
+    store = opened(server.url, store_retries=1)
+    store.select(restricted([]))
+    server.requests.clear()
+    return store
+
+
+def test_a_short_answer_takes_one_request(server, store):
+    assert sorted(store.select(EVERYTHING)) == ROWS
+    (request,) = server.requests
+    assert request.headers["user-agent"].startswith("withprob/")
+    assert request.headers["content-type"] == "application/x-www-form-urlencoded"
+    assert list(request.form) == ["query"]
+
+
+@pytest.mark.parametrize("cap", [7, 100, 249, 250])
+def test_a_silent_cap_is_paged_round(opened, cap):
+    with faulty_store(TURTLE, cap=cap) as server:
+        store = opened(server.url)
+        assert sorted(store.select(EVERYTHING)) == ROWS
+        assert sorted(store.select(restricted(s for s, _ in ROWS))) == ROWS
+        assert sorted(store.select(restricted((o for _, o in ROWS), "o"))) == ROWS
+
+
+def test_batches_under_a_cap_need_no_sorting(opened):
+    with faulty_store(TURTLE, cap=100) as server:
+        opened(server.url).select(restricted(s for s, _ in ROWS))
+        assert not any("ORDER BY" in request.query for request in server.requests)
+        assert len(server.requests) <= 7
+
+
+def test_the_dataset_is_in_every_request_of_a_paged_answer(opened):
+    with faulty_store(f"<urn:g> {{ {TURTLE} }} <urn:a> <urn:p> <urn:b> .", cap=100) as server:
+        rows = opened(server.url).select(Request(("s", "o"), "?s <urn:p> ?o", dataset=Dataset(("<urn:g>",))))
+        assert sorted(rows) == ROWS
+        assert all("FROM <urn:g>" in request.query for request in server.requests[1:])
+
+
+def test_data_that_changes_between_pages_is_an_error(opened):
+    with faulty_store(TURTLE, cap=100) as server:
+
+        def delete_before_the_last_page(request):
+            if "OFFSET 200" in request.query:
+                server.data.update(f"DELETE WHERE {{ {node(0)} ?p ?o }}")
+
+        server.always = delete_before_the_last_page
+        with pytest.raises(StoreError, match="do not add up"):
+            opened(server.url).select(EVERYTHING)
+
+
+def test_more_blank_rows_than_the_cap_are_refused_by_name(opened):
+    with faulty_store(" ".join(f"{s} <urn:p> [] ." for s, _ in ROWS), cap=100) as server:
+        store = opened(server.url)
+        with pytest.raises(LimitError, match=r"250 rows have a blank node as \?o"):
+            store.select(EVERYTHING)
+        assert len(store.select(Request(("s",), "?s <urn:p> ?o"))) == 250
+
+
+def test_one_blank_node_in_many_batches_is_one_distinct_row(opened):
+    with faulty_store(" ".join(f"{s} <urn:p> _:one ." for s, _ in ROWS), max_terms=60) as server:
+        request = Request(("o",), "?s <urn:p> ?o", Restriction("s", frozenset(s for s, _ in ROWS[:200])), distinct=True)
+        ((only,),) = opened(server.url).select(request)
+        assert is_blank(only)
+
+
+def test_a_smaller_batch_is_found_and_remembered(server, store):
+    server.max_terms = 100
+    request = restricted(s for s, _ in ROWS)
+    assert sorted(store.select(request)) == ROWS
+    server.requests.clear()
+    assert sorted(store.select(request)) == ROWS
+    assert all(sent.query.count("<http") <= 100 for sent in server.requests)
+
+
+def test_a_refusal_that_is_not_about_size_is_not_asked_again_and_again(server, store):
+    server.always = lambda request: Fault(500, body=b"transitive start not given")
+    with pytest.raises(StoreError, match=r"500.*transitive start not given"):
+        store.select(restricted(s for s, _ in ROWS))
+    assert len(server.requests) == 2
+
+
+PASSING = {
+    "unavailable": Fault(503, body=b"restarting"),
+    "hangs up": Fault(cut=300, hang_up=True),
+    "rows, then error text": Fault(cut=300, trailer=b"\njava.util.concurrent.TimeoutException"),
+    "whole JSON, then error text": Fault(rows=2, trailer=b"\n## Incomplete results ##"),
+    "nothing": Fault(body=b""),
+    "other JSON": Fault(body=b'{"exception": "out of memory"}'),
+}
+
+
+@pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
+def test_a_passing_fault_is_tried_again_but_not_for_ever(server, store, fault):
+    server.script = [fault]
+    assert sorted(store.select(EVERYTHING)) == ROWS
+    server.script = [fault] * 3
+    with pytest.raises(StoreError, match=server.url):
+        store.select(EVERYTHING)
+    assert len(server.script) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (Fault(rows=2, headers={"X-SQL-State": "S1TAT"}), "only a part"),
+        (Fault(206, rows=2), "206"),
+        (Fault(body=b"<html>Log in</html>", headers={"Content-Type": "text/html"}), "query endpoint"),
+        (Fault(401, body=b""), "store_password"),
+        (Fault(rows=2, delay=1.0), "gave 2 rows but counts 250"),
+    ],
+)
+def test_a_lasting_fault_is_named(server, store, fault, message):
+    server.script = [fault]
+    with pytest.raises(StoreError, match=message):
+        store.select(EVERYTHING)
+
+
+def test_an_announced_cap_is_believed(server, store):
+    server.script = [Fault(rows=100, headers={"X-SPARQL-MaxRows": "100"})]
+    assert sorted(store.select(EVERYTHING)) == ROWS
+
+
+def test_a_gzipped_answer(server, store):
+    server.always = lambda request: Fault(headers={"Content-Encoding": "gzip"})
+    assert sorted(store.select(EVERYTHING)) == ROWS
+    with store.forward("ASK {}", "*/*", Dataset()) as reply:
+        assert b"true" in b"".join(reply.body)
+        assert not {"content-encoding", "content-length"} & set(reply.headers)
+
+
+def test_forward_passes_on_status_and_truncation_and_does_not_end_a_broken_stream(server, store):
+    server.script = [Fault(400, body=b"No."), Fault(headers={"X-SPARQL-MaxRows": "1"}, hang_up=True)]
+    with store.forward("ASK {}", "*/*", Dataset()) as reply:
+        assert (reply.status, b"".join(reply.body)) == (400, b"No.")
+    with store.forward("ASK {}", "*/*", Dataset()) as reply:
+        assert reply.headers["x-sparql-maxrows"] == "1"
+        with pytest.raises(StoreError, match="broke off"):
+            list(reply.body)
+
+
+def test_retry_after_is_honoured(server, store):
+    server.script = [Fault(429, {"Retry-After": "1"})]
+    assert sorted(store.select(EVERYTHING)) == ROWS
+    assert server.requests[1].time - server.requests[0].time >= 1
+
+
+def test_a_retry_after_beyond_the_deadline_is_not_waited_for(server, store):
+    server.script = [Fault(503, {"Retry-After": "120"})]
+    with pytest.raises(StoreError, match="Retry-After: 120"):
+        store.select(EVERYTHING, deadline=time.monotonic() + 30)
+    with pytest.raises(StoreError, match=r"asked for a pause"):
+        store.select(EVERYTHING, deadline=time.monotonic() + 30)
+    assert len(server.requests) == 1
+
+
+def test_a_slow_store_meets_the_deadline_or_its_own_timeout(server, store, opened):
+    server.always = lambda request: Fault(delay=2, body=b"")
+    with pytest.raises(DeadlineError):
+        store.select(EVERYTHING, deadline=time.monotonic() + 0.1)
+    with pytest.raises(StoreError, match="--store-timeout"):
+        opened(server.url, store_timeout=0.1).select(EVERYTHING)
+
+
+def ask_at_once(stores, times):
+    def ask(store):
+        with store.forward("ASK {}", "*/*", Dataset()) as reply:
+            return b"".join(reply.body)
+
+    with ThreadPoolExecutor(8) as threads:
+        assert all(threads.map(ask, stores * times))
+
+
+def test_clients_over_one_models_folder_share_the_cap_on_requests_in_flight(server, opened):
+    server.always = lambda request: Fault(delay=0.05)
+    ask_at_once([opened(server.url, store_connections=2) for _ in range(3)], times=3)
+    assert server.most_in_flight <= 2
+
+
+def test_clients_over_one_models_folder_share_the_cap_on_requests_per_second(server, opened):
+    stores = [opened(server.url, store_rate=20) for _ in range(3)]
+    started = time.time()
+    ask_at_once(stores, times=3)
+    assert time.time() - started >= 8 / 20
+
+
+def test_a_store_that_is_down_and_back_again(tmp_path, opened):
+    (tmp_path / "data.ttl").write_text(TURTLE)
+    with oxigraph(tmp_path, [tmp_path / "data.ttl"]) as server:
+        server.kill()
+        store = opened(server.url, store_retries=0)
+        for _ in range(2):
+            with pytest.raises(StoreError, match=server.url):
+                store.select(EVERYTHING)
+            server.start()
+            assert sorted(store.select(EVERYTHING)) == ROWS
+            server.kill()
+
+
+def test_an_oxigraph_server_gets_long_batches(tmp_path, opened):
+    with oxigraph(tmp_path) as server:
+        assert len(opened(server.url).describe(restricted(map(node, range(30_000))))) == 2
+
+
+BASIC = "Basic " + b64encode(b"ann:s3/cret").decode()
+
+
+@pytest.mark.parametrize(
+    ("address", "settings", "authorization"),
+    [
+        ("http://{}", {"store_user": "ann", "store_password": "s3/cret"}, BASIC),
+        ("http://ann:s3%2Fcret@{}", {}, BASIC),
+        ("http://{}", {"store_token": "s3/cret"}, "Bearer s3/cret"),
+        ("http://{}?api_key=s3%2Fcret&db=one", {}, None),
+    ],
+)
+def test_credentials_reach_the_store_and_nothing_else(server, opened, caplog, address, settings, authorization):
+    caplog.set_level(logging.DEBUG)
+    store = opened(address.format(server.url.removeprefix("http://")), **settings)
+    server.always = lambda request: Fault(403, body=f"Not {request.headers} for {request.path}".encode())
+    with pytest.raises(StoreError) as raised:
+        store.select(EVERYTHING)
+    with store.forward("ASK {}", "*/*", Dataset()) as reply:
+        shown = f"{store.name} {raised.value} {caplog.text} {b''.join(reply.body)}"
+    assert server.requests[0].headers.get("authorization") == authorization
+    assert ("api_key=s3%2Fcret" in server.requests[0].path) == (authorization is None)
+    assert "cret" not in shown
+    assert BASIC[6:] not in shown
+
+
+def test_a_redirect_is_followed_within_the_store_only(server, opened):
+    store = opened(server.url, store_token="secret")
+    server.script = [Fault(301, {"Location": "/moved"})]
+    assert sorted(store.select(EVERYTHING)) == ROWS
+    assert [request.path for request in server.requests] == ["/sparql", "/moved", "/moved"]
+    with faulty_store() as other:
+        server.script = [Fault(307, {"Location": other.url})]
+        with pytest.raises(StoreError, match=f"redirects to {other.url}"):
+            store.select(EVERYTHING)
+        assert other.requests == []
+
+
+def test_addresses_that_cannot_be_meant(opened):
+    port = free_port()
+    for sources in [["http://"], [f"http://ann:s3/cret@127.0.0.1:{port}/"], [f"http://127.0.0.1:{port}/", "a.ttl"]]:
+        with pytest.raises(UsageError, match="address") as raised:
+            opened(*sources)
+        assert "cret" not in str(raised.value)
