@@ -14,6 +14,7 @@ from .scanner import MAX_NESTING, Scan, ServiceCall, scan
 from .traversal import Node, in_scope, transform, walk
 
 __all__ = [
+    "MAX_NESTING",
     "NestingError",
     "Node",
     "ParseError",

@@ -1,4 +1,4 @@
-"""Regular expressions for the terminals that the scanner and the parser must read alike.
+"""Regular expressions for the terminals of SPARQL.
 
 https://www.w3.org/TR/sparql11-query/#terminals. Repeats are possessive, so a failed match costs one pass.
 """
@@ -14,3 +14,7 @@ STRING = "|".join(
     rf"{q}{q}{q}(?:[^{q}\\]++|{_ESCAPE}|{q}(?!{q}{q}))*+{q}{q}{q}|(?!{q}{q}{q}){q}(?:[^{q}\\\r\n]++|{_ESCAPE})*+{q}"
     for q in "\"'"
 )
+
+# For the scanner, which takes the widest view of names: all beyond ASCII counts as a letter.
+LABEL = r"[^\x00-,/:-@\[-^`{-\x7f]*+"  # letters, digits and _-.
+NAME_PART = r"(?:[^\x00-$&-,/;-@\[-^`{-\x7f]|\\[-_~.!$&()*+,;=/?@%])"  # also :% and the escapes that delimit nothing

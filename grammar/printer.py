@@ -46,7 +46,8 @@ def _term(term: t.Term | t.Var) -> str:
 
 
 def _escape_following_u(pair: re.Match[str]) -> str:
-    return f"\\\\\\u{ord(pair[1]):04X}" if pair[1] else pair[0]
+    # The long form, because rdflib reads up to eight digits after the short one.
+    return f"\\\\\\U{ord(pair[1]):08X}" if pair[1] else pair[0]
 
 
 def _path(path: t.Path | t.Var, place: int = _ALTERNATIVE) -> str:

@@ -7,12 +7,12 @@ might delimit them otherwise. From there on nothing is trusted to hide a `SERVIC
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from .errors import NestingError
-from .lexical import COMMENT, GAP, IRI, STRING
-from .terms import IRI_CHARACTER, MARK_NAMESPACE, resolve, unescape
+from .lexical import COMMENT, GAP, IRI, LABEL, NAME_PART, STRING
+from .prologue import Prologue, absolute
+from .terms import IRI_CHARACTER, MARK_NAMESPACE
 
 MAX_NESTING = 64
 
@@ -39,51 +39,43 @@ class Scan:
 
 _FORMS: dict[str, Form] = {"select": "select", "ask": "ask", "construct": "construct", "describe": "describe"}
 _UPDATES = "insert|delete|load|clear|drop|create|add|move|copy|modify"
-_LABEL = r"[^\x00-,/:-@\[-^`{-\x7f]*+"  # of a prefix: letters, digits, "_", "-", "." and all beyond ASCII
-_NAME_PART = r"(?:[^\x00-$&-,/;-@\[-^`{-\x7f]|\\[-_~.!$&()*+,;=/?@%])"  # also ":", "%" and the harmless escapes
 
-_DECLARATION = re.compile(
-    rf"""{GAP}(?: (?i:prefix){GAP}(?P<label>{_LABEL}):{GAP}(?P<namespace>{IRI})
-                | (?i:base){GAP}(?P<base>{IRI})
-                | (?i:version){GAP}(?:{STRING})
-                | (?i:define){GAP}{_NAME_PART}++(?:{GAP},?{GAP}(?:{STRING}|{IRI}|[0-9]++|\w*+:{_NAME_PART}*+))++ )""",
-    re.VERBOSE,
-)
 _FORM = re.compile(rf"{GAP}(?i:({'|'.join(_FORMS)})|{_UPDATES}|with(?!{GAP}prob\b))", re.ASCII)
 _EVENT = re.compile(
-    rf"""(?: [ \t\r\n,;*/|^!=&+>]++ | \.(?!\w) | {COMMENT}(?!\r[^\n]) | {STRING}
+    rf"""(?: [ \t\r\n,;*/|^!=&+>]++ | \.(?!\w) | {COMMENT} | {STRING}
            | <[A-Za-z]++://{IRI_CHARACTER}*+>                      # no expression has "//", so this "<" is no operator
            | [?$][^\W\d]\w*+
-           | (?!\w*?(?i:service))\w*+:[^\W\d][\w-]*+(?!{_NAME_PART}|\\)
-           | [0-9]++(?!{_NAME_PART})
+           | (?!\w*?(?i:service))\w*+:[^\W\d][\w-]*+(?!{NAME_PART}|\\)
+           | [0-9]++(?!{NAME_PART})
          )*+
          (?: (?P<bracket>[(){{}}\[\]]) | (?P<iri>{IRI}) | (?P<operator><(?!<))
-           | (?P<word>[?$@]?{_NAME_PART}++(?P<escaped>(?:\\['\#]{_NAME_PART}*+)++)? | \?)
-           | (?P<quote>["']) | (?P<odd>{COMMENT}|.) | \Z )""",
+           | (?P<word>[?$@]?{NAME_PART}++(?P<escaped>(?:\\['\#]{NAME_PART}*+)++)? | \?)
+           | (?P<quote>["']) | (?P<odd>.) | \Z )""",
     re.VERBOSE,
 )
 _KEYWORD = re.compile(f"service|with|{_UPDATES}", re.IGNORECASE)
 _UPDATE = re.compile(f"(?<![a-z_])(?:{_UPDATES})(?![a-z_])", re.IGNORECASE)
-_WITH = re.compile("(?<![a-z_])with$", re.IGNORECASE)
-_PROB = re.compile(rf"{GAP}(?i:prob)\b")
+_PROB = re.compile(rf"{GAP}(?i:prob)(?!{NAME_PART})")
 _SERVICE = re.compile("service", re.IGNORECASE)
 _LOCAL_START = re.compile(r"[^:]*+:([^\W\d][\w-]*+)")
 _CALL = re.compile(
     rf"""(?i:service)(?P<space>{GAP})(?:(?P<silent>(?i:silent)){GAP})?
-         (?:(?P<iri><[^<>\s]*+>)|(?P<variable>[?$]{_LABEL})|(?P<label>{_LABEL})(?::(?P<local>(?:{_NAME_PART}|\\.)*+))?)
+         (?:(?P<iri><[^<>\s]*+>)|(?P<variable>[?$]:*+{LABEL})|(?P<label>{LABEL})(?::(?P<local>(?:{NAME_PART}|\\.)*+))?)
          {GAP}(?P<body>[{{(])?""",
     re.VERBOSE,
 )
 _UPDATE_CLAUSE = re.compile(
-    rf"(?<![a-z_?$:/#-])(?:{_UPDATES})(?![\w:])\s*+"
-    r"(?:[{<#]|(?:data|where|in|into|from|silent|graph|all|default|named)\b|[\w.-]*+:)",
+    rf"(?<![a-z_?$:/#-])(?:{_UPDATES})"
+    r"(?:\s*+[{<#]|\s++(?:(?:data|where|in|into|from|silent|graph|all|default|named)\b|[\w.-]*+:))",
     re.IGNORECASE,
 )
 _BEFORE_A_NAME = re.compile(rf"(?i:graph|from|named|service|silent){GAP}")
 _ASCII_ESCAPE = re.compile(r"\\(?:u++|U0000)00([0-7][0-9A-Fa-f])")
 _DISPUTED = re.compile(
-    r"""\x00 | \\(?:u++|U0000)(?:00(?:0[AD0]|2[237]|3[CE]|5C)|D[89A-F])  # an escaped delimiter, or a surrogate
-             | \\U(?!000|0010)[0-9A-F]{8}""",
+    r"""\x00
+      | \r(?!\n)                                       # ends a comment for Oxigraph, but not for Virtuoso
+      | \\(?:u++|U0000)00(?:0[AD0]|2[237]|3[CE]|5C)    # an escaped delimiter
+      | \\(?:u++|U0000)D[89A-F] | \\U(?!000|0010)[0-9A-F]{8}  # no character, so no string to Oxigraph""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DELIMITER = re.compile(r"['#()\[\]]")
@@ -93,7 +85,7 @@ _BRACKET = re.compile(r"[(){}\[\]]")
 def scan(text: str, max_nesting: int = MAX_NESTING) -> Scan:
     """Takes any text, in linear time. Raises NestingError if brackets nest more deeply than `max_nesting`."""
     escaped = "\\" in text
-    trusted = not ((escaped or "\x00" in text) and _DISPUTED.search(text))
+    trusted = not ((escaped or "\r" in text or "\x00" in text) and _DISPUTED.search(text))
     reading = _Reading(text, max_nesting, trusted)
     form, calls = reading.form, reading.calls
     if escaped and (first := _ASCII_ESCAPE.search(text)):
@@ -119,18 +111,15 @@ class _Reading:
         self._brackets: list[str] = []
         self._examined: set[int] = set()
         self._allowance = 8 * len(text)  # of characters read after the word "service", which keeps the time linear
-        self._declarations: list[re.Match[str]] = []
-
-        position = int(text.startswith("\ufeff"))
-        while declaration := _DECLARATION.match(text, position):
-            self._declarations.append(declaration)
-            position = declaration.end()
-        start = _FORM.match(text, position)
+        self._prologue = Prologue(text)
+        start = _FORM.match(text, self._prologue.end)
         self.form: Form | None = start and (_FORMS[start[1].lower()] if start[1] else "update")
-        doubt = self._read(position)
-        if not trusted or (position and "\r" in text[:position].replace("\r\n", "")):
-            doubt = 0
-        if doubt is not None:
+        # A prologue that is disputed, or not read to its end, may declare more than is seen here.
+        self._knows_prologue = start is not None and (trusted or not _DISPUTED.search(text, 0, start.end()))
+        doubt = self._read(self._prologue.end)
+        if not trusted:
+            self._search(0)
+        elif doubt is not None:
             self._search(doubt)
 
     def _read(self, position: int) -> int | None:
@@ -176,11 +165,10 @@ class _Reading:
         """A word is a run of name characters. It can hold several tokens, as `1.SERVICE:a` and `trueSERVICE` do."""
         if not _KEYWORD.search(word):
             return
-        if ":" not in word and word[0] not in "?$@":
-            if _UPDATE.search(word):
-                self.form = "update"
-            elif _WITH.search(word) and _PROB.match(self._text, start + len(word)):
-                self.marked = True
+        if ":" not in word and word[0] not in "?$@" and _UPDATE.search(word):
+            self.form = "update"
+        if word[-4:].lower() == "with" and _PROB.match(self._text, start + len(word)):
+            self.marked = True
         local = _LOCAL_START.match(word)
         is_name = local is not None and previous >= 0 and _BEFORE_A_NAME.fullmatch(self._text, previous, start)
         for keyword in _SERVICE.finditer(word):
@@ -196,7 +184,7 @@ class _Reading:
                 self._service(keyword.start(), certain=False)
 
     def _service(self, position: int, certain: bool) -> None:
-        """Record the call at this place. Unless the keyword is `certain` to be one, the rest of the clause must follow."""
+        """Record the call here. Unless the word is `certain` to be the keyword, the rest of a clause must follow."""
         if position in self._examined or self._allowance < 0:
             return
         self._examined.add(position)
@@ -206,7 +194,7 @@ class _Reading:
         is_prefixed = call["local"] is not None
         # Virtuoso takes options in parentheses before the group, but reads service:f(…) as a name.
         has_body = call["body"] == "{" or (call["body"] == "(" and (call["space"] or not is_prefixed))
-        if self._allowance < 0:
+        if self._allowance < 0 or _DISPUTED.search(self._text, position, call.end() + 1):
             self.calls.append(ServiceCall(None, position))
         elif has_body and (call["iri"] or call["variable"] or is_prefixed):
             endpoint = self._endpoint(call)
@@ -218,31 +206,9 @@ class _Reading:
             self.calls.append(ServiceCall(None, position))
 
     def _endpoint(self, call: re.Match[str]) -> str | None:
-        base, prefixes = self._prologue
         if call["iri"]:
-            return _resolved(call["iri"], base)
-        if call["variable"] or call.end("silent") == call.start("label"):  # silent:x, or SILENT and :x
+            return self._prologue.resolve(call["iri"]) if self._knows_prologue else absolute(call["iri"])
+        reads_two_ways = call.end("silent") == call.start("label")  # silent:x, or SILENT and :x
+        if call["variable"] or reads_two_ways or not self._knows_prologue:
             return None
-        namespace = prefixes.get(call["label"])
-        return namespace and _resolved(f"<{namespace}{call['local']}>", None)
-
-    @cached_property
-    def _prologue(self) -> tuple[str | None, dict[str, str | None]]:
-        base = None
-        prefixes: dict[str, str | None] = {}
-        # Without a form, the prologue was not read to its end.
-        for declaration in self._declarations if self.form else ():
-            if declaration["base"]:
-                base = _resolved(declaration["base"], base)
-            elif declaration["namespace"]:
-                label, namespace = declaration["label"], _resolved(declaration["namespace"], base)
-                # Stores need not agree on which of two declarations counts.
-                prefixes[label] = namespace if prefixes.get(label, namespace) == namespace else None
-        return base, prefixes
-
-
-def _resolved(iri: str, base: str | None) -> str | None:
-    try:
-        return resolve(unescape(iri[1:-1]), base)
-    except ValueError:
-        return None
+        return self._prologue.expand(call["label"], call["local"])

@@ -1,11 +1,13 @@
 """The pyparsing grammar. It follows https://www.w3.org/TR/sparql11-query/#sparqlGrammar, and never backtracks."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any, cast
 
 import pyparsing as pp
 
+from ..errors import ParseError
 from ..scanner import scan
 from ..tree import Group, Query
 from .context import CURRENT, Context
@@ -13,6 +15,7 @@ from .queries import group_unit, query_unit
 
 _USUAL_RECURSION_LIMIT = 1000
 _FRAMES_PER_BRACKET = 50
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def parse_query(text: str, base: str | None, prefixes: Mapping[str, str], max_nesting: int) -> Query:
@@ -24,7 +27,9 @@ def parse_group(text: str, prefixes: Mapping[str, str], max_nesting: int) -> Gro
 
 
 def _parse(rule: pp.ParserElement, context: Context) -> Any:
-    scan(context.text, context.max_nesting)
+    if surrogate := _SURROGATE.search(context.text):
+        raise ParseError("This is not a Unicode character. Save the query as UTF-8.", context.text, surrogate.start())
+    scan(context.text, context.max_nesting)  # refuses what is too deep to recurse into
     # The limit is left raised, since comparing and rewriting the tree recurse as deeply as parsing does.
     needed = _USUAL_RECURSION_LIMIT + _FRAMES_PER_BRACKET * context.max_nesting
     if sys.getrecursionlimit() < needed:

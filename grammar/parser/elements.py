@@ -125,7 +125,7 @@ def first_kinds(element: pp.ParserElement | None) -> frozenset[str]:
 
 def rule(parts: Iterable[pp.ParserElement], build: Callable[[int, list[Any]], Any]) -> pp.ParserElement:
     """The parts in sequence. `build(position, results)` gives the result, or a list of several."""
-    # pyparsing finds an action's arity by trial, which is safe between threads only if the first guess, three, is right.
+    # pyparsing finds an action's arity by trial, which is thread-safe only if its first guess, three, is right.
     return pp.And(list(parts)).set_parse_action(lambda _text, position, tokens: build(position, list(tokens)))
 
 

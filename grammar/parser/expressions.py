@@ -152,8 +152,8 @@ def refuse_aggregates(position: int, place: str, way_out: str) -> None:
         fail(f"An aggregate cannot stand in {place}. {way_out}", found)
 
 
-expression = pp.Forward().set_name("an expression")
-marked_group = pp.Forward().set_name("'{'")
+expression = pp.Forward()
+marked_group = pp.Forward()
 """`{ … }` and its mark, if it has one. Defined with the graph patterns."""
 
 _open, _close = Terminal("("), Terminal(")")

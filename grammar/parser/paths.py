@@ -11,17 +11,17 @@ from .terminals import iri
 
 
 def _negated(_: int, members: list[Any]) -> NegatedPath:
-    return NegatedPath(
-        tuple(member for member in members if isinstance(member, str)),
-        tuple(member.path for member in members if isinstance(member, InversePath)),
-    )
+    forward: list[Any] = [member for member in members if isinstance(member, str)]
+    backward: list[Any] = [member.path for member in members if isinstance(member, InversePath)]
+    return NegatedPath(tuple(forward), tuple(backward))
 
 
 def _path(_: int, parts: list[Any]) -> Path:
     """Fold steps and operators by precedence: `* + ?`, then `^`, then `/`, then `|`."""
     options: list[list[Path]] = [[]]
     inverse = False
-    for part in (*parts, "|") if len(parts) > 1 else parts:
+    parts.append("|")
+    for part in parts:
         steps = options[-1]
         if part in ("*", "+", "?"):
             steps[-1] = RepeatedPath(steps[-1], part)
@@ -38,7 +38,7 @@ def _path(_: int, parts: list[Any]) -> Path:
     return sequences[0] if len(sequences) == 1 else AlternativePath(tuple(sequences))
 
 
-path = pp.Forward().set_name("a path")
+path = pp.Forward()
 property_ = Choice("a property", iri, Terminal("a", convert=lambda *_: RDF_TYPE))
 
 _member = Choice("a property", property_, rule([Terminal("^"), property_], lambda _, parts: InversePath(parts[0])))

@@ -107,7 +107,7 @@ def _maybe_marked(_: int, parts: list[Any]) -> Any:
     return marks.marked_group(*parts) if len(parts) > 1 else parts[0]
 
 
-sub_select = pp.Forward().set_name("SELECT")
+sub_select = pp.Forward()
 """Defined with the queries."""
 
 _open, _close, _dot = Terminal("("), Terminal(")"), Terminal(".")

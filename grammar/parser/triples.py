@@ -76,7 +76,7 @@ def _statement(_: int, parts: list[Any]) -> list[Triple]:
 
 def _statements(predicate: pp.ParserElement) -> pp.ParserElement:
     """The rule for the triples of one subject. Patterns and templates differ only in what a predicate may be."""
-    nested = pp.Forward().set_name("'[' or '('")
+    nested = pp.Forward()
     term = Choice("a term", variable, iri, literal, blank_node)
     object_ = Choice("an object", term, nested) + Maybe(marks.mark)
     one_property = rule(
