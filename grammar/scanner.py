@@ -69,6 +69,7 @@ _UPDATE_CLAUSE = re.compile(
     r"(?:\s*+[{<#]|\s++(?:(?:data|where|in|into|from|silent|graph|all|default|named)\b|[\w.-]*+:))",
     re.IGNORECASE,
 )
+_REDECLARATION = re.compile("prefix|base", re.IGNORECASE)
 _BEFORE_A_NAME = re.compile(rf"(?i:graph|from|named|service|silent){GAP}")
 _ASCII_ESCAPE = re.compile(r"\\(?:u++|U0000)00([0-7][0-9A-Fa-f])")
 _DISPUTED = re.compile(
@@ -116,6 +117,8 @@ class _Reading:
         self.form: Form | None = start and (_FORMS[start[1].lower()] if start[1] else "update")
         # A prologue that is disputed, or not read to its end, may declare more than is seen here.
         self._knows_prologue = start is not None and (trusted or not _DISPUTED.search(text, 0, start.end()))
+        if self.form == "update" and _REDECLARATION.search(text, self._prologue.end):
+            self._knows_prologue = False  # each operation of an update may have a prologue of its own
         doubt = self._read(self._prologue.end)
         if not trusted:
             self._search(0)

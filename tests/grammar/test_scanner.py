@@ -85,12 +85,17 @@ def test_service_targets(pattern, expected):
     "text",
     [
         "PREFIX : <x:a> PREFIX : <x:b> ASK { SERVICE :c {} }",
+        "PREFIX : <x:a> CLEAR ALL;PREFIX:<x:b> INSERT {} WHERE { SERVICE :c {} }",
         "PREFIX : <x:a> UNKNOWN PREFIX : <x:b> ASK { SERVICE :c {} }",
         "BASE <http://a/> #\rBASE <http://b/>\nASK { SERVICE <c> {} }",
     ],
 )
 def test_a_target_that_stores_might_resolve_differently_is_unknown(text):
     assert endpoints(text) == [None]
+
+
+def test_calls_are_found_in_updates():
+    assert endpoints("PREFIX : <x:a> INSERT {} WHERE { SERVICE :b {} }") == ["x:ab"]
 
 
 def test_a_call_knows_its_position():
