@@ -1,5 +1,6 @@
 """Where stores differ: how to ask for given terms so that no row is lost, and what Virtuoso needs besides."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
@@ -149,16 +150,20 @@ def rounded_columns(rows: Sequence[Row]) -> set[int]:
 
 def digit_items(variable: str) -> dict[str, str]:
     """The further columns that `with_all_digits` needs for a variable, as names and expressions."""
-    double = f"<{XSD}double>"
-    is_double = f"isNumeric(?{variable}) && DATATYPE(?{variable}) = {double}"
+    term, double = f"?{variable}", f"<{XSD}double>"
+    # Not isNumeric(), which fails on some terms. INF and NaN are held as text, and cannot be subtracted.
+    finite = f'DATATYPE({term}) = {double} && REGEX(STR({term}), "^-?[0-9.]+(e[-+]?[0-9]+)?$")'
     return {
-        f"withprob_text_{variable}": f'IF(isNumeric(?{variable}), STR(?{variable}), "")',
-        f"withprob_rest_{variable}": f"IF({is_double}, ?{variable} - {double}(STR(?{variable})), 0)",
+        f"withprob_text_{variable}": f'IF(DATATYPE({term}) IN ({double}, <{XSD}float>), STR({term}), "")',
+        f"withprob_rest_{variable}": f"IF({finite}, {term} - {double}(STR({term})), 0)",
     }
 
 
 def with_all_digits(term: Term | None, text: Term | None, rest: Term | None) -> Term | None:
     if not (term and term.endswith(_FLOATING) and text and text != '""' and rest):
         return term
-    value = float(text.split('"')[1]) + float(rest.split('"')[1])
-    return canonical(f'"{value!r}"^^{term.rpartition("^^")[2]}') if value - value == 0 else term
+    try:
+        value = float(text.split('"')[1]) + float(rest.split('"')[1])
+    except ValueError:  # the data holds something that is no number
+        return term
+    return canonical(f'"{value!r}"^^{term.rpartition("^^")[2]}') if math.isfinite(value) else term
