@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from .calibration import Band
-from .copies import Implication
-from .graph import Graph, is_path
+from .graph import Graph
 from .judging import Verdict
 from .metrics import Quality
 from .prediction import Prediction
@@ -27,14 +26,9 @@ class Record:
     copies: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: str, method: str, verdict: Verdict, copies: Sequence[Implication]) -> "Record":
-        repeats = {
-            "^" * copy.flipped + (copy.premise if copy.conclusion == name else copy.conclusion)
-            for copy in copies
-            if name in (copy.premise, copy.conclusion)
-        }
+    def of(cls, method: str, verdict: Verdict, copies: Sequence[str]) -> "Record":
         bands = tuple(verdict.fit.bands)
-        return cls(method, verdict.questions, verdict.quality, verdict.popularity, bands, tuple(sorted(repeats)))
+        return cls(method, verdict.questions, verdict.quality, verdict.popularity, bands, tuple(copies))
 
 
 def family_card(
@@ -67,7 +61,7 @@ def family_card(
         "values": traits.values,
         "inverse_values": traits.inverse_values,
         "missing": traits.missing,
-        "copies": [copy for copy in record.copies if not is_path(copy)],
+        "copies": list(record.copies),
         "held_out": record.held_out,
         "quality": _rounded(record.quality),
         "popularity": _rounded(record.popularity),

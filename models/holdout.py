@@ -6,10 +6,10 @@ from zlib import crc32
 
 import numpy as np
 
-from .arrays import Mask, contains, flags, locate, matches, pair_keys, scramble
+from .arrays import Keys, Mask, contains, flags, locate, matches, pair_keys, scramble
 from .classes import Classes
-from .copies import Implication, find_copies
-from .graph import Graph, Relation
+from .copies import Implication, find_copies, find_list_copies, list_entries
+from .graph import Graph, Relation, is_path
 from .schema import Directed, Schema
 from .targets import Target
 from .terms import RDF_TYPE
@@ -34,6 +34,7 @@ class Hider:
         self._graph, self._schema, self._classes, self._targets = graph, schema, classes, targets
         self._declared = list(_subproperties(graph, schema))
         self.copies = [copy for copy in find_copies(graph) if copy not in self._declared]
+        self.list_copies = find_list_copies(graph)
         self._kin = _components([*self._declared, *self.copies])
 
     def fold(self, number: int, seed: int) -> HoldOut:
@@ -73,6 +74,14 @@ class Hider:
             shares[target.name] = len(gone) / max(len(relation), 1)
         return HoldOut(visible, found, shares)
 
+    def repeats(self, name: str) -> list[str]:
+        """The properties that copy this one or are copied by it, with `^` before those that run the other way."""
+        found = {copy.holder for copy in self.list_copies if copy.relation == name}
+        for premise, conclusion, flipped in self.copies:
+            if name in (premise, conclusion):
+                found.add("^" * flipped + (premise if conclusion == name else conclusion))
+        return sorted(other for other in found if not is_path(other))
+
     def _without(self, hidden: Mapping[str, Mask]) -> dict[str, Relation]:
         relations = self._graph.relations
         return {name: pairs.only(~hidden[name]) if name in hidden else pairs for name, pairs in relations.items()}
@@ -80,7 +89,7 @@ class Hider:
     def _mask(self, hidden: dict[str, Mask], name: str) -> Mask:
         return hidden.setdefault(name, np.zeros(len(self._graph.relations[name]), np.bool_))
 
-    def _add(self, hidden: dict[str, Mask], name: str, keys: np.ndarray) -> None:
+    def _add(self, hidden: dict[str, Mask], name: str, keys: Keys) -> None:
         positions = locate(self._graph.relations[name].keys(), np.sort(keys))
         mask = self._mask(hidden, name)
         hidden[name] = mask | flags(positions[positions >= 0], len(mask))
@@ -94,6 +103,10 @@ class Hider:
             for premise, conclusion, flipped in (*self._declared, *self.copies):
                 if conclusion == name:
                     self._add(hidden, premise, pair_keys(*gone.ends(flipped)))
+            for holder in (copy.holder for copy in self.list_copies if copy.relation == name):
+                for other in relations:
+                    entries, repeated = list_entries(self._graph, holder, other)
+                    self._add(hidden, other, entries[contains(gone.keys(), repeated)])
             if name in self._schema.transitive:
                 left = relations[name].only(~hidden[name])
                 fact, step = matches(left.subjects, gone.subjects)

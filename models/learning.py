@@ -52,7 +52,7 @@ def learn_task(task: Task, progress: Progress = silent, executor: Executor | Non
             verdict = choice.verdicts[name]
             calibrations[name] = verdict.fit.on_whole_graph(sheet, listed, logits, options.seed)
             method = choice.method if tried[name].listed_factor is None else "blend"
-            records[name] = Record.of(name, method, verdict, task.hider.copies)
+            records[name] = Record.of(method, verdict, task.hider.repeats(name))
             predictions[name] = _predict(task, sheet, calibrations[name], listed, logits)
     return _model(Learned(options, task.layout, low_rank, blender, calibrations, records), task, predictions)
 
