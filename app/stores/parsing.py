@@ -68,10 +68,14 @@ class RdfFile:
             if ending(self.path) == ".owl":  # ontology editors give Turtle this ending too
                 with self._open() as stream:
                     self.format = ox.RdfFormat.TURTLE if _TURTLE_START.match(stream.read(1024)) else self.format
-            if self._needs_mending():
-                yield from map(self._mended, self._parse(lenient=True))
+            quads = (
+                map(self._mended, self._parse(lenient=True)) if self._needs_mending() else self._parse(lenient=False)
+            )
+            if (first_quad := next(quads, None)) is None:
+                self._remarks["It holds no triples"] = None
             else:
-                yield from self._parse(lenient=False)
+                yield first_quad
+                yield from quads
         except (SyntaxError, ValueError, MemoryError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise self._broken(error) from error
         if self._remarks:

@@ -151,7 +151,9 @@ def test_a_broken_file_is_named_and_leaves_nothing_behind(tmp_path, opened, name
     assert not list(tmp_path.glob("models/.stores/*/"))
 
 
-def test_nothing_to_read(tmp_path, opened):
+def test_nothing_to_read(tmp_path, opened, caplog):
+    assert read_triples([saved(tmp_path / ".hidden" / "empty.ttl", "")]) == []
+    assert "empty.ttl: It holds no triples" in caplog.text
     with pytest.raises(UsageError, match="no such file"):
         opened(tmp_path / "absent.ttl")
     with pytest.raises(UsageError, match="holds no RDF file"):
