@@ -4,7 +4,7 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -33,7 +33,7 @@ def open_workers(scheduler: str | None) -> Iterator[Workers]:
             yield Workers(threads, count, lambda value: value)
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise UsageError("--scheduler needs Dask: pip install 'withprob[dask]'.") from error
     connect: Any = Client  # its methods have no types
@@ -48,12 +48,26 @@ def open_workers(scheduler: str | None) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise LearningError(f"The Dask scheduler at {scheduler} has no workers (--scheduler).") from error
-        # A task, not scattered data: the scheduler can run it again when the worker that held its result dies.
-        yield Workers(
-            client.get_executor(pure=False),
-            sum(client.nthreads().values()),
-            lambda value: client.submit(pickle.loads, pickle.dumps(value), pure=False),
-        )
+        cluster = _Cluster(client)
+        try:
+            yield Workers(cluster, sum(client.nthreads().values()), cluster.share)
+        except (CancelledError, KilledWorker) as error:
+            raise LearningError(f"The Dask cluster at {scheduler} lost a task for good: {error}") from error
+
+
+class _Cluster(Executor):
+    """Dask's own executor has a `map` that takes no iterators."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._executor: Executor = client.get_executor(pure=False)
+
+    def submit(self, function: Callable[..., R], /, *arguments: Any, **keywords: Any) -> Future[R]:
+        return self._executor.submit(function, *arguments, **keywords)
+
+    def share(self, value: object) -> Any:
+        """As a task, not as scattered data: the scheduler can run it again when the worker that held it dies."""
+        return self._client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
 
 def in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -> Iterator[tuple[T, R]]:

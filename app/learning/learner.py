@@ -1,5 +1,6 @@
 """Carrying out a model's orders: read the facts, fit or apply, and publish the version."""
 
+import logging
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -21,6 +22,8 @@ from .standing import Standing
 _READING, _FITTING = 0.3, 0.97
 """The share of the work that is behind after each."""
 _CHECK_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
 
 
 class _SupersededError(Exception):
@@ -136,4 +139,5 @@ def _translated(error: Exception) -> WithProbError:
         return UsageError(str(error))
     if isinstance(error, MemoryError):
         return LearningError("Memory ran out. Narrow the population, or lower `sample`.")
+    log.error("Learning stopped on an unexpected fault.", exc_info=error)
     return LearningError(f"Learning stopped on an unexpected fault, {type(error).__name__}: {error}")

@@ -2,6 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from support.clubs import clubs
 from withprob.app.learning.catalog import Catalog
 from withprob.app.settings import Settings
 from withprob.app.stores import open_store
@@ -18,3 +19,15 @@ def open_catalog(tmp_path):
             return Catalog(store, [str(source)], settings, wait=wait)
 
         yield opened
+
+
+@pytest.fixture
+def data(tmp_path):
+    file = tmp_path / "clubs.ttl"
+    file.write_text(clubs())
+    return file
+
+
+@pytest.fixture
+def catalog(open_catalog, data):
+    return open_catalog(data)

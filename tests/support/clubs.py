@@ -2,6 +2,9 @@
 
 import random
 
+from withprob.app.learning import Definition
+from withprob.app.stores.base import Dataset
+
 PREFIXES = """
 @prefix : <http://example.org/> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> .
@@ -13,17 +16,26 @@ def ex(name):
     return f"<http://example.org/{name}>"
 
 
-def clubs(people=60, seed=0):
+def clubs(size=60, seed=0):
     chance = random.Random(seed)
     lines = [":likedBy owl:inverseOf :likes . :knows a owl:SymmetricProperty . :livesIn a owl:FunctionalProperty ."]
     lines += [f":band{band} a :Band ; :genre :genre{band % 4} ." for band in range(20)]
     lines += [f":town{town} a :Town ." for town in range(4)]
-    for person in range(people):
+    for person in range(size):
         club = person % 4
         lines.append(f':p{person} a :Person ; :name "Person {person}" .')
         lines += [f":p{person} :likes :band{band} ." for band in chance.sample(range(club, 20, 4), 3)]
-        friends = chance.sample(range(club, people, 4), 3)
+        friends = chance.sample(range(club, size, 4), 3)
         lines += [f":p{person} :knows :p{friend} ." for friend in friends if friend != person]
         if person % 5:
             lines.append(f":p{person} :livesIn :town{club} .")
     return PREFIXES + "\n".join(lines) + "\n"
+
+
+def people(*predict, **fields):
+    """A definition that is quick to learn."""
+    return Definition.parse({"key": ":Person", "predict": predict, "method": "svd", "rank": 4} | fields)
+
+
+def cover(catalog, property, *names, graphs=()):
+    return catalog.coverage(names, Dataset(graphs)).cover(ex(property))
