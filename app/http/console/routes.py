@@ -1,0 +1,95 @@
+"""The console's files, which anybody may fetch, and its inquiries, which are guarded and limited like queries."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
+
+from ...errors import UsageError
+from ...learning.names import WELL_KNOWN
+from ...stores.terms import canonical
+from ..access import check_token
+from ..observation import note
+from ..outlet import Outlet
+from ..protocol import Parameters, read_parameters
+from ..service import Service
+from .inquiries import Inquiry, Labels, Matches, Starters
+
+_STATIC = Path(__file__).parent / "static"
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",  # with no policy allowed, no string can become markup
+    "trusted-types 'none'",
+)
+_HEADERS = {
+    "content-security-policy": "; ".join(_POLICY),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cache-control": "no-cache",
+}
+
+
+def page() -> Response:
+    return FileResponse(_STATIC / "index.html", headers={**_HEADERS, "vary": "Accept"})
+
+
+def console_router(service: Service) -> APIRouter:
+    router = APIRouter()
+    files = StaticFiles(directory=_STATIC)
+    for name, read in {"labels": _labels, "matches": _matches, "starters": lambda _: Starters()}.items():
+        router.add_route(f"/console/{name}", _InquiryRoute(service, read), methods=["POST"])
+
+    @router.api_route("/", methods=["GET", "HEAD"])
+    async def index() -> Response:
+        return page()
+
+    @router.get("/console/well-known-prefixes")
+    async def well_known_prefixes() -> dict[str, str]:
+        return WELL_KNOWN
+
+    @router.get("/console/{name}")
+    async def file(name: str, request: Request) -> Response:
+        response = await files.get_response(name, request.scope)
+        response.headers.update(_HEADERS)
+        return response
+
+    return router
+
+
+class _InquiryRoute:
+    def __init__(self, service: Service, read: Callable[[Parameters], Inquiry]) -> None:
+        self._service = service
+        self._read = read
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, service = Request(scope, receive), self._service
+        note(scope, kind="console")
+        if service.settings.private:
+            check_token(request, service.token)
+        async with service.traffic.flight() as flight:
+            parameters = await read_parameters(request, service.settings)
+            flight.watch(receive, parameters.options().timeout)
+            await service.answer(self._read(parameters), flight, Outlet(send))
+
+
+def _labels(parameters: Parameters) -> Labels:
+    return Labels(tuple(parameters.all("term")))
+
+
+def _matches(parameters: Parameters) -> Matches:
+    """The row comes as one parameter for each bound variable: `?name`, with a term in N-Triples syntax."""
+    text, variable = parameters.one("query"), parameters.one("variable")
+    row = {name[1:]: canonical(term) for name in parameters.values if name[:1] == "?" for term in parameters.all(name)}
+    if text is None or variable is None or variable not in row:
+        raise UsageError("Give `query`, a row of its answer, and the `variable` that holds the row's probability.")
+    return Matches(text, parameters.options(), row, variable)

@@ -1,0 +1,136 @@
+"""Queries to begin with, made from the models at hand or else from a glance at the data. Nothing is learned for them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ....grammar.tree import Term
+from ...engine import Engine
+from ...errors import ModelPendingError
+from ...learning.names import shorten
+from ...query.standing import labels
+from ...stores.base import Dataset
+from ...stores.terms import is_iri
+from .glance import Glance
+
+_CLASSES = 4
+_CANDIDATES = 40
+
+# Pairs of a title and a query, each with places for terms.
+_OF_ONE = (
+    "$subject $property …, known and likely",
+    """SELECT ?value ?p WHERE {
+  $subject $property ?value WITH PROB ?p .
+}
+LIMIT 20""",
+)
+_NEW = (
+    "The likeliest new $property links",
+    """SELECT ?subject ?value ?p WHERE {
+  ?subject $property ?value WITH PROB ?p .
+  FILTER(?p < 1)
+}
+LIMIT 50""",
+)
+_ONWARD = (
+    "$subject $property / $onward …, merged",
+    """# DISTINCT gives the probability that at least one way leads to ?value.
+SELECT DISTINCT ?value ?p WHERE {
+  $subject $property ?between WITH PROB ?p .
+  ?between $onward ?value .
+}
+LIMIT 20""",
+)
+_ABOUT = (
+    "What is stored about $subject",
+    "SELECT ?property ?value WHERE {\n  $subject ?property ?value .\n}\nLIMIT 100",
+)
+_MEMBERS = ("Some members of $kind", "SELECT ?member WHERE {\n  ?member a $kind .\n}\nLIMIT 100")
+_TRIPLES = ("Some triples", "SELECT * WHERE {\n  ?subject ?property ?value .\n}\nLIMIT 100")
+_PLACE = re.compile(r"\$(\w+)")
+
+
+@dataclass(frozen=True)
+class _Focus:
+    subject: Term
+    property: Term
+    onward: Term | None = None
+    """A property of the property's values."""
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class _Starter:
+    title: str
+    query: str
+    marked: bool
+    model: str | None
+
+
+def starters(engine: Engine) -> dict[str, Any]:
+    """The `starters`, and the `classes` and `properties` that were seen on the way."""
+    glance = Glance(engine.store)
+    classes = glance.classes()
+    links: dict[Term, Term] = {}
+    for members in list(classes.values())[:_CLASSES] or [glance.subjects()]:
+        links |= {property: subject for property, subject in glance.links(members).items() if property not in links}
+
+    cards = engine.catalog.cards()
+    focus = next(_learned(engine, cards, glance), None)
+    if focus is None and links:
+        focus = _Focus(*reversed(next(iter(links.items()))))
+    terms = {"kind": next(iter(classes), None), **(asdict(focus) if focus else {})}
+    model = terms.pop("model", None)
+    known = {place: term for place, term in terms.items() if term}
+
+    # Beside defined models, a mark on a property that none of them covers would be refused.
+    marked = [_OF_ONE, _NEW, _ONWARD] if model or all(card["name"] == "default" for card in cards) else []
+    writer = _Writer(engine, known, labels(known.values(), engine.store, glance.deadline))
+    chosen = [each for each in (*marked, _ABOUT, _MEMBERS, _TRIPLES) if set(_PLACE.findall(each[1])) <= set(known)]
+    return {
+        "starters": [
+            asdict(_Starter(writer.title(title), writer.query(text), (title, text) in marked, model))
+            for title, text in chosen
+        ],
+        "classes": [shorten(kind, engine.catalog.prefixes) for kind in classes],
+        "properties": [shorten(property, engine.catalog.prefixes) for property in links],
+    }
+
+
+def _learned(engine: Engine, cards: list[dict[str, Any]], glance: Glance) -> Iterator[_Focus]:
+    """The properties that models have learned, the most telling first, each with a subject that has likely values."""
+    entries = [(card["name"], entry) for card in cards for entry in card.get("properties", ()) if entry["learned"]]
+    for name, entry in sorted(entries, key=lambda each: (not each[1]["beats_popularity"], -each[1]["facts"])):
+        with suppress(ModelPendingError):
+            covered = engine.catalog.coverage([name], Dataset()).cover(entry["property"])
+            if covered is None or (estimates := covered.estimates) is None:
+                continue
+            best = estimates.subjects.take(np.argsort(-estimates.ceilings, kind="stable")[:_CANDIDATES])
+            values = estimates.objects.take(np.arange(min(len(estimates.objects), _CANDIDATES)))
+            if subject := next(filter(is_iri, best), None):
+                onward = next(iter(glance.links(list(filter(is_iri, values)))), None)
+                yield _Focus(subject, covered.family, onward, name)
+
+
+class _Writer:
+    def __init__(self, engine: Engine, terms: dict[str, Term], names: dict[Term, str]) -> None:
+        self._prefixes = engine.catalog.prefixes
+        self._short = {place: shorten(term, self._prefixes) for place, term in terms.items()}
+        self._names = {place: names.get(term) or _local_name(term) for place, term in terms.items()}
+
+    def title(self, template: str) -> str:
+        return _PLACE.sub(lambda place: self._names[place[1]], template)
+
+    def query(self, template: str) -> str:
+        spellings = [self._short[place] for place in _PLACE.findall(template)]
+        used = sorted({spelling.partition(":")[0] for spelling in spellings if not is_iri(spelling)})
+        prologue = "".join(f"PREFIX {prefix}: <{self._prefixes[prefix]}>\n" for prefix in used)
+        return prologue + _PLACE.sub(lambda place: self._short[place[1]], template)
+
+
+def _local_name(iri: Term) -> str:
+    return re.split(r"[/#:]", iri[1:-1].rstrip("/#"))[-1]
