@@ -6,6 +6,7 @@ import sys
 import click
 
 from ..errors import WithProbError
+from .evaluate import evaluate
 from .export import export
 from .learn import learn
 from .models import models
@@ -16,7 +17,7 @@ from .why import why
 
 
 @click.group(
-    commands=[serve, query, learn, export, why, models],
+    commands=[serve, query, learn, evaluate, export, why, models],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="withprob")

@@ -20,12 +20,7 @@ if TYPE_CHECKING:
 @sources_argument
 @click.option("--predict", metavar="IRI", multiple=True, required=True, help="Property to export.  [repeatable]")
 @click.option("--top", type=click.IntRange(min=1), metavar="K", help="The K best estimates of each subject.")
-@click.option(
-    "--min-prob",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="P",
-    help="Estimates of at least P.",
-)
+@click.option("--min-prob", type=float, metavar="P", help="Estimates of at least P.")
 @click.option("--format", type=click.Choice(["csv", "ntriples"]), default="csv", show_default=True)
 @model_option
 def export(
@@ -45,6 +40,8 @@ def export(
 
     if top is None and min_prob is None:
         raise click.UsageError("Say which estimates to export: --top K, --min-prob P, or both.")
+    if min_prob is not None and not 0 < min_prob < 1:
+        raise click.UsageError(f"--min-prob is a probability above 0 and below 1, not {min_prob:g}.")
     with open_engine(sources, config, with_bar=not sys.stdout.isatty()) as (engine, progress):
         write_data(
             export(engine.catalog, predict, top=top, min_prob=min_prob, models=chosen, format=format, progress=progress)

@@ -13,7 +13,7 @@ import click
 from ..errors import NotFoundError, UsageError
 from ..settings import DATA, STORE, Settings
 from .cards import print_card, print_cards
-from .options import command, json_option
+from .options import command, complete_model, json_option
 from .session import open_engine
 from .suggest import suggest
 from .terminal import tell, write_json
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..config import Config
     from ..learning.shelf import Shelf
 
-_name_argument = click.argument("name")
+_name_argument = click.argument("name", shell_complete=complete_model)
 _sources_argument = click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=click.Path(readable=False))
 
 

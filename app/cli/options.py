@@ -10,8 +10,22 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..errors import UsageError
 from ..settings import TABLE, Topic, flag_name
 from .terminal import note
+
+
+def complete_model(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from ..config import load_config
+    from ..learning.shelf import shelves
+
+    flags = {"--models": ctx.params["models"]} if ctx.params.get("models") else {}
+    try:
+        folder = load_config(ctx.params.get("config"), os.environ, flags, flag_name).settings.models
+    except UsageError:
+        return []
+    return sorted({name for shelf in shelves(folder) for name in shelf.names() if name.startswith(typed)})
+
 
 sources_argument = click.argument(
     "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False)
@@ -19,7 +33,12 @@ sources_argument = click.argument(
 
 
 model_option = click.option(
-    "--model", "chosen", metavar="NAME", multiple=True, help="Model to use, where several cover a property."
+    "--model",
+    "chosen",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=complete_model,
+    help="Model to use, where several cover a property.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
 

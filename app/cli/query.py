@@ -72,7 +72,7 @@ def _read_query(text: str | None, file: BinaryIO | None, max_bytes: int) -> str:
     content = stream.read(max_bytes + 1) if text is None else os.fsencode(text)
     if len(content) > max_bytes:
         raise LimitError(f"The query is longer than {max_bytes:,} bytes. Shorten it, or raise --max-query-bytes.")
-    text = decode(content, file.name if file else "The query")
+    text = decode(content, "The query")
     if not text.strip():
         raise click.UsageError("The query is empty. Give it by -q TEXT, -f FILE, or on standard input.")
     return text

@@ -54,8 +54,9 @@ def write_json(value: object) -> None:
 
 def write_bytes(chunks: Iterable[bytes]) -> None:
     try:
-        sys.stdout.buffer.writelines(chunks)
-        sys.stdout.buffer.flush()
+        # Under PYTHONUNBUFFERED, `sys.stdout.buffer` may write a part of a chunk and raise nothing.
+        with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.writelines(chunks)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. End as other filters do.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)

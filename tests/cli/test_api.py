@@ -1,0 +1,113 @@
+import datetime
+import os
+
+import pytest
+import rdflib
+from rdflib import BNode, Literal
+
+import withprob.app
+from support.clubs import clubs
+from support.servers import oxigraph
+from withprob.app import NotFoundError, QueryError, UsageError, connect
+
+EX = rdflib.Namespace("http://example.org/")
+PREFIX = "PREFIX : <http://example.org/> "
+LIKES = PREFIX + "SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p } LIMIT 5"
+TASTES = {"key": EX.Person, "predict": [EX.likes], "method": "svd", "rank": 4}
+
+
+@pytest.fixture
+def source(folder):
+    with connect(folder / "clubs.ttl") as opened:
+        yield opened
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(withprob.app, name).__name__ for name in withprob.app.__all__] == withprob.app.__all__
+    assert not hasattr(withprob.app, "Term")
+
+
+def test_a_model_is_learned_asked_refreshed_and_deleted(source):
+    assert source.learn("tastes", **TASTES)["members"] == 60
+    result = source.query(LIKES)
+    assert (result.variables, result.models) == (("band", "p"), ("tastes",))
+    assert {row.band for row in result} == {EX[f"band{number}"] for number in range(1, 20, 4)}
+    assert [row.p.value == 1 for row in result] == [True, True, True, False, False]
+    assert len(source.query(LIKES, model="tastes", cutoff=0.999)) == 3
+    assert "# Request 1" in source.plan(LIKES)
+
+    band, p = result.rows[-1]
+    explanation = source.why(EX.p1, ":likes", band)
+    assert (explanation.status, explanation.probability) == ("estimate", pytest.approx(p.value))
+    assert source.why(*explanation.reasons[0].triple).status in ("stored", "entailed")
+
+    assert source.refresh("tastes")["version"] == 2
+    source.delete("tastes")
+    assert source.models() == []
+
+
+def test_a_file_a_graph_and_an_endpoint_give_the_same_answer(folder):
+    def answer(source):
+        with connect(source) as opened:
+            opened.learn("tastes", **TASTES)
+            return opened.query(LIKES).rows
+
+    with oxigraph(folder / "store", [folder / "clubs.ttl"]) as store:
+        assert answer("clubs.ttl") == answer(rdflib.Graph().parse("clubs.ttl")) == answer(store.url)
+
+
+def test_terms_come_back_as_they_went_in(folder):
+    values = [EX["é"], Literal('a "b"\r\n\\ \u2028'), Literal("x", lang="de"), Literal(7), Literal("y", datatype=EX.t)]
+    graph = rdflib.Graph()
+    graph += [(EX.s, EX.p, value) for value in [*values, BNode()]]
+    with connect(graph) as opened:
+        found = [row.o for row in opened.query("SELECT ?o { ?s ?p ?o }")]
+    assert {term for term in found if not isinstance(term, BNode)} == set(values)
+    assert len(found) == len(values) + 1
+
+
+def test_a_dataset_keeps_its_named_graphs(folder):
+    dataset = rdflib.Dataset()
+    dataset.add((EX.s, EX.p, EX.o))
+    dataset.add((EX.s, EX.p, EX.other, EX.g))
+    with connect(dataset) as opened:
+        assert opened.query("SELECT ?g ?o { GRAPH ?g { ?s ?p ?o } }").rows == [(EX.g, EX.other)]
+
+
+def test_only_a_named_graph_keeps_its_models(folder):
+    graph = rdflib.Graph().parse(data=clubs())
+    with connect(graph) as opened:
+        opened.learn("tastes", **TASTES | {"key": ":Person"})
+    assert os.listdir() == ["clubs.ttl"]  # noqa: PTH208
+    with connect(graph, source_name="clubs") as opened:
+        opened.learn("tastes", **TASTES)
+    with connect(graph, source_name="clubs") as opened:
+        assert [(card["state"], card["version"]) for card in opened.models()] == [("ready", 1)]
+
+
+def test_ask_and_construct_are_rows_too(source):
+    assert source.query(PREFIX + "ASK { [] :likedBy :p1 }", infer=True)
+    assert not source.query(PREFIX + "ASK { [] :likedBy :p1 }")
+    assert source.query(PREFIX + "CONSTRUCT WHERE { :p1 :name ?n }").rows == [(EX.p1, EX.name, Literal("Person 1"))]
+
+
+def test_a_frame_holds_plain_values(source):
+    rows = f'(:a 1 0.5e0 "2020-01-02"^^<{rdflib.XSD.date}> "x"@en) (:b 2 UNDEF UNDEF "y"^^:t)'
+    frame = source.query(
+        PREFIX + f"SELECT ?s ?n ?p ?day ?text {{ VALUES (?s ?n ?p ?day ?text) {{ {rows} }} }}"
+    ).to_pandas()
+    assert frame.iloc[0].tolist() == [str(EX.a), 1, 0.5, datetime.date(2020, 1, 2), "x"]
+    assert (frame.n.dtype, frame.p.dtype, frame.p.isna().tolist()) == ("int64", "float64", [False, True])
+    assert type(frame.text[1]) is str
+
+
+def test_mistakes_raise_the_public_errors(source):
+    with pytest.raises(QueryError) as refusal:
+        source.query("SELECT * {\n ?s ?p WITH PROB ?x }")
+    assert refusal.value.line == 2
+    with pytest.raises(NotFoundError):
+        source.refresh("absent")
+    with pytest.raises(UsageError, match="did you mean 'predict'"):
+        source.learn("m", predicts=[])
+    with pytest.raises(UsageError, match="did you mean 'timeout'"):
+        connect("clubs.ttl", timout=1)
