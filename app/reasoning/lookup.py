@@ -74,8 +74,8 @@ class Lookup:
         branches = [f"?o {write(p)} ?s" if flipped else f"?s {write(p)} ?o" for p, flipped in sorted(sources)]
         pairs = [pair for source in sources for pair in self._supplied_pairs(source)]
         for first in range(0, len(branches), MAX_BRANCHES):
-            pattern = union(branches[first : first + MAX_BRANCHES])
-            pairs += cast(list[Pair], self._rows(("s", "o"), pattern, variable, start, _among(other, check)))
+            some = branches[first : first + MAX_BRANCHES]
+            pairs += cast(list[Pair], self._rows(("s", "o"), some, variable, start, _among(other, check)))
         return {(s, o) for s, o in pairs if admits(subjects, s) and admits(objects, o)}
 
     def subjects(self, properties: Set[Directed], subjects: End) -> set[tuple[Term, Directed]]:
@@ -83,7 +83,7 @@ class Lookup:
         found = {(s, source) for source in properties for s, _ in self._supplied_pairs(source)}
         for flipped in sorted({source.flipped for source in properties}):
             names = Wanted(frozenset(source.property for source in properties if source.flipped == flipped))
-            pattern, rows = "?o ?p ?s" if flipped else "?s ?p ?o", []
+            pattern, rows = ["?o ?p ?s" if flipped else "?s ?p ?o"], []
             if subjects is None:
                 rows += self._rows(("s", "p"), pattern, "p", names, " FILTER(!isLiteral(?s))")
             else:
@@ -96,30 +96,39 @@ class Lookup:
     def other_edges(self, excluded: Sequence[Term], subjects: End, objects: End) -> set[Pair]:
         """The stored pairs of every property but these."""
         variable, start = ("o", objects) if is_narrower(objects, subjects) else ("s", subjects)
-        rows = cast(list[Triple], self._rows(("s", "p", "o"), "?s ?p ?o", variable, start))
+        rows = cast(list[Triple], self._rows(("s", "p", "o"), ["?s ?p ?o"], variable, start))
         return {(s, o) for s, p, o in rows if p not in excluded and admits(subjects, s) and admits(objects, o)}
 
     def nodes(self, wanted: End) -> set[Term]:
         """The subjects and objects of all triples."""
-        rows = self._rows(("s",), union(["?s ?p ?o", "?o ?p ?s"]), "s", wanted)
+        rows = self._rows(("s",), ["?s ?p ?o", "?o ?p ?s"], "s", wanted)
         supplied = [pair for pairs in self._supplied.values() for pair in pairs]
         return {term for row in (*rows, *supplied) for term in row if term is not None and admits(wanted, term)}
 
     def _supplied_pairs(self, source: Directed) -> Iterator[Pair]:
         return ((o, s) if source.flipped else (s, o) for s, o in self._supplied.get(source.property, ()))
 
-    def _rows(self, variables: tuple[str, ...], pattern: str, variable: str, end: End, filters: str = "") -> list[Row]:
-        if self._graph is not None:
-            pattern = f"GRAPH {write(self._graph)} {{ {pattern} }}"
-        pattern += filters
+    def _rows(
+        self, columns: tuple[str, ...], triples: list[str], variable: str, end: End, filters: str = ""
+    ) -> list[Row]:
+        """The matches of any of these triple patterns in which `variable` is one of `end`."""
+
+        def ask(triples: list[str], terms: frozenset[Term] | None = None, condition: str = "") -> list[Row]:
+            if not triples or terms == frozenset():
+                return []
+            pattern = union(triples) if self._graph is None else f"GRAPH {write(self._graph)} {{ {union(triples)} }}"
+            restriction = None if terms is None else Restriction(variable, terms)
+            return self._select(Request(columns, pattern + filters + condition, restriction, distinct=True))
+
         if end is None:
-            return self._select(Request(variables, pattern, distinct=True))
-        rows = []
-        if end.named:
-            rows += self._select(Request(variables, pattern, Restriction(variable, end.named), distinct=True))
-        if end.blanks:
-            rows += self._select(Request(variables, f"{pattern} FILTER(isBlank(?{variable}))", distinct=True))
-        return rows
+            return ask(triples)
+        rows = ask(triples, condition=f" FILTER(isBlank(?{variable}))") if end.blanks else []
+        as_object = [triple for triple in triples if triple.endswith(f"?{variable}")]
+        if as_object == triples:
+            return rows + ask(triples, end.named)
+        # Virtuoso fails when a number is offered as a subject.
+        literals = frozenset(filter(is_literal, end.named))
+        return rows + ask(triples, end.named - literals) + ask(as_object, literals)
 
 
 def union(branches: list[str]) -> str:
