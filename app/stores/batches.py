@@ -10,6 +10,9 @@ from .paging import Reader
 from .requests import check_rows
 from .terms import is_blank
 
+_SMALLEST_REMEMBERED = 50
+"""A refusal of fewer terms says more about that query than about the store."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -93,7 +96,7 @@ class Gathering:
                     self._reader.first_answer(batch.split(1)[0].asked)
                 size = largest = len(batch.terms) // 2
                 continue
-            traits.batch_size = min(traits.batch_size, largest)
+            traits.batch_size = min(traits.batch_size, max(largest, _SMALLEST_REMEMBERED))
             if total > len(rows):
                 self._cap = len(rows)
             if self._cap is not None:  # aim a little below the cap: smaller batches spare the store a sort per page

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from ...grammar.tree import Term
 from .base import Row
-from .terms import XSD, canonical, mend_iri
+from .terms import HAS_SCHEME, RELATIVE, XSD, canonical, mend_iri
 
 _KINDS = frozenset({"uri", "bnode", "literal", "typed-literal", "triple"})
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -78,7 +78,7 @@ def _iri(value: str) -> Term:
     try:
         return str(ox.NamedNode(value))
     except ValueError:
-        return f"<{mend_iri(value)}>"
+        return f"<{mend_iri(value if HAS_SCHEME.match(value) else RELATIVE + value)}>"
 
 
 def _lexical_form(value: str, datatype: str) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from ...grammar.tree import Term
 from .base import Dataset, Row
 from .requests import looked_up, values
-from .terms import XSD, canonical, is_blank, is_iri, is_literal, literal, write
+from .terms import RELATIVE, XSD, canonical, is_blank, is_iri, is_literal, literal, write
 
 
 class Dialect(Enum):
@@ -73,8 +73,8 @@ def by_datatype(variable: str, terms: Sequence[Term], pattern: str) -> str:
 
 
 def by_unmended_iri(variable: str, terms: Sequence[Term], pattern: str) -> str:
-    """A store may hold an IRI with a space, which reached us as `%20`."""
-    raw = (_MENDED.sub(lambda escape: unquote(escape[0]), term[1:-1]) for term in terms)
+    """A store may hold an IRI with a space, which reached us as `%20`, or one with no scheme."""
+    raw = (_MENDED.sub(lambda escape: unquote(escape[0]), term[1:-1].removeprefix(RELATIVE)) for term in terms)
     among = _one_of(f"?{variable}", (f"IRI({write(literal(iri))})" for iri in raw))
     # A store whose IRI() mends them too would give the rows of `by_values` a second time.
     return filtered(pattern, f"{among} && ?{variable} NOT IN ({', '.join(map(write, terms))})")
@@ -108,7 +108,7 @@ def matchers(dialect: Dialect, terms: Iterable[Term]) -> dict[Matcher, list[Term
     groups: dict[Matcher, list[Term]] = {}
     for term in sorted(terms):
         groups.setdefault(_matcher(dialect, term), []).append(term)
-        if "%" in term and dialect is not Dialect.OXIGRAPH and is_iri(term) and _MENDED.search(term):
+        if dialect is not Dialect.OXIGRAPH and is_iri(term) and (_MENDED.search(term) or term.startswith(RELATIVE, 1)):
             groups.setdefault(by_unmended_iri, []).append(term)
     if by_blankness in groups:
         del groups[by_blankness][1:]

@@ -1,7 +1,6 @@
 """The embedded store: a read-only Oxigraph over the loaded files."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -11,7 +10,7 @@ import pyoxigraph as ox
 
 from ..errors import QueryError, StoreError, UsageError, WithProbError
 from .base import Dataset, Reply, Request, Row
-from .pipe import Pipe
+from .pipe import Pipe, Writers
 from .requests import check_deadline, looked_up, projection, select_query, values
 from .results import FORMATS, GRAPH_FORMATS, SOLUTION_FORMATS, negotiate
 from .rows import RowReader
@@ -32,6 +31,7 @@ class EmbeddedStore:
         self.name = snapshot.name
         self.fingerprint = snapshot.fingerprint
         self.prefixes: Mapping[str, str] = snapshot.prefixes
+        self._writers = Writers()
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
         check_deadline(deadline)
@@ -41,10 +41,8 @@ class EmbeddedStore:
         for query in self.describe(request):
             try:
                 self._write(query + limit, lambda kind: ox.QueryResultsFormat.TSV, reader, custom_functions=_FUNCTIONS)
-            except (SyntaxError, RuntimeError) as error:
+            except SyntaxError as error:
                 raise UsageError(f"The store cannot run a part of this query: {error}") from error
-            except OSError as error:
-                raise StoreError(f"The store failed: {error}") from error
         return reader.finish()
 
     def select_together(
@@ -72,7 +70,7 @@ class EmbeddedStore:
     def forward(self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None) -> Iterator[Reply]:
         pipe = Pipe(deadline)
         # Oxigraph pushes its output, and a result must stay on the thread that made it.
-        threading.Thread(target=self._answer, args=(query, accept, dataset, pipe), daemon=True).start()
+        self._writers.run(lambda: self._answer(query, accept, dataset, pipe))
         try:
             chunks = pipe.chunks()
             first = next(chunks, b"")
@@ -91,8 +89,6 @@ class EmbeddedStore:
             self._write(query, choose_format, pipe, base_iri=_BASE, **_dataset_arguments(dataset))
         except SyntaxError as error:
             pipe.end(_query_error(query, str(error)))
-        except RuntimeError as error:
-            pipe.end(UsageError(f"The store cannot run this query: {error}"))
         except WithProbError as error:
             pipe.end(error)
         except BaseException as error:  # a panic in Oxigraph is no Exception, and the reader must not wait for ever
@@ -101,13 +97,22 @@ class EmbeddedStore:
             pipe.end(None)
 
     def _write(self, query: str, format: Callable[[type], Any], output: RowReader | Pipe, **options: Any) -> None:
-        result = self.snapshot.database.query(query, **options)
+        result = None
         try:
+            result = self.snapshot.database.query(query, **options)
             result.serialize(cast(IO[bytes], output), format(type(result)))
+        except (OSError, RuntimeError) as error:
+            if isinstance(error, OSError) or "corruption" in str(error).lower():
+                folder = self.snapshot.folder
+                raise StoreError(
+                    f"The loaded data cannot be read. Delete {folder} to load it again: {error}"
+                ) from error
+            raise UsageError(f"The store cannot run this query: {error}") from error
         finally:
             del result  # or a traceback would carry it to another thread, where Oxigraph cannot free it
 
     def close(self) -> None:
+        self._writers.close()
         self.snapshot.close()
 
 

@@ -7,7 +7,7 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from ..errors import StoreError, UsageError
 from ..settings import Settings
@@ -27,28 +27,22 @@ class Endpoint:
     url: str = field(repr=False)
     update_url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
+    update_headers: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
 
     @classmethod
     def of(cls, address: str, settings: Settings) -> "Endpoint":
         """Credentials come from the settings, or else from the address (`https://user:password@host/…`)."""
         query, update = _split(address), _split(settings.update_url or address)
-        with_user = query if query.username else update
-        user = settings.store_user or unquote(with_user.username or "")
-        password = settings.store_password or unquote(with_user.password or "")
-        token = (settings.store_token or "").strip()
-        headers = {"User-Agent": f"withprob/{version('withprob')}"}
-        basic = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
-        if token and basic:
-            raise UsageError("The store has both a token (store_token) and a user or password. Give one of them.")
-        if not (token.isascii() and token.isprintable()):
-            raise UsageError("The store's token (store_token) holds a character that a header cannot.")
-        if token or basic:
-            headers["Authorization"] = f"Bearer {token}" if token else f"Basic {basic}"
-        in_addresses = _SECRET_PARAMETER.findall(f"{query.query}&{update.query}")
-        secrets = {token, basic, password, quote(password, safe=""), *in_addresses, *map(unquote, in_addresses)}
-        longest_first = tuple(sorted(filter(None, secrets), key=len, reverse=True))
-        return cls(_public(query), _without_user(query), _without_user(update), headers, longest_first)
+        headers = _headers(query, settings)
+        shares_user = not update.username and (update.scheme, update.hostname) == (query.scheme, query.hostname)
+        update_headers = headers if shares_user else _headers(update, settings)
+        secrets = {settings.store_password, *_SECRET_PARAMETER.findall(f"{query.query}&{update.query}")}
+        secrets |= {address.password or address.username for address in (query, update)}
+        secrets |= {sent.get("Authorization", "").partition(" ")[2] for sent in (headers, update_headers)}
+        spellings = {spelling for secret in secrets if secret for spelling in (secret, unquote(secret))}
+        longest_first = tuple(sorted(spellings, key=len, reverse=True))
+        return cls(_public(query), _without_user(query), _without_user(update), headers, update_headers, longest_first)
 
     def redact(self, text: str) -> str:
         """For text from the store or a library, which may repeat what it was sent."""
@@ -68,6 +62,22 @@ class Endpoint:
             elsewhere = self.redact(_public(new._replace(query="")))
             raise StoreError(f"The store at {self.name} redirects to {elsewhere}. If you trust it, give that address.")
         return _without_user(new)
+
+
+def _headers(address: SplitResult, settings: Settings) -> dict[str, str]:
+    user = settings.store_user or unquote(address.username or "")
+    password = settings.store_password or unquote(address.password or "")
+    token = (settings.store_token or "").strip()
+    headers = {"User-Agent": f"withprob/{version('withprob')}"}
+    if token and (user or password):
+        raise UsageError("The store has both a token (store_token) and a user or password. Give one of them.")
+    if not (token.isascii() and token.isprintable()):
+        raise UsageError("The store's token (store_token) holds a character that a header cannot.")
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
+    elif user or password:
+        headers["Authorization"] = f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
+    return headers
 
 
 def _split(address: str) -> SplitResult:

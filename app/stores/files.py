@@ -37,7 +37,7 @@ def find_files(paths: Iterable[str | Path], skip: Path | None = None) -> list[Pa
             if not files:
                 raise UsageError(f"The folder {path} holds no RDF file ({_ENDINGS}).")
         elif not path.exists():
-            raise UsageError(f"{path}: there is no such file or folder.")
+            raise UsageError(f"{path}: there is no such file or folder. The address of an endpoint starts with http.")
         elif ending(path) not in FORMATS | FORMATS_IF_NAMED:
             raise UsageError(f"{path}: the ending does not name an RDF format. Use one of {_ENDINGS}.")
         else:

@@ -14,7 +14,8 @@ from .requests import NO_VARIABLE, check_rows, projection, select_query
 T = TypeVar("T")
 
 _EIGHT = "{ 0 1 2 3 4 5 6 7 }"
-_PROBE = f"SELECT (1/2 AS ?half) {{ {' '.join(f'VALUES ?{name} {_EIGHT}' for name in 'abcd')} }}"
+_HALF = "SELECT (1/2 AS ?half)"
+_PROBE = f"{_HALF} {{ {' '.join(f'VALUES ?{name} {_EIGHT}' for name in 'abcd')} }}"
 
 
 @dataclass
@@ -41,7 +42,7 @@ def probe(connection: Connection, batch_size: int, deadline: float | None) -> Tr
     try:
         return connection.ask(_PROBE, Dataset(), read, deadline)
     except RefusedError:
-        return Traits(Dialect.STANDARD, 0, batch_size)
+        return connection.ask(f"{_HALF} {{}}", Dataset(), read, deadline)
 
 
 def first_query(request: Request, dialect: Dialect) -> str:

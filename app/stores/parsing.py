@@ -18,7 +18,7 @@ import pyoxigraph as ox
 
 from ..errors import UsageError
 from .rdfxml import PlainXml
-from .terms import mend_iri
+from .terms import HAS_SCHEME, mend_iri
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,6 @@ FORMATS = {
 FORMATS_IF_NAMED = {".xml": ox.RdfFormat.RDF_XML, ".json": ox.RdfFormat.JSON_LD}
 COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _TURTLE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(@|#|prefix\b|base\b|<https?:)", re.IGNORECASE)
 _PLACE = re.compile(r"^Parser error [^:]*: ")
 
@@ -87,7 +86,7 @@ class RdfFile:
         if self.format == ox.RdfFormat.JSON_LD:
             # Strictly read, it loses a malformed IRI without a word. Leniently read, it keeps keys that mean nothing.
             keys = {quad.predicate.value for quad in self._parse(lenient=True)}
-            unmapped = sorted(key for key in keys if not _SCHEME.match(key))
+            unmapped = sorted(key for key in keys if not HAS_SCHEME.match(key))
             self._remarks |= {f'The key "{key}" is not in the @context, and is left out': None for key in unmapped}
             return not unmapped
         try:
@@ -154,7 +153,7 @@ class RdfFile:
         iri = mend_iri(node.value)
         if iri != node.value:
             self._remarks[f"The malformed IRI <{node.value}> is read as <{iri}>"] = None
-        return ox.NamedNode(iri if _SCHEME.match(iri) else urljoin(self.path.as_uri(), iri))
+        return ox.NamedNode(iri if HAS_SCHEME.match(iri) else urljoin(self.path.as_uri(), iri))
 
     def _broken(self, error: Exception) -> UsageError:
         line, cause = None, str(error)

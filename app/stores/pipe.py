@@ -2,13 +2,45 @@
 
 import io
 import queue
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..errors import StoreError
 from .requests import check_deadline, out_of_time
 
 _CHUNK_BYTES = 1 << 16
+
+
+class Writers:
+    """Threads that are used again, since a thread's first query costs Oxigraph ten times as much as a small one.
+
+    Unlike an executor's, they do not hold up the exit of a process whose query cannot be interrupted.
+    """
+
+    def __init__(self) -> None:
+        self._idle: list[queue.SimpleQueue[Callable[[], None] | None]] = []
+        self._closed = False
+
+    def run(self, work: Callable[[], None]) -> None:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = queue.SimpleQueue()
+            threading.Thread(target=self._serve, args=(inbox,), daemon=True).start()
+        inbox.put(work)
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().put(None)
+
+    def _serve(self, inbox: queue.SimpleQueue[Callable[[], None] | None]) -> None:
+        for work in iter(inbox.get, None):
+            work()
+            self._idle.append(inbox)
+            if self._closed:
+                return
 
 
 class Pipe:

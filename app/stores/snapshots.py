@@ -26,7 +26,8 @@ from .terms import mend_iri
 Progress: TypeAlias = Callable[[str, float], None]
 """Told what is being done, and the share of the work that is behind."""
 
-_LAYOUT = 3
+_LAYOUT = 1
+"""Raise this when the same files would load differently."""
 _MANIFEST = "manifest.json"
 
 

@@ -11,6 +11,9 @@ from ...grammar.tree import Term
 from ..errors import UsageError
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
+RELATIVE = "relative:"
+"""The scheme that is given to an IRI which a remote store holds without one."""
+HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 
 Node: TypeAlias = ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple
 
@@ -24,7 +27,8 @@ _ESCAPE = re.compile(r"\\\\[uU]?")
 _IRI_PLANES = "".join(f"{chr(plane << 16)}-{chr(plane << 16 | 0xFFFD)}" for plane in range(1, 14))
 _IRI_CHARACTERS = rf"!#-;=?-\[\]_a-z~\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_IRI_PLANES}\U000e1000-\U000efffd"
 _NOT_IN_IRI = rf"[^{_IRI_CHARACTERS}]|%(?![0-9A-Fa-f]{{2}})"  # slow to compile, and seldom needed
-_UP_TO_PATH = re.compile(r"[^:/?#]+:(?://[^/?#]*)?|")
+_IRI_PARTS = re.compile(r"(?:([^:/?#]+://)([^/?#]*))?(.*)")
+_AUTHORITY = re.compile(r"([^@\[\]]*@)?(\[[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+\]|[^:@\[\]]*)(:[0-9]*)?")
 
 _EMPTY_STORE = ox.Store()
 
@@ -89,8 +93,15 @@ def from_oxigraph(node: Node) -> Term:
 
 def mend_iri(iri: str) -> str:
     """Percent-encode what an IRI may not hold, as a browser does with a space, so that a query can name it."""
-    iri = re.sub(_NOT_IN_IRI, lambda found: quote(found[0], safe=""), iri)
-    start = _UP_TO_PATH.match(iri)
-    assert start
-    path, hash_sign, fragment = iri[start.end() :].replace("[", "%5B").replace("]", "%5D").partition("#")
-    return start[0] + path + hash_sign + fragment.replace("#", "%23")
+    iri = re.sub(_NOT_IN_IRI, _percent_encoded, iri)
+    parts = _IRI_PARTS.fullmatch(iri)
+    assert parts
+    scheme, authority, rest = parts.groups("")
+    if not _AUTHORITY.fullmatch(authority):
+        authority = re.sub(r"[:@\[\]]", _percent_encoded, authority)
+    path, hash_sign, fragment = re.sub(r"[\[\]]", _percent_encoded, rest).partition("#")
+    return scheme + authority + path + hash_sign + fragment.replace("#", "%23")
+
+
+def _percent_encoded(found: re.Match[str]) -> str:
+    return quote(found[0], safe="")

@@ -161,6 +161,7 @@ def test_an_answer_streams_and_stops_when_its_reader_leaves(hundred):
     with hundred.forward(f"SELECT * {{ {ENDLESS} }}", "text/csv", Dataset()) as reply:
         assert next(reply.body).startswith(b"a,b,c")
         (writer,) = set(threading.enumerate()) - before
+    hundred.close()
     writer.join(30)
     assert not writer.is_alive()
 

@@ -10,7 +10,9 @@ import pytest
 from support.faulty import Fault, faulty_store
 from support.servers import free_port, oxigraph
 from withprob.app.errors import DeadlineError, LimitError, StoreError, UsageError
+from withprob.app.settings import Settings
 from withprob.app.stores.base import Dataset, Request, Restriction
+from withprob.app.stores.endpoint import Endpoint
 from withprob.app.stores.terms import is_blank
 
 
@@ -262,6 +264,16 @@ def test_credentials_reach_the_store_and_nothing_else(server, opened, caplog, ad
     assert ("api_key=s3%2Fcret" in server.requests[0].path) == (authorization is None)
     assert "cret" not in shown
     assert BASIC[6:] not in shown
+
+
+def test_a_user_in_one_address_does_not_go_to_the_host_of_the_other():
+    def authorizations(query, update):
+        endpoint = Endpoint.of(f"http://{query}/query", Settings(update_url=f"http://{update}/update"))
+        return endpoint.headers.get("Authorization"), endpoint.update_headers.get("Authorization")
+
+    assert authorizations("ann:s3%2Fcret@a.invalid", "a.invalid") == (BASIC, BASIC)
+    assert authorizations("ann:s3%2Fcret@a.invalid", "b.invalid") == (BASIC, None)
+    assert authorizations("a.invalid", "ann:s3%2Fcret@b.invalid") == (None, BASIC)
 
 
 def test_a_redirect_is_followed_within_the_store_only(server, opened):

@@ -41,7 +41,8 @@ QUERIES = {
     "through a blank node": "SELECT * { ?person :address [ :in ?town ] ; :likes :band1 WITH PROB ?p }",
     "a blank node on both sides": """
         SELECT ?person ?mate ?p {
-            ?person :address ?home ; :likes :band1 WITH PROB ?p OPTIONAL { ?mate :address ?home FILTER(?mate != ?person) }
+            ?person :address ?home ; :likes :band1 WITH PROB ?p
+            OPTIONAL { ?mate :address ?home FILTER(?mate != ?person) }
         }""",
     "distinct blank nodes": "SELECT DISTINCT ?home ?p { ?person :address ?home ; :likes :band1 WITH PROB ?p }",
     "many bindings, counted": """

@@ -53,7 +53,7 @@ def test_canonical(term, expected):
 
 
 @seeded
-@given(awkward_text)
-def test_a_mended_iri_is_valid_and_stays_as_it_is(path):
-    iri = mend_iri(f"http://example.org/{path}")
+@given(st.sampled_from(["http://example.org/", "http://", "http://a:b@c:d", "http://[::1]:80/", "urn:"]), awkward_text)
+def test_a_mended_iri_is_valid_and_stays_as_it_is(start, rest):
+    iri = mend_iri(start + rest)
     assert ox.NamedNode(iri).value == mend_iri(iri)
