@@ -17,7 +17,7 @@ __all__ = ["serve"]
 def serve(sources: Sequence[str], settings: Settings, definitions: Mapping[str, Definition]) -> None:
     """Answer requests until SIGINT or SIGTERM."""
     # The fork server imports the engine while this process imports the web framework. Neither needs the other's.
-    start_fork_server(settings)
+    start_fork_server(sources, settings)
     from .server import run
 
     run(sources, settings, definitions)

@@ -21,7 +21,7 @@ from .messages import LENGTH, OutOfMemoryError, Part, Ready, Task, frame
 from .outlet import Outlet
 from .processes import CONTEXT, worker_count
 
-_MOMENT = 0.05
+_MOMENT = 0.1
 _IDLE_SECONDS = 30.0
 
 
@@ -54,9 +54,12 @@ class Worker:
         return self._process.exitcode
 
     def kill(self) -> None:
-        if self.alive:
-            self._process.kill()
         self._writer.close()
+        if self._process.exitcode is None:
+            self._process.kill()
+        else:
+            # If it is the fork server that died, the worker only seems dead. Letting go of it ends it.
+            self._process.close()
 
 
 class Pool:
@@ -118,8 +121,10 @@ class Pool:
             raise
         if message is None:
             self.crashed += 1
-            self._replace(worker)
-            raise self._death(await worker.exit_code())
+            try:
+                raise await self._death(worker)
+            finally:
+                self._replace(worker)
         if isinstance(message, OutOfMemoryError):
             self._replace(worker)
         else:
@@ -130,7 +135,9 @@ class Pool:
         assert isinstance(message, Part)
         return message.content
 
-    def _death(self, exit_code: int) -> WithProbError:
+    async def _death(self, worker: Worker) -> WithProbError:
+        async with self._forking:  # starting a process also collects exit codes, in another thread
+            exit_code = await worker.exit_code()
         if exit_code == -signal.SIGABRT:  # how Rust and C++ report that they got no memory
             return OutOfMemoryError.under(self._settings)
         cause = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
@@ -151,8 +158,9 @@ class Pool:
 
     def fill(self) -> None:
         """Start processes until there is one for each turn or running query, and a spare."""
-        while len(self._workers) + len(self._starting) < self._wanted():
-            self._starting.add(asyncio.create_task(self._add()))
+        while (count := len(self._workers) + len(self._starting)) < self._wanted():
+            # One that no query waits for has the time to warm up.
+            self._starting.add(asyncio.create_task(self._add(warm=count >= self._running)))
 
     def _wanted(self) -> int:
         return min(max(self._size, self._running) + 1, self._size + self._settings.max_long_queries)
@@ -162,12 +170,12 @@ class Pool:
         self._workers.discard(worker)
         self.fill()
 
-    async def _add(self) -> None:
+    async def _add(self, *, warm: bool) -> None:
         started: Worker | WithProbError
         try:
-            started = await self._start()
+            started = await self._start(warm)
             self._workers.add(started)
-        except OSError as error:
+        except (OSError, EOFError) as error:
             started = WithProbError(f"No process can be started for the query: {error}")
         except WithProbError as error:
             started = error
@@ -176,10 +184,10 @@ class Pool:
         if isinstance(started, Worker) or self._running > len(self._workers):
             self._idle.put_nowait(started)
 
-    async def _start(self) -> Worker:
+    async def _start(self, warm: bool) -> Worker:
         ours, theirs = socket.socketpair()
         with theirs:
-            process = CONTEXT.Process(target=_work, args=(theirs, self._sources, self._settings), daemon=True)
+            process = CONTEXT.Process(target=_work, args=(theirs, self._sources, self._settings, warm), daemon=True)
             async with self._forking:
                 await asyncio.to_thread(process.start)
         worker = Worker(process, *await asyncio.open_unix_connection(sock=ours, limit=1 << 19))
@@ -187,7 +195,7 @@ class Pool:
             greeting = await worker.receive()
             if isinstance(greeting, Ready):
                 return worker
-            raise greeting if isinstance(greeting, WithProbError) else self._death(await worker.exit_code())
+            raise greeting if isinstance(greeting, WithProbError) else await self._death(worker)
         except BaseException:
             worker.kill()
             raise
@@ -219,7 +227,7 @@ class Pool:
             worker.kill()
 
 
-def _work(channel: socket.socket, sources: Sequence[str], settings: Settings) -> None:
+def _work(channel: socket.socket, sources: Sequence[str], settings: Settings, warm: bool) -> None:
     from .worker import work  # the front itself never imports the engine
 
-    work(channel, sources, settings)
+    work(channel, sources, settings, warm)

@@ -11,8 +11,10 @@ import resource
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 
 from ..settings import Settings
+from ..stores import is_remote
 
 CONTEXT = multiprocessing.get_context("forkserver")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -26,11 +28,16 @@ def worker_count(settings: Settings) -> int:
     return settings.workers or cores()
 
 
-def start_fork_server(settings: Settings) -> None:
-    """Returns at once. Workers share the cores out between them, while learning keeps all of them."""
+def start_fork_server(sources: Sequence[str], settings: Settings) -> None:
+    """Returns at once."""
+    # Each child runs the main script again, which is quick only if its imports are there already.
+    imported = [name for name in sys.modules if name.startswith("withprob.")]
+    store = ["withprob.app.stores.remote"] if is_remote(sources) else []
+    CONTEXT.set_forkserver_preload([*imported, *store, f"{__package__}.preload"])
+    # Workers share the cores out between them, while learning keeps all of them.
     threads = str(max(1, cores() // worker_count(settings)))
-    added = {name: threads for name in _THREAD_VARIABLES if name not in os.environ}
-    CONTEXT.set_forkserver_preload([f"{__package__}.worker"])
+    wanted = dict.fromkeys(_THREAD_VARIABLES, threads) | {"PYTHONSAFEPATH": "1"}  # no imports from the current folder
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
     os.environ.update(added)
     multiprocessing.forkserver.ensure_running()
     for name in added:

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from aiohttp import ClientResponse
 
-from ..errors import StoreError
+from ..errors import StoreError, WithProbError
 from ..settings import Settings
 from ..stores.base import Dataset
 from ..stores.endpoint import RETRY_STATUSES, TRUNCATION_HEADERS, dataset_parameters, retry_pause
@@ -15,7 +17,7 @@ from ..stores.results import FORMATS
 from .endings import Ending
 from .outlet import Outlet
 from .tables import TableWriter, conforms
-from .upstream import UnreachableError, Upstream
+from .upstream import PassingError, UnreachableError, Upstream
 
 _STAND_INS = {"csv": "json", "tsv": "json", "nquads": "ntriples", "trig": "turtle", "n3": "turtle"}
 """What to ask a store for if it lacks a format. Tables are rewritten; the others contain their stand-in."""
@@ -33,56 +35,75 @@ class _LackingError(Exception):
 
 
 class Relay:
+    """Deadlines are in the loop's time. They only keep it from starting a wait that would end too late."""
+
     def __init__(self, address: str, settings: Settings) -> None:
         self._upstream = Upstream(address, settings)
         self._retries = settings.store_retries
         self._lacking: set[str] = set()
+        self._answered_at = -math.inf
         self._probe: asyncio.Task[str | None] | None = None
-        self._probed_at = 0.0
+        self._probed_at = -math.inf
 
     async def query(
         self, text: str, form: str | None, dataset: Dataset, format: str, deadline: float, outlet: Outlet
     ) -> None:
-        """`deadline` is in the loop's time. No further try is waited for that would start after it."""
         fields = [("query", text), *dataset_parameters(dataset)]
-        tries = 0
+        failures = 0
         while True:
+            outlet.clear()
             # The standard has no table for ASK, and stores differ.
             stand_in = format in self._lacking or (form == "ask" and format in ("csv", "tsv"))
-            failure, retry_after, rest = None, None, b""
             try:
-                rest = await self._fetch(fields, _STAND_INS[format] if stand_in else format, format, outlet)
+                rest = await self._fetch(fields, _STAND_INS[format] if stand_in else format, format, deadline, outlet)
             except _LackingError:
                 self._lacking.add(format)
-                outlet.clear()
                 continue
-            except UnreachableError as error:
-                failure = error
+            except PassingError:
+                if outlet.started or not await self._pause(failures, None, deadline):
+                    raise
             else:
-                if outlet.status not in RETRY_STATUSES:
-                    break
                 retry_after = dict(outlet.headers).get(b"retry-after", b"").decode() or None
-            pause = retry_pause(tries, retry_after)
-            if retry_after and pause <= _LONGEST_PAUSE:
-                self._upstream.pacer.pause(pause)
-            tries += 1
-            if outlet.started or tries > self._retries or asyncio.get_running_loop().time() + pause > deadline:
-                if failure:
-                    raise failure
-                break
-            outlet.clear()
-            await asyncio.sleep(pause)
-        await outlet.end(rest)
+                if outlet.status not in RETRY_STATUSES or not await self._pause(failures, retry_after, deadline):
+                    return await outlet.end(rest)
+            failures += 1
 
-    async def update(self, fields: Sequence[tuple[str, str]], outlet: Outlet) -> bytes:
-        """The store's message. An update is sent once only: a second time might not leave the same data."""
-        async with self._upstream.post(self._upstream.endpoint.update_url, fields, "text/plain, */*") as response:
-            return await self._message(response, outlet)
+    async def _pause(self, failures: int, retry_after: str | None, deadline: float) -> bool:
+        """Wait for the next try, if there is to be one."""
+        seconds = retry_pause(failures, retry_after)
+        if retry_after and seconds <= _LONGEST_PAUSE:
+            self._upstream.pacer.pause(seconds)
+        if failures >= self._retries or asyncio.get_running_loop().time() + seconds > deadline:
+            return False
+        await asyncio.sleep(seconds)
+        return True
 
-    async def _fetch(self, fields: Sequence[tuple[str, str]], asked: str, format: str, outlet: Outlet) -> bytes:
+    async def update(
+        self, fields: Sequence[tuple[str, str]], on_change: Callable[[], None], deadline: float, outlet: Outlet
+    ) -> None:
+        """It is sent once only, since a second time might not leave the same data.
+
+        `on_change` runs before the client hears anything, unless the update is known to have done nothing.
+        """
+        upstream, refused = self._upstream, False
+        try:
+            async with upstream.post(upstream.endpoint.update_url, fields, "text/plain, */*", deadline) as response:
+                refused = 400 <= response.status < 500
+                message = await self._message(response, outlet)
+        except UnreachableError:
+            refused = True
+            raise
+        finally:
+            if not refused:
+                await asyncio.to_thread(on_change)
+        await outlet.end(message)
+
+    async def _fetch(
+        self, fields: Sequence[tuple[str, str]], asked: str, format: str, deadline: float, outlet: Outlet
+    ) -> bytes:
         """Write the answer to the outlet but for its end, which is returned once the answer has proved whole."""
         upstream = self._upstream
-        async with upstream.post(upstream.endpoint.url, fields, FORMATS[asked].media_types[0]) as response:
+        async with upstream.post(upstream.endpoint.url, fields, FORMATS[asked].media_types[0], deadline) as response:
             if response.status == 406 and asked in _STAND_INS:
                 raise _LackingError
             if response.status != 200:
@@ -90,29 +111,34 @@ class Relay:
             content_type = response.headers.get("content-type", "")
             media_type = content_type.partition(";")[0].strip().lower()
             given = asked if media_type in FORMATS[asked].media_types else _BY_MEDIA_TYPE.get(media_type)
-            chunk = await response.content.readany()
-            if asked in _STAND_INS and (given != asked or not conforms(asked, chunk)):
-                raise _LackingError
+            first = await response.content.readany()
             if given is None:
                 raise self._no_endpoint(media_type)
+            if asked in _STAND_INS and (given != asked or not conforms(asked, first)):
+                raise _LackingError
+            self._answered_at = time.monotonic()
             _pass_headers(response, outlet)
-            label = FORMATS[format].content_type if given == asked != format else content_type
-            outlet.headers.append((b"content-type", _printable(label)))
-            table = TableWriter(format) if given == asked == "json" != format else None
-            ending = Ending(given)
-            try:
-                while chunk:
-                    ending.feed(chunk)
-                    await outlet.write(table.feed(chunk) if table else chunk)
-                    if outlet.started:
-                        await asyncio.sleep(0)  # neither side may ever block, and other requests need their turn
-                    chunk = await response.content.readany()
-                if ending.whole:
-                    return table.end() if table else b""
-            except (ValueError, SyntaxError):
-                pass
-            last_words = " ".join(upstream.endpoint.redact(ending.tail.decode(errors="replace"))[-200:].split())
-            raise StoreError(upstream.about(f"sent a broken answer, ending in: {last_words}"))
+            stood_in = given == asked != format
+            outlet.headers.append(
+                (b"content-type", _printable(FORMATS[format].content_type if stood_in else content_type))
+            )
+            table = TableWriter(format) if stood_in and given == "json" else None
+            return await self._stream(first, response, Ending(given), table, outlet)
+
+    async def _stream(
+        self, chunk: bytes, response: ClientResponse, ending: Ending, table: TableWriter | None, outlet: Outlet
+    ) -> bytes:
+        with suppress(ValueError, SyntaxError):  # the table's JSON is broken
+            while chunk:
+                ending.feed(chunk)
+                await outlet.write(table.feed(chunk) if table else chunk)
+                if outlet.started:
+                    await asyncio.sleep(0)  # a quick store and a quick client would never give others a turn
+                chunk = await response.content.readany()
+            if ending.whole:
+                return table.end() if table else b""
+        last_words = self._upstream.endpoint.redact(ending.tail.decode(errors="replace"))[-200:]
+        raise StoreError(self._upstream.about(f"sent a broken answer, ending in: {' '.join(last_words.split())}"))
 
     async def _message(self, response: ClientResponse, outlet: Outlet) -> bytes:
         """What the store says that is no result, under its own status."""
@@ -134,7 +160,9 @@ class Relay:
         return StoreError(self._upstream.about(fault))
 
     async def check(self) -> None:
-        """Raise `StoreError` unless the store answers. It is asked once a second at most."""
+        """Raise `StoreError` unless the store answers. It is asked once a second at most, and only while idle."""
+        if time.monotonic() < self._answered_at + _HEALTH_SECONDS:
+            return
         if self._probe is None or (self._probe.done() and time.monotonic() > self._probed_at + _HEALTH_SECONDS):
             self._probe = asyncio.create_task(self._fault())
         if fault := await asyncio.shield(self._probe):
@@ -142,10 +170,11 @@ class Relay:
 
     async def _fault(self) -> str | None:
         upstream, results = self._upstream, FORMATS["json"].media_types
+        deadline = asyncio.get_running_loop().time() + _PROBE_SECONDS
         try:
             async with (
-                asyncio.timeout(_PROBE_SECONDS),
-                upstream.post(upstream.endpoint.url, [("query", "ASK {}")], results[0]) as response,
+                asyncio.timeout_at(deadline),
+                upstream.post(upstream.endpoint.url, [("query", "ASK {}")], results[0], deadline) as response,
             ):
                 await response.content.readany()
                 if response.status != 200:
@@ -153,7 +182,7 @@ class Relay:
                 return None if response.content_type in results else str(self._no_endpoint(response.content_type))
         except TimeoutError:
             return upstream.about(f"did not answer within {_PROBE_SECONDS:g} s.")
-        except StoreError as error:
+        except WithProbError as error:
             return str(error)
         finally:
             self._probed_at = time.monotonic()

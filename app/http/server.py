@@ -18,13 +18,14 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from ..errors import UsageError
 from ..learning import Definition
 from ..settings import Settings
-from ..stores import is_remote, open_store
+from ..stores import Store, is_remote, open_store, pinned
 from .access import checked_origins, is_loopback
 from .application import application
 from .service import Service
 
 _log = logging.getLogger(__name__)
 _URL_BYTES = 65_535  # the most that httptools parses
+_HEAD_BYTES = 2_000_000
 
 
 def run(sources: Sequence[str], settings: Settings, definitions: Mapping[str, Definition]) -> None:
@@ -33,15 +34,17 @@ def run(sources: Sequence[str], settings: Settings, definitions: Mapping[str, De
     checked_origins(settings)
     _log_to_stderr()
     with _listen(settings) as listener, closing(open_store(sources, settings, _Stages())) as store:
-
-        async def main() -> None:
-            service = Service(sources, store, settings, settings.token or secrets.token_urlsafe(24))
-            await _serve(service, definitions, listener)
-
-        uvloop.run(main())
+        uvloop.run(_serve(pinned(sources, store), store, settings, definitions, listener))
 
 
-async def _serve(service: Service, definitions: Mapping[str, Definition], listener: socket.socket) -> None:
+async def _serve(
+    sources: Sequence[str],
+    store: Store,
+    settings: Settings,
+    definitions: Mapping[str, Definition],
+    listener: socket.socket,
+) -> None:
+    service = Service(sources, store, settings, settings.token or secrets.token_urlsafe(24))
     host, port = listener.getsockname()[:2]
     config = uvicorn.Config(
         application(service, on_loopback=is_loopback(host)),
@@ -53,19 +56,19 @@ async def _serve(service: Service, definitions: Mapping[str, Definition], listen
         server_header=False,
         # Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=int(service.settings.shutdown_grace) + 2,
+        timeout_graceful_shutdown=int(settings.shutdown_grace) + 2,
     )
-    # uvicorn raises the signal again once it has stopped, which must not cut the clearing up short.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    server = _Server(config, service)
+    # Once it has stopped, uvicorn raises the signal again for the handler before its own. There is more to clear up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
     async with service.running(definitions):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, frame: None)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         print(f"SPARQL endpoint: {url}/sparql\nConsole:         {url}/", file=sys.stderr)
-        if not service.settings.token:
+        if not settings.token:
             print(f"Token:           {service.token}  (set WITHPROB_TOKEN to keep one)", file=sys.stderr)
         gc.freeze()  # or every full collection walks all that was imported, with requests waiting
-        await _Server(config, service).serve([listener])
+        await server.serve([listener])
 
 
 class _Server(uvicorn.Server):
@@ -83,12 +86,24 @@ class _Server(uvicorn.Server):
 
 
 class _Protocol(HttpToolsProtocol):
-    """uvicorn gathers a URL of any length, and then calls a long one invalid."""
+    """uvicorn gathers a request's head whatever its length, and then calls a long URL invalid."""
 
-    def on_url(self, url: bytes) -> None:
-        super().on_url(url)
-        if len(self.url) > _URL_BYTES:
-            raise ValueError
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > _HEAD_BYTES:
+                self.send_400_response(f"The request's headers are longer than {_HEAD_BYTES:,} bytes.\n")
 
     def send_400_response(self, msg: str) -> None:
         if len(getattr(self, "url", b"")) > _URL_BYTES:

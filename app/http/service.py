@@ -43,10 +43,12 @@ class Service:
     @asynccontextmanager
     async def running(self, definitions: Mapping[str, Definition]) -> AsyncIterator[None]:
         self.jobs.start(definitions)
-        self.pool.fill()
         shrinking = asyncio.create_task(self.pool.shrink())
         try:
-            await self.pool.ready()
+            if self.relay:
+                self.pool.fill()
+            else:
+                await self.pool.ready()  # over files, not even a plain query is answered without a worker
             yield
         finally:
             shrinking.cancel()

@@ -38,7 +38,7 @@ class SparqlRoute:
             check_token(request, self._service.token)
         async with self._service.traffic.flight() as flight:
             parameters = await read_parameters(request, self._settings)
-            if "update" in parameters:
+            if parameters.all("update"):
                 await self._update(request, parameters, flight, Outlet(send))
             elif "query" in parameters or request.method == "POST":
                 await self._query(request, parameters, flight, Outlet(send))
@@ -68,26 +68,19 @@ class SparqlRoute:
         note(request.scope, kind="update")
         relay = self._service.relay
         if relay is None:
-            raise RefusalError(403, "This endpoint serves files, which it never changes. Edit them and restart it.")
+            raise RefusalError(403, "This endpoint serves files and takes no updates. Edit them and restart it.")
         if not self._settings.allow_update:
             raise RefusalError(403, "This endpoint is read-only. --allow-update passes updates on to the store.")
         check_token(request, self._service.token)
         if request.method != "POST":
             raise RefusalError(405, "An update is sent with POST.", {"allow": "POST"})
         text = parameters.one("update")
-        if text is None or "query" in parameters:
+        if text is None or parameters.all("query"):
             raise UsageError("Send either one query or one update.")
         flight.watch(request.receive, parameters.options().timeout)
         await asyncio.to_thread(admit_update, text, self._settings)
         graphs = [(name, iri) for name in ("using-graph-uri", "using-named-graph-uri") for iri in parameters.all(name)]
-        # The client must not hear of success before the next query would see a changed ontology. An update that
-        # got no answer may have been applied too.
-        try:
-            content = await relay.update([("update", text), *graphs], outlet)
-        finally:
-            if outlet.status < 400:
-                self._service.jobs.updated()
-        await outlet.end(content)
+        await relay.update([("update", text), *graphs], self._service.jobs.updated, flight.deadline, outlet)
 
     async def _describe(self, request: Request, parameters: Parameters, outlet: Outlet) -> None:
         format = choose_format(request, parameters, GRAPH_FORMATS)

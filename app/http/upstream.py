@@ -4,6 +4,7 @@ This uses aiohttp, because httpx's asynchronous pool gets slower with each conne
 """
 
 import asyncio
+import math
 import urllib.request
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -16,14 +17,20 @@ from ..errors import StoreError
 from ..settings import Settings
 from ..stores.endpoint import Endpoint
 from ..stores.pacing import Pacer
+from .problems import RefusalError
 from .protocol import FORM
 
 _MAX_REDIRECTS = 5
+_LONG_WAIT = 0.5
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
-class UnreachableError(StoreError):
-    """The store did not get the request, or did not finish its answer. Another try may succeed."""
+class PassingError(StoreError):
+    """Another try may succeed."""
+
+
+class UnreachableError(PassingError):
+    """The store did not get the request."""
 
 
 class Upstream:
@@ -42,11 +49,14 @@ class Upstream:
 
     @asynccontextmanager
     async def post(
-        self, url: str, form: Sequence[tuple[str, str]], accept: str
+        self, url: str, form: Sequence[tuple[str, str]], accept: str, deadline: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Leaving the block before the answer's end closes the connection, which tells the store to stop."""
         async with self._connections:
             while isinstance(permit := self.pacer.try_acquire(), float):
+                if permit > _LONG_WAIT and asyncio.get_running_loop().time() + permit > deadline:
+                    fault = f"takes no request for {permit:.0f} s, by its own wish or by --store-rate."
+                    raise RefusalError(503, self.about(fault), {"retry-after": str(math.ceil(permit))})
                 await asyncio.sleep(permit)
             try:
                 with permit:
@@ -56,7 +66,7 @@ class Upstream:
             except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
                 raise UnreachableError(self.about(f"cannot be reached: {error}. Is it running?")) from None
             except aiohttp.ClientError as error:
-                raise UnreachableError(self.about(f"broke off its answer ({type(error).__name__}).")) from None
+                raise PassingError(self.about(f"broke off its answer ({type(error).__name__}).")) from None
 
     async def _follow(self, url: str, body: bytes, accept: str) -> aiohttp.ClientResponse:
         # A form is the one kind of POST that every store takes.

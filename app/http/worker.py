@@ -12,6 +12,7 @@ from ..engine import Engine
 from ..errors import WithProbError
 from ..query.answers import Answer, PlanText, Solutions, Triples
 from ..settings import Settings
+from ..stores.base import Dataset
 from ..stores.results import FORMATS, write_boolean, write_solutions, write_triples
 from .messages import LENGTH, Headers, OutOfMemoryError, Part, PlainQuery, PlannedQuery, Ready, Task, Why, frame
 from .processes import cap_memory, follow_parent
@@ -21,7 +22,7 @@ _PART_BYTES = 1 << 18
 _NOTICE_BYTES = 2500
 
 
-def work(channel: socket.socket, sources: Sequence[str], settings: Settings) -> None:
+def work(channel: socket.socket, sources: Sequence[str], settings: Settings, warm: bool) -> None:
     follow_parent()
     channel.setblocking(True)
     with suppress(ConnectionError), channel.makefile("rb") as inbox:
@@ -31,11 +32,22 @@ def work(channel: socket.socket, sources: Sequence[str], settings: Settings) -> 
             channel.sendall(frame(_reportable(error, settings)))
             return
         cap_memory(settings.max_query_memory_mb)
+        if warm:
+            _warm_up(engine)
         channel.sendall(frame(Ready()))
         while length := inbox.read(LENGTH.size):
             task = pickle.loads(inbox.read(*LENGTH.unpack(length)))
             for message in _replies(engine, task):
                 channel.sendall(frame(message))
+
+
+def _warm_up(engine: Engine) -> None:
+    """Load the models now. If a timeout killed each worker while it did that, no query would ever get past it."""
+    for card in engine.catalog.cards():
+        if card["version"] is not None:
+            with suppress(Exception):  # the query that needs this model will meet the same fault, and report it
+                coverage = engine.catalog.coverage([card["name"]], Dataset())
+                coverage.cover(coverage.properties()[0])
 
 
 def _replies(engine: Engine, task: Task) -> Iterator[Part | WithProbError]:
