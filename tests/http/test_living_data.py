@@ -1,0 +1,65 @@
+"""Two replicas over one models folder, in front of a store that starts late and then changes."""
+
+import pytest
+
+from support import servers
+from support.endpoint import AUTHORISED, EXAMPLES, endpoint, eventually
+
+FILMS = "http://example.org/films/"
+PREFIX = f"PREFIX : <{FILMS}> PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#> "
+
+
+@pytest.fixture(scope="module")
+def replicas(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("living")
+    with servers.oxigraph(folder / "store", sorted(EXAMPLES.glob("*.ttl")), writable=True) as store:
+        store.kill()
+        with (
+            endpoint(folder, store.url, "--workers", 1, "--allow-update", "--update-url", store.update_url) as writer,
+            endpoint(folder, store.url, "--workers", 1) as reader,
+        ):
+            assert writer.client.get("/health").status_code == 503
+            store.start()
+            eventually(lambda: writer.client.get("/health").status_code == 200)
+            writer.learn("roles", key=f"<{FILMS}Actor>", predict=[f"<{FILMS}actsIn>"], method="svd", rank=4)
+            yield writer, reader, store
+
+
+def update(server, text, headers=AUTHORISED):
+    return server.client.post("/sparql", data={"update": PREFIX + text}, headers=headers)
+
+
+def roles(server, actor):
+    rows = server.select(PREFIX + f"SELECT * {{ {actor} :actsIn ?film WITH PROB ?p }}")
+    return {row["film"]: float(row["p"]) for row in rows}
+
+
+def test_an_update_needs_the_token_and_obeys_the_rules_of_queries(replicas):
+    writer, reader, _ = replicas
+    assert update(writer, "CLEAR ALL", headers={}).status_code == 401
+    assert "--allow-update" in update(reader, "CLEAR ALL").text
+    assert "--allow-service" in update(writer, "INSERT { ?s ?p ?o } WHERE { SERVICE <urn:x> { ?s ?p ?o } }").text
+    assert update(writer, "INSERT { ?a :actsIn ?f } WHERE { ?a :actsIn ?f WITH PROB ?p }").status_code == 400
+    assert writer.query(PREFIX + "CLEAR ALL", headers=AUTHORISED).status_code == 400
+    assert reader.query("ASK { ?s ?p ?o }").json()["boolean"]
+
+
+def test_facts_are_live_at_once_and_estimates_follow_in_every_replica(replicas):
+    writer, reader, _ = replicas
+    film = reader.select(PREFIX + "SELECT ?film { ?actor :actsIn ?film } LIMIT 1")[0]["film"]
+    version = reader.card("roles")["version"]
+    assert roles(reader, ":Newcomer") == {}
+    assert update(writer, f"INSERT DATA {{ :Newcomer a :Actor ; :actsIn <{film}> }}").is_success
+    assert roles(reader, ":Newcomer")[film] == 1
+    eventually(lambda: len(roles(reader, ":Newcomer")) > 1)
+    assert roles(writer, ":Newcomer") == roles(reader, ":Newcomer")
+    assert reader.card("roles")["version"] > version
+
+
+def test_a_refresh_picks_up_what_changed_behind_the_proxy(replicas):
+    writer, reader, store = replicas
+    eventually(lambda: reader.card("roles")["state"] == "ready")
+    store.update(PREFIX + "INSERT DATA { :Extra a :Actor . :Actor rdfs:subClassOf :Mortal }")
+    assert writer.client.post("/models/roles/refresh", headers=AUTHORISED).status_code == 202
+    eventually(lambda: roles(reader, ":Extra"))
+    assert reader.query(PREFIX + "ASK { :Extra a :Mortal }", infer="true").json()["boolean"]
