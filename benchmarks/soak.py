@@ -1,0 +1,226 @@
+"""A long mixed load on `withprob serve`, with relearning, updates and one restart of the store.
+
+It passes if no answer is wrong, no request fails outside the outage, and the server's memory stays flat.
+Everything runs on loopback, over a synthetic graph of people in communities.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+import psutil
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import servers
+from support.endpoint import AUTHORISED, JSON, endpoint
+
+EX = "http://example.org/"
+PREFIX = f"PREFIX : <{EX}> "
+PEOPLE, COMMUNITY, FRIENDS = 1000, 50, 8
+DEFINITION = {"key": f"<{EX}Person>", "predict": [f"<{EX}knows>"]}
+OUTAGE_SECONDS = 3
+MOST_GROWTH = 1.1
+
+
+def write_graph(file):
+    """Returns whom each person knows."""
+    draw, knows = random.Random(0), {}
+    lines = [f"@prefix : <{EX}> .", ":Person <http://www.w3.org/2000/01/rdf-schema#subClassOf> :Agent ."]
+    for person in range(PEOPLE):
+        first = person - person % COMMUNITY
+        friends = draw.sample([other for other in range(first, first + COMMUNITY) if other != person], FRIENDS)
+        knows[f"{EX}p{person}"] = {f"{EX}p{friend}" for friend in friends}
+        lines.append(f":p{person} a :Person ; :livesIn :town{first} ; :knows {', '.join(f':p{n}' for n in friends)} .")
+    file.write_text("\n".join(lines))
+    return knows
+
+
+class Load:
+    """Each kind of request is a method that says whether the answer was right."""
+
+    def __init__(self, session, knows):
+        self.session, self.knows = session, knows
+        self.estimates = {}
+        self.seconds = defaultdict(list)
+        self.wrong = Counter()
+        self.failures = []
+
+    async def select(self, query, **parameters):
+        async with self.session.post("/sparql", data={"query": PREFIX + query, **parameters}) as response:
+            body = await response.read()
+            if response.status != 200:
+                raise aiohttp.ClientError(f"{response.status} {body[:200].decode(errors='replace')}")
+        return [{name: term["value"] for name, term in row.items()} for row in json.loads(body)["results"]["bindings"]]
+
+    async def plain(self, person):
+        rows = await self.select(f"SELECT ?x {{ <{person}> :knows ?x }}")
+        return sorted(row["x"] for row in rows) == sorted(self.knows[person])
+
+    async def streamed(self, person):
+        return len(await self.select("SELECT * { ?a :knows ?b }")) == PEOPLE * FRIENDS
+
+    async def entailed(self, person):
+        rows = await self.select(f"SELECT ?x {{ <{person}> :knows ?x . ?x a :Agent }}", infer="true")
+        return sorted(row["x"] for row in rows) == sorted(self.knows[person])
+
+    async def marked(self, person):
+        rows = await self.select(f"SELECT * {{ <{person}> :knows ?x WITH PROB ?p }} LIMIT {FRIENDS + 10}")
+        return self.ranked(("marked", person), rows, self.knows[person])
+
+    async def merged(self, person):
+        pattern = f"<{person}> :knows ?friend . ?friend :knows ?x WITH PROB ?p"
+        rows = await self.select(f"SELECT DISTINCT ?x ?p {{ {pattern} }} LIMIT {COMMUNITY + 10}")
+        return self.ranked(("merged", person), rows, set().union(*map(self.knows.get, self.knows[person])))
+
+    def ranked(self, question, rows, facts):
+        """The facts at 1, then falling estimates. Updates touch nothing that the model reads, so those never change."""
+        certain, likely = rows[: len(facts)], [float(row["p"]) for row in rows[len(facts) :]]
+        first = self.estimates.setdefault(question, likely)
+        return (
+            {(row["x"], float(row["p"])) for row in certain} == {(fact, 1.0) for fact in facts}
+            and 0 < min(likely, default=0) <= max(likely) < 1
+            and likely == sorted(likely, reverse=True)
+            and len(first) == len(likely)
+            and all(abs(then - now) < 1e-4 for then, now in zip(first, likely, strict=True))
+        )
+
+    async def mistaken(self, person):
+        async with self.session.post("/sparql", data={"query": f"SELECT * {{ <{person}> WITH PROB ?p"}) as response:
+            return response.status == 400
+
+    async def abandoned(self, person):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0.2):
+                await self.select("SELECT * { ?a :knows ?b WITH PROB ?p } LIMIT 100000")
+        return True
+
+    async def connection(self, seed, end):
+        draw, people = random.Random(seed), list(self.knows)
+        mix = {
+            self.plain: 500,
+            self.marked: 350,
+            self.entailed: 60,
+            self.merged: 60,
+            self.mistaken: 25,
+            self.streamed: 4,
+            self.abandoned: 1,
+        }
+        while (start := time.monotonic()) < end:
+            (kind,) = draw.choices(list(mix), list(mix.values()))
+            try:
+                self.wrong[kind.__name__] += not await kind(draw.choice(people))
+                self.seconds[kind.__name__].append(time.monotonic() - start)
+            except (aiohttp.ClientError, TimeoutError) as error:
+                self.failures.append((start, time.monotonic(), f"{kind.__name__}: {error!r}"))
+
+    async def change(self, pause, end):
+        """In turn: an update, which has the model refreshed, and learning anew."""
+        rounds = 0
+        while (start := time.monotonic() + pause) < end:
+            await asyncio.sleep(pause)
+            rounds += 1
+            if rounds % 2:
+                update = PREFIX + f"INSERT DATA {{ :soak :round {rounds} }}"
+                request = self.session.post("/sparql", data={"update": update}, headers=AUTHORISED)
+            else:
+                request = self.session.put("/models/friends", json=DEFINITION, headers=AUTHORISED)
+            async with request as response:
+                if not response.ok:
+                    self.failures.append((start, time.monotonic(), f"change: {await response.text()}"))
+
+
+async def restart(store, delay):
+    """Returns when the outage began and ended."""
+    await asyncio.sleep(delay)
+    began = time.monotonic()
+    store.kill()
+    await asyncio.sleep(OUTAGE_SECONDS)
+    await asyncio.to_thread(store.start)
+    return began, time.monotonic()
+
+
+async def watch_memory(front, end):
+    """Each second: the megabytes of the front, those of all processes with shared pages counted once, their number."""
+
+    def sample():
+        used = []
+        for process in [front, *front.children(recursive=True)]:
+            with suppress(psutil.Error):
+                used.append(process.memory_full_info().pss / 2**20)
+        return used[0], sum(used), len(used)
+
+    samples = []
+    while time.monotonic() < end:
+        samples.append(await asyncio.to_thread(sample))
+        await asyncio.sleep(1)
+    return samples
+
+
+async def soak(server, store, knows, seconds, connections):
+    connector = aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(server.url, connector=connector, headers={"Accept": JSON}) as session:
+        load, end = Load(session, knows), time.monotonic() + seconds
+        outage, memory, *_ = await asyncio.gather(
+            restart(store, seconds * 0.45),
+            watch_memory(psutil.Process(server.process.pid), end),
+            load.change(min(30, seconds / 6), end),
+            *(load.connection(seed, end) for seed in range(connections)),
+        )
+    return load, outage, memory
+
+
+def report(load, outage, memory, versions):
+    print(f"{'request':10} {'answers':>8} {'wrong':>6} {'median ms':>10} {'99% ms':>8}")
+    for kind, seconds in sorted(load.seconds.items()):
+        middle, high = (1000 * sorted(seconds)[int(share * len(seconds))] for share in (0.5, 0.99))
+        print(f"{kind:10} {len(seconds):8} {load.wrong[kind]:6} {middle:10.1f} {high:8.1f}")
+
+    outside = [message for start, end, message in load.failures if end < outage[0] or start > outage[1]]
+    print(f"\nErrors: {len(load.failures) - len(outside)} in the outage, {len(outside)} outside it")
+    for message, times in Counter(outside).most_common(5):
+        print(f"  {times} x {message}")
+    print(f"New versions of the model: {versions}")
+
+    print(f"\n{'fifth':5} {'front MB':>9} {'all MB':>8} {'processes':>10}   (medians)")
+    parts = [memory[len(memory) * index // 5 : len(memory) * (index + 1) // 5] for index in range(5)]
+    fifths = [[statistics.median(column) for column in zip(*part, strict=True)] for part in parts]
+    for index, (front, total, processes) in enumerate(fifths, 1):
+        print(f"{index:5} {front:9.0f} {total:8.0f} {processes:10.0f}")
+    # In the first fifth the caches fill.
+    growth = max(fifths[4][column] / max(fifths[1][column], fifths[2][column]) for column in (0, 1))
+    print(f"Memory in the last fifth, to the larger of the second and third: {growth:.2f}")
+    return not load.wrong.total() and not outside and versions > 0 and growth <= MOST_GROWTH
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--connections", type=int, default=32)
+    arguments = parser.parse_args()
+    if not (0.25 <= arguments.minutes <= 600 and 1 <= arguments.connections <= 100):
+        parser.error("--minutes is from 0.25 to 600, and --connections from 1 to 100")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        knows = write_graph(folder / "people.ttl")
+        with (
+            servers.oxigraph(folder / "store", [folder / "people.ttl"], writable=True) as store,
+            endpoint(folder, store.url, "--allow-update", "--update-url", store.update_url) as server,
+        ):
+            first = server.learn("friends", **DEFINITION)["version"]
+            results = asyncio.run(soak(server, store, knows, arguments.minutes * 60, arguments.connections))
+            passed = report(*results, server.card("friends")["version"] - first)
+    print("\nPassed" if passed else "\nFailed")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
