@@ -1,62 +1,81 @@
 """The pairs worth a closer look: each subject's and each object's best, by the plain sum of a few signals."""
 
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
-from math import ceil
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Integers, Mask, Sparse
+from ..arrays import Floats, Ids, Integers, Mask, Sparse
+from .effort import depths
 from .evidence import Evidence
 from .matrices import keep, largest_per_row, lengths, matrix, row_numbers, runs, with_values
 from .product import Product
 from .workers import spread
 
-BARRED = -1e6
+_BARRED = -1e6
+_ENTRIES_PER_BLOCK = 2e6
 
 
-def candidates(
-    evidence: Evidence, rows: Mask, columns: Mask, reflexive: bool, depth: int, executor: Executor | None
-) -> Sparse:
-    """Subjects by objects: a rough positive score for each pair chosen among these rows and columns."""
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of nodes, grouped by subject."""
+
+    subjects: Ids
+    objects: Ids
+    rough: Floats
+    """The score that they were chosen by, above zero."""
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def __getitem__(self, chosen: Mask | slice) -> "Pairs":
+        return Pairs(self.subjects[chosen], self.objects[chosen], self.rough[chosen])
+
+
+def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Executor | None) -> Pairs:
+    """Every pair that is no fact, if `depth` allows that many. Of symmetric twins, only one."""
     subjects, objects = evidence.subjects.nodes, evidence.objects.nodes
     barred = evidence.known
     if not reflexive:
-        barred = barred + matrix(*np.intersect1d(subjects, objects, return_indices=True)[1:], barred.shape)
-    parts = [*evidence.guides, Product(BARRED * barred, sparse.eye_array(len(objects), dtype=np.float32, format="csr"))]
-    guide = Product(_beside([part.left for part in parts], rows), _beside([part.right for part in parts], columns))
-    if len(subjects) * len(objects) <= depth * (len(subjects) + len(objects)):
-        chosen = _rough(sparse.csr_array((guide.block(slice(None)).toarray() + 1e-9) * np.outer(rows, columns)))
+        _, rows, columns = np.intersect1d(subjects, objects, return_indices=True)
+        barred = barred + matrix(rows, columns, barred.shape)
+    by_row, by_column = depths(evidence.subjects.claims, depth), depths(evidence.objects.claims, depth)
+    if len(subjects) * len(objects) <= by_row.sum() + by_column.sum():
+        chosen = _rough(sparse.csr_array(_sum(evidence.guides, barred).block(slice(None)).toarray() + 1e-9))
     else:
-        chosen = _best(guide, ceil(depth * columns.mean()), executor)
+        chosen = _best(evidence.guides, barred, by_row, evidence.effort.steps, executor)
         if not evidence.symmetric:
-            chosen = chosen.maximum(_best(guide.transposed(), ceil(depth * rows.mean()), executor).T)
-    return _one_of_twins(chosen, lengths(evidence.known)) if evidence.symmetric else chosen
+            guides = [guide.transposed() for guide in evidence.guides]
+            chosen = chosen.maximum(_best(guides, barred.T.tocsr(), by_column, evidence.effort.steps, executor).T)
+    if evidence.symmetric:
+        chosen = _one_of_twins(chosen, lengths(evidence.known))
+    return Pairs(subjects[row_numbers(chosen)], objects[chosen.indices], chosen.data)
 
 
-def _beside(parts: list[Sparse], rows: Mask) -> Sparse:
-    """Side by side, with all but the given rows emptied."""
-    if not rows.all():
-        parts = [keep(part, np.repeat(rows, lengths(part))) for part in parts]
-    return sparse.hstack(parts, format="csr")
+def _sum(guides: list[Product], barred: Sparse) -> Product:
+    """As one product, which is far below zero for the barred pairs."""
+    parts = [*guides, Product(_BARRED * barred, sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
+    left, right = [part.left for part in parts], [part.right for part in parts]
+    return Product(sparse.hstack(left, format="csr"), sparse.hstack(right, format="csr"))
 
 
-def _best(guide: Product, depth: int, executor: Executor | None) -> Sparse:
-    reach = with_values(guide.left, np.ones(guide.left.nnz)) @ lengths(guide.right_transposed).astype(np.float32)
-    blocks = list(runs(np.minimum(reach, guide.right.shape[0]) + 1, 4e6))
-    best = spread(executor, partial(_best_of_block, guide.left, guide.right_transposed, depth), blocks)
-    return sparse.vstack(best, format="csr")
+def _best(guides: list[Product], barred: Sparse, counts: Integers, steps: float, executor: Executor | None) -> Sparse:
+    guide = _sum([guide.with_shorter_rows(steps) for guide in guides], barred)
+    blocks = list(runs(np.minimum(guide.steps, barred.shape[1]) + 1, _ENTRIES_PER_BLOCK))
+    of_block = partial(_best_of_block, guide.left, guide.right_transposed, counts)
+    return sparse.vstack(spread(executor, of_block, blocks), format="csr")
 
 
-def _best_of_block(left: Sparse, right: Sparse, depth: int, rows: slice) -> Sparse:
-    best = _rough(largest_per_row(left[rows] @ right, depth))
+def _best_of_block(left: Sparse, right: Sparse, counts: Integers, rows: slice) -> Sparse:
+    best = _rough(largest_per_row(left[rows] @ right, counts[rows]))
     best.sort_indices()
     return best
 
 
 def _rough(scores: Sparse) -> Sparse:
-    allowed = keep(scores, scores.data > BARRED / 2)
+    allowed = keep(scores, scores.data > _BARRED / 2)
     return with_values(allowed, allowed.data.clip(1e-6, 1))
 
 

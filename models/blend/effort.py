@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Doubles, Floats, Integers
 from .table import Table
 from .tune import T
 
 
 @dataclass(frozen=True)
 class Effort:
+    steps: float
+    """Multiplications that a signal may take to propose candidates for one relation."""
     hub: int
     """A value that more nodes share than this leads nowhere: following it would pair them all."""
     neighbours: int
@@ -18,16 +20,22 @@ class Effort:
 
     @classmethod
     def of(cls, table: Table) -> "Effort":
-        steps = 3e8 + 20 * table.ones.nnz
+        # A step costs more once the nodes outgrow the processor's cache.
+        steps = max(3e8 * min(1, 20_000 / table.size), 100 * table.size)
         counts = np.sort(table.counts).astype(np.float64)
-        too_many = counts[np.cumsum(counts**2) > steps]
+        too_many = counts[np.cumsum(counts**2) > steps + 10 * table.ones.nnz]
         hub = max(50, int(too_many[0]) - 1) if len(too_many) else table.size
-        return cls(hub, neighbours=int(np.clip(4e6 / max(table.size, 1), 5, T("NB", 100))))
+        return cls(steps, hub, neighbours=int(np.clip(2e6 / table.size, 5, T("NB", 100))))
 
 
-def shortlist_depth(facts: int, heights: Integers, widths: Integers) -> int:
-    """How many candidates each row and column gets, for relations of these shapes."""
-    budget = T("BUDGET", 3e6) + 30 * min(facts, 400_000)
-    depths = np.unique(np.geomspace(10, 2000, 60).astype(np.int64))
-    pairs = np.minimum(heights * widths, depths[:, None] * (heights + widths)).sum(axis=1)
-    return int(depths[pairs <= budget].max(initial=depths[0]))
+def shortlist_depth(facts: int, cells: Integers, claims: Doubles) -> float:
+    """How many candidates a claim of 1 gets, given each relation's number of pairs and the sum of its nodes' claims."""
+    budget = T("BUDGET", 2.5e6) + 30 * min(facts, 300_000)
+    choices = np.geomspace(2, 2000, 100)
+    pairs = np.minimum(cells, choices[:, None] * claims).sum(axis=1)
+    return float(choices[pairs <= budget].max(initial=choices[0]))
+
+
+def depths(claims: Floats, depth: float) -> Integers:
+    """Each node's number of candidates, rounded so that few different ones occur."""
+    return np.asarray(2 ** (np.round(2 * np.log2(np.maximum(claims * depth, 4))) / 2), np.int64)

@@ -16,15 +16,20 @@ FEW_CANDIDATES = 300
 class End:
     slot: int
     nodes: Ids
+    claims: Floats
+    """On the budget of candidates. A node that has many values, or is likely to have some, is missing more."""
 
 
 def plausible(scene: Scene, slot: int, candidates: Mask) -> End:
     """The candidates that have the slot, or resemble those that do."""
-    has = scene.table.degree(slot) > 0
+    degrees = scene.table.degree(slot)
+    has = (degrees > 0).astype(np.float32)
     kind = scene.profiles @ scene.signals.kinds.weights[slot, :, 0]
-    likely = has | (np.maximum(kind, scene.sharp_votes @ has.astype(np.float32)) >= PLAUSIBLE)
+    likeness = np.maximum(kind, scene.sharp_votes @ has).clip(0, 1)
+    likely = (has + likeness >= PLAUSIBLE) | (candidates.sum() <= FEW_CANDIDATES)
     # A node with no facts at all has nothing to go by. While fitting, it would give away that one was hidden.
-    return End(slot, ids_of(candidates & (likely | (candidates.sum() <= FEW_CANDIDATES)) & (scene.popularity > 0)))
+    nodes = ids_of(candidates & likely & (scene.popularity > 0))
+    return End(slot, nodes, (degrees + likeness + 0.01)[nodes].astype(np.float32) ** T("CLAIM", 0.5))
 
 
 def node_features(scene: Scene, end: End, other: End) -> list[Floats]:

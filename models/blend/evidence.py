@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Sparse, positions_of, run_starts
+from ..arrays import Doubles, Floats, Ids, Sparse, positions_of, run_starts
 from .ends import End, node_features
 from .paths import Walks
 from .product import Product
@@ -15,6 +15,7 @@ class Evidence:
     def __init__(self, scene: Scene, name: str, subjects: End, objects: End) -> None:
         table, self.subjects, self.objects = scene.table, subjects, objects
         self._rows, self._columns = (positions_of(end.nodes, table.size) for end in (subjects, objects))
+        self.effort = scene.effort
         self.symmetric = subjects is objects
         self.known: Sparse = table.holding(objects.slot, subjects.nodes)[:, objects.nodes]
         """Subjects by objects: the facts."""
@@ -22,9 +23,9 @@ class Evidence:
         self._walks = Walks(table, self._paths.slots, subjects.nodes, objects.nodes, scene.effort.hub)
         forward = _one_way(scene, subjects, objects)
         backward = forward if self.symmetric else _one_way(scene, objects, subjects)
-        paths = self._walks.weighted(self._paths.confidences[:, 0], damping=0.5)
+        paths = self._walks.weighted(self._paths.confidences[:, 0])
         common = Product(scene.damped_links[subjects.nodes], scene.links[objects.nodes])
-        self._products = [*forward, *(product.transposed() for product in backward), paths, common]
+        self._products = [*forward, *(product.transposed() for product in backward), common]
         self.guides = [forward[0], backward[0].transposed(), forward[2], backward[2].transposed(), paths]
         """The signals whose sum picks the pairs that are worth a closer look."""
         self._subject_features = _end_features(scene, subjects, objects, self.guides)
@@ -32,6 +33,12 @@ class Evidence:
         degrees = [table.degree(end.slot) for end in (subjects, objects)]
         facts = degrees[0].sum() + 1
         self._constants = np.log([facts, *(facts / (np.count_nonzero(degree) + 1) for degree in degrees)])
+
+    def row_lengths(self, subjects: Ids) -> Doubles:
+        """A bound on the entries that any one signal has in each subject's row."""
+        rows = self._rows[subjects]
+        steps = np.max([product.steps[rows] for product in (*self._products, self._walks.product)], axis=0)
+        return np.asarray(np.minimum(steps, len(self.objects.nodes)))
 
     def features(self, subjects: Ids, objects: Ids) -> Floats:
         """Shape (features, pairs), for pairs of nodes that come grouped by subject."""
@@ -63,7 +70,7 @@ def _one_way(scene: Scene, end: End, other: End) -> list[Product]:
     weights = scene.signals.ridge.predicting(table, end.slot, other.nodes)
     holders = table.holding(end.slot, other.nodes)
     return [
-        Product(table.ones[end.nodes], weights),
+        Product(table.ones[end.nodes], weights).with_shorter_columns(scene.effort.steps),
         Product(scene.votes[end.nodes], holders),
         Product(scene.sharp_votes[end.nodes], holders),
         Product(scene.similar[end.nodes], table.holding(ITSELF, other.nodes)),

@@ -4,9 +4,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Mask, pair_keys, scramble
+from ..arrays import Floats, Ids, Integers, Mask, flags, pair_keys, scramble
+from ..graph import Relation
 from ..holdout import HoldOut
-from .pairs import Job
+from .candidates import Pairs
+from .jobs import Job
 from .tune import T
 
 OTHERS_PER_HIDDEN = T("NEG", 20)
@@ -28,16 +30,26 @@ class Examples:
     def join(cls, parts: list["Examples"]) -> "Examples":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
+    def __getitem__(self, places: Integers) -> "Examples":
+        return Examples(*(getattr(self, field.name).take(places, axis=0) for field in fields(self)))
 
-def draw(hold_out: HoldOut, seed: int, job: Job) -> Examples:
+
+def of_sample(hold_out: HoldOut, seed: int, job: Job) -> tuple[Pairs, Examples] | None:
+    """The candidates that have a sampled member at the key end, if any, and the examples drawn from them."""
+    sampled, target = flags(hold_out.visible.sample, hold_out.visible.size), job.target
+    subjects, objects = sampled[job.pairs.subjects], sampled[job.pairs.objects]
+    pairs = job.pairs[subjects | objects if target.symmetric else objects if target.traits.key_is_object else subjects]
+    return (pairs, _draw(job, pairs, hold_out.hidden[target.name], seed)) if len(pairs) else None
+
+
+def _draw(job: Job, pairs: Pairs, facts: Relation, seed: int) -> Examples:
     """The pairs that look best are the likeliest to be drawn, since they are the ones to be told from facts."""
-    pairs = job.pairs
-    hidden = hold_out.hidden[job.target.name].holds(pairs.subjects, pairs.objects)
+    hidden = facts.holds(pairs.subjects, pairs.objects)
     appeal = (pairs.rough + 1e-3) ** T("APPEAL", 0.75)
     chances = np.minimum(1, appeal * ((FEWEST_OTHERS + OTHERS_PER_HIDDEN * hidden.sum()) / appeal.sum()))
     drawn = hidden | (scramble(pair_keys(pairs.subjects, pairs.objects), seed) < chances)
     return Examples(
-        job.map(_unchanged, pairs[drawn]),
+        job.read(_unchanged, pairs[drawn]),
         np.full(drawn.sum(), job.evidence.subjects.slot, np.int32),
         pairs.subjects[drawn],
         hidden[drawn],

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from ..arrays import Floats, Integers, Mask, Sparse
+from ..arrays import Floats, Integers, Mask, Sparse, distinct, pair_keys
 
 
 def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Floats | None = None) -> Sparse:
@@ -37,21 +37,22 @@ def keep(source: Sparse, kept: Mask) -> Sparse:
     return sparse.csr_array((source.data[places], source.indices[places], starts), source.shape)
 
 
-def largest_per_row(source: Sparse, count: int) -> Sparse:
+def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
     """Only the `count` largest stored entries of each row. The choice in one row does not depend on the others."""
     length = lengths(source)
-    if length.max(initial=0) <= count:
+    long_rows = np.flatnonzero(length > count)
+    if len(long_rows) == 0:
         return source
     kept = np.repeat(length <= count, length)
-    long_rows = np.flatnonzero(length > count)
     # Rows of about one length are padded to a dense array, which numpy partitions in one call.
     widths = np.ceil(1.5 ** np.ceil(np.log(length[long_rows] + 1) / np.log(1.5))).astype(np.int64)
     negated = np.concatenate([-source.data, np.zeros(widths.max(), source.dtype)])
-    for width in np.unique(widths):
-        rows = long_rows[widths == width]
+    groups = pair_keys(widths, np.broadcast_to(count, length.shape)[long_rows])
+    for group in distinct(groups):
+        rows, (width, wanted) = long_rows[groups == group], divmod(int(group), 1 << 32)
         padded = sliding_window_view(negated, width)[source.indptr[rows]]
         padded[np.arange(width) >= length[rows, None]] = np.inf
-        kept[source.indptr[rows, None] + np.argpartition(padded, count - 1, axis=1)[:, :count]] = True
+        kept[source.indptr[rows, None] + np.argpartition(padded, wanted - 1, axis=1)[:, :wanted]] = True
     return keep(source, kept)
 
 

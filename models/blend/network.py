@@ -6,9 +6,11 @@ All relations share it. Each has only a few numbers of its own, which stay near 
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy import sparse
+from scipy.special import expit
 
 from ..arrays import Floats, Integers
-from .matrices import matrix
+from .examples import Examples
 from .tune import T
 
 WIDTHS = T("W1", 64), T("W2", 32)
@@ -26,7 +28,7 @@ class Network:
     """Weights on the second layer, then on the features."""
     last_bias: Floats
     own_first_bias: Floats
-    """This and the fields below have a row for each relation."""
+    """This and the fields below have a row for each relation, which adds to the shared numbers."""
     own_last: Floats
     own_last_bias: Floats
 
@@ -42,7 +44,7 @@ class Network:
             np.zeros(1),
             np.zeros((relations, one)),
             np.zeros((relations, two + features)),
-            np.zeros((relations, 1)),
+            np.zeros(relations),
         ]
         return cls(*(array.astype(np.float32) for array in arrays))
 
@@ -51,31 +53,29 @@ class Network:
 
     def log_odds(self, features: Floats, relation: int) -> Floats:
         """For pairs of one relation. `features` has a row for each."""
-        _, two = self._layers(features, self.own_first_bias[relation])
+        _, two = self._layers(features, relation)
         last, split = self.last + self.own_last[relation], two.shape[1]
-        return two @ last[:split] + features @ last[split:] + (self.last_bias + self.own_last_bias[relation])
+        result: Floats = two @ last[:split] + features @ last[split:] + (self.last_bias + self.own_last_bias[relation])
+        return result
 
-    def forward(self, features: Floats, relations: Integers) -> tuple[Floats, tuple[Floats, Floats, Floats]]:
-        """For pairs of several relations: the log-odds, and what `gradients` needs."""
-        one, two = self._layers(features, self.own_first_bias[relations])
-        inputs, last = np.hstack([two, features]), self.last + self.own_last[relations]
-        return np.einsum("ij,ij->i", inputs, last) + self.last_bias + self.own_last_bias[relations, 0], (
-            one,
-            inputs,
-            last,
-        )
-
-    def gradients(self, relations: Integers, layers: tuple[Floats, Floats, Floats], errors: Floats) -> list[Floats]:
-        """In the order of `arrays`, given the loss's derivative by each pair's log-odds."""
-        one, inputs, last = layers
-        split = len(self.second_bias)
-        by_two = errors[:, None] * last[:, :split] * (inputs[:, :split] > 0)
+    def gradients(self, batch: Examples) -> list[Floats]:
+        """Of the mean logistic loss, in the order of `arrays`."""
+        relations, count, split = batch.relations, len(batch.relations), len(self.second_bias)
+        one, two = self._layers(batch.features, relations)
+        inputs, last = np.hstack([two, batch.features]), self.last + self.own_last[relations]
+        log_odds = np.einsum("ij,ij->i", inputs, last) + self.last_bias + self.own_last_bias[relations]
+        errors = (expit(log_odds + batch.offsets) - batch.hidden) / count
+        # Errors join in last, as one sparse product that also sums them by relation.
+        by_two = last[:, :split] * (two > 0)
         by_one = by_two @ self.second.T
         by_one *= one > 0
-        per_relation = matrix(relations, np.arange(len(relations)), (len(self.own_last), len(relations)))
-        own_first, own_last = per_relation @ by_one, per_relation @ (errors[:, None] * inputs)
+        shape = len(self.own_last), count
+        per_relation = sparse.csc_array((errors, relations, np.arange(count + 1, dtype=np.int32)), shape)
+        own_first, own_last = per_relation @ by_one, per_relation @ inputs
+        by_one *= errors[:, None]
+        by_two *= errors[:, None]
         return [
-            inputs[:, split:].T @ by_one,
+            batch.features.T @ by_one,
             own_first.sum(axis=0),
             one.T @ by_two,
             by_two.sum(axis=0),
@@ -83,13 +83,14 @@ class Network:
             errors.sum(keepdims=True),
             own_first,
             own_last,
-            per_relation @ errors[:, None],
+            np.bincount(relations, errors, shape[0]).astype(np.float32),
         ]
 
-    def _layers(self, features: Floats, own_bias: Floats) -> tuple[Floats, Floats]:
+    def _layers(self, features: Floats, relations: int | Integers) -> tuple[Floats, Floats]:
         one = features @ self.first
-        one += self.first_bias + own_bias
-        np.maximum(one, 0, out=one)
+        one += self.first_bias + self.own_first_bias[relations]
+        one *= one > 0
         two = one @ self.second
         two += self.second_bias
-        return one, np.maximum(two, 0, out=two)
+        two *= two > 0
+        return one, two

@@ -40,22 +40,23 @@ class Walks:
         paths = np.repeat(np.arange(len(slots)), bounds[1] - bounds[0])
         starts = np.concatenate([np.arange(*bound) for bound in bounds.T] or [paths])
         ends = table.columns(slots[paths, 1], table.column_values[starts])
-        self.arrivals = table.ones[objects]
-        reach = np.bincount(self.arrivals.indices, minlength=table.width)[ends]
+        arrivals = table.ones[objects]
+        reach = np.bincount(arrivals.indices, minlength=table.width)[ends]
         useful = (reach > 0) & (reach <= hub)
         self._paths = paths[useful].astype(np.int32)
-        self._damping = 1 / np.sqrt(table.counts[starts[useful]].astype(np.float32) * table.counts[ends[useful]])
-        bridges = np.arange(len(self._paths))
+        self._damping = (table.counts[starts[useful]].astype(np.float32) * table.counts[ends[useful]]) ** -0.25
+        shape = table.width, len(self._paths)
         self.product = Product(
-            table.ones[subjects] @ matrix(starts[useful], bridges, (table.width, len(bridges))),
-            self.arrivals @ matrix(ends[useful], bridges, (table.width, len(bridges))),
+            table.ones[subjects] @ matrix(starts[useful], np.arange(shape[1]), shape),
+            arrivals @ matrix(ends[useful], np.arange(shape[1]), shape),
         )
+        self.product.left.sort_indices()
+        self.product.right.sort_indices()
 
-    def weighted(self, confidences: Floats, damping: float) -> Product:
-        """The sum of the paths' confidences. Under `damping`, a way through a busy node counts for less."""
+    def weighted(self, confidences: Floats) -> Product:
+        """The sum of the paths' confidences, in which a way through a busy node counts for less."""
         left = self.product.left
-        weights = confidences[self._paths] * self._damping**damping
-        return Product(with_values(left, weights[left.indices]), self.product.right)
+        return Product(with_values(left, (confidences[self._paths] * self._damping)[left.indices]), self.product.right)
 
     def ways(self, rows: Integers) -> tuple[Integers, Integers, Integers, Floats]:
         """Each path, place in `rows` and object that are joined, and in how many ways."""
@@ -72,11 +73,7 @@ class Walks:
     def features(self, confidences: Floats, rows: Integers, places: Integers, columns: Integers) -> Floats:
         """Shape (FEATURES, pairs), for the pairs (rows[places[i]], columns[i])."""
         count = len(places)
-        paths, starts, ends, ways = self.ways(rows)
-        shape = len(rows), self.product.right.shape[0]
-        numbers = entries(matrix(places, columns, shape, np.arange(1.0, count + 1)), starts, ends)
-        asked = np.flatnonzero(numbers)
-        pairs, paths, ways = numbers[asked].astype(np.intp) - 1, paths[asked], ways[asked]
+        pairs, paths, ways = self._joining(rows, places, columns)
         confidence = confidences[paths, level(ways)]
         features = np.zeros((FEATURES, count), np.float32)
         np.maximum.at(features[0], pairs, confidence)
@@ -87,6 +84,18 @@ class Walks:
         features[4] = np.bincount(pairs, confidences[paths, 0] * ways, count)
         features[5] = np.bincount(pairs, minlength=count) / PATHS_KEPT
         return features
+
+    def _joining(self, rows: Integers, places: Integers, columns: Integers) -> tuple[Integers, Integers, Floats]:
+        """Each of the pairs and path that are joined, and in how many ways."""
+        if self.product.quicker_by_pair(rows, places, columns):
+            terms = self.product.terms(rows[places], columns)
+            joined = matrix(row_numbers(terms), self._paths[terms.indices], (len(places), len(self.slots)))
+            return row_numbers(joined), joined.indices, joined.data
+        paths, starts, ends, ways = self.ways(rows)
+        numbered = matrix(places, columns, (len(rows), self.product.right.shape[0]), np.arange(1.0, len(places) + 1))
+        numbers = entries(numbered, starts, ends)
+        asked = np.flatnonzero(numbers)
+        return numbers[asked].astype(np.intp) - 1, paths[asked], ways[asked]
 
 
 def level(ways: Floats) -> Integers:
@@ -103,7 +112,7 @@ def mine(table: Table, hub: int, seed: int, slots: tuple[int, int]) -> Paths:
     known, walks = known[:, objects], Walks(table, tried, subjects, objects, hub)
     shape = len(tried), int(LEVELS[-1]) + 1
     joined, right = np.zeros((2, shape[0] * shape[1]))
-    for run in runs(walks.product.row_sums(), 4e6):
+    for run in runs(walks.product.steps, 4e6):
         paths, places, columns, ways = walks.ways(np.arange(run.start, run.stop))
         distinct = subjects[run][places] != objects[columns]
         cells = paths * shape[1] + level(ways)
