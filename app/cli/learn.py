@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import UsageError
 from ..settings import DATA, STORE
 from .cards import print_card
 from .definitions import definition_options, given_definition
@@ -32,14 +33,21 @@ def learn(config: Config, sources: tuple[str, ...], name: str, dry_run: bool, as
     is learned again as it is defined. Without --predict, every property of the key entities is predicted.
     """
     from ..learning import cost
-    from ..learning.definition import check_name
+    from ..learning.definition import DEFAULT, check_name
+    from ..learning.names import did_you_mean
 
     check_name(name)
     # The file's definitions are not stored, so that a dry run or a failure changes nothing.
     with open_engine(sources, replace(config, definitions={})) as (engine, progress):
         catalog, base = engine.catalog, config.definitions.get(name)
-        if base is None and not any(map(is_given, fields)) and name in catalog.names():
-            base = catalog.shelf.record(name).definition
+        if base is None and not any(map(is_given, fields)):
+            if name in catalog.names():
+                base = catalog.shelf.record(name).definition
+            elif name != DEFAULT:
+                hint = did_you_mean(name, [*config.definitions, *catalog.names()])
+                raise UsageError(
+                    f"No model {name!r} is defined{hint}. Define it with --key, --population or --predict."
+                )
         definition = given_definition(fields, base)
         if dry_run:
             outcome = cost.dry_run(catalog, definition)

@@ -99,10 +99,23 @@ def models() -> None:
 def _shelves(sources: Sequence[str], settings: Settings) -> list[Shelf]:
     """The source is not opened, so a model can be seen and deleted when its files are gone."""
     from ..learning.shelf import shelves
-    from ..stores import source_name
 
-    wanted = settings.source_name or (sources and source_name(sources))
-    return [shelf for shelf in shelves(settings.models) if not wanted or shelf.source == wanted]
+    found = shelves(settings.models)
+    if settings.source_name:
+        return [shelf for shelf in found if shelf.source == settings.source_name]
+    if sources:
+        wanted = _addresses(sources, settings)
+        return [shelf for shelf in found if set(shelf.sources) == wanted]
+    return found
+
+
+def _addresses(sources: Sequence[str], settings: Settings) -> set[str]:
+    from ..stores import is_remote
+    from ..stores.endpoint import Endpoint
+
+    if is_remote(sources):
+        return {Endpoint.of(sources[0], settings).name}
+    return {str(Path(source).expanduser().resolve()) for source in sources}
 
 
 def _shelf_of(name: str, sources: Sequence[str], settings: Settings) -> Shelf:

@@ -106,6 +106,7 @@ def test_why_reads_terms_as_in_a_query(learned, withprob, triple, verdict):
     [
         ("learn clubs.ttl --name ../m", "cannot name a model"),
         ("learn clubs.ttl --name m --key faof:Person", "did you mean 'foaf'?"),
+        ("learn clubs.ttl --name m", "Define it with --key"),
         ("learn clubs.ttl --name m --rank 0", "rank"),
         ("learn clubs.ttl --name m --population '?key :likes'", "population"),
         ("export clubs.ttl --predict :likes", "--top"),
