@@ -66,6 +66,8 @@ class Translator:
 
     def _needs_proxy(self, part: object, given: Variables) -> bool:
         match part:
+            case tree.RepeatedPath():
+                return True  # Virtuoso repeats its rows, and fails unless one end is a constant
             case tree.Triple(_, predicate, object, mark):
                 value = object if isinstance(object, str) else None
                 return bool(mark) or (not isinstance(predicate, tree.Var) and self._ontology.affects(predicate, value))

@@ -13,6 +13,7 @@ FOAF = "PREFIX foaf: <http://xmlns.com/foaf/0.1/> "
 MARK = "WITH PROB ?p"
 ITALIAN = "?film :filmedIn ?city . ?city :country <http://example.org/films/country/Italy>"
 ITALY = f"{FILMS}SELECT DISTINCT ?x ?p {{ ?x :actsIn ?film {MARK} . {ITALIAN} }} ORDER BY DESC(?p)"
+ALL_MARKED = f"{FILMS}SELECT DISTINCT ?x ?p {{ ?x :actsIn ?film . {ITALIAN} }} {MARK}"
 TOP_TEN = {"films": "<http://example.org/films/actsIn>", "lastfm": "<http://xmlns.com/foaf/0.1/topic_interest>"}
 
 
@@ -97,24 +98,16 @@ def all_pairs(bench):
 
 def large_merges(bench):
     """No targets: these only have to be answered exactly within the default limits."""
-    user = "<http://example.org/lastfm/user2>"
+
+    def through_friends(property):
+        pattern = f"<http://example.org/lastfm/user2> foaf:knows/{property} ?x {MARK}"
+        return f"{FOAF}SELECT DISTINCT ?x ?p {{ {pattern} FILTER(?p < 1) }} LIMIT 20"
+
     cases = [
         ("films", "Italian films, all actors", ITALY),
-        (
-            "films",
-            "the same, whole WHERE marked",
-            f"{FILMS}SELECT DISTINCT ?x ?p {{ ?x :actsIn ?film . {ITALIAN} }} {MARK}",
-        ),
-        (
-            "lastfm",
-            "artists of likely friends",
-            f"{FOAF}SELECT DISTINCT ?x ?p {{ {user} foaf:knows/foaf:topic_interest ?x {MARK} FILTER(?p < 1) }} LIMIT 20",
-        ),
-        (
-            "lastfm",
-            "friends of likely friends",
-            f"{FOAF}SELECT DISTINCT ?x ?p {{ {user} foaf:knows/foaf:knows ?x {MARK} FILTER(?p < 1) }} LIMIT 20",
-        ),
+        ("films", "the same, whole WHERE marked", ALL_MARKED),
+        ("lastfm", "artists of likely friends", through_friends("foaf:topic_interest")),
+        ("lastfm", "friends of likely friends", through_friends("foaf:knows")),
     ]
     for name, what, query in cases:
         with bench.serving(name) as server:

@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 import aiohttp
 import synthetic
 from bench import FORM, Client, milliseconds, new_text
-from queries import FILMS, ITALIAN, MARK, TOP_TEN, top_ten_queries, unmarked
+from queries import ALL_MARKED, MARK, TOP_TEN, top_ten_queries, unmarked
 
 from support.endpoint import endpoint
 from support.needs import program
@@ -60,7 +60,6 @@ def forwarding(bench):
 
 def stall(bench):
     queries, done = _film_queries(bench), threading.Event()
-    heavy = f"{FILMS}SELECT DISTINCT ?x ?p {{ ?x :actsIn ?film . {ITALIAN} }} {MARK}"
     with bench.serving("films", "--workers", 1) as server:
         light = Client(f"{server.url}/sparql")
         alone = [light.milliseconds(query) for query in queries][100:]
@@ -68,18 +67,17 @@ def stall(bench):
         def keep_busy():
             client = Client(f"{server.url}/sparql")
             while not done.is_set():
-                client.body(heavy)
+                client.body(ALL_MARKED)
 
-        print(f"the heavy query alone: {light.milliseconds(heavy):,.0f} ms")
+        print(f"the heavy query alone: {light.milliseconds(ALL_MARKED):,.0f} ms")
         busy = threading.Thread(target=keep_busy)
         busy.start()
         beside = [light.milliseconds(query) for query in queries]
         done.set()
         busy.join()
     for what, times in (("alone", alone), ("beside the heavy one", beside)):
-        print(
-            f"light queries {what}: median {median(times):.1f} ms, 99th percentile {quantiles(times, n=100)[-1]:.1f} ms, slowest {max(times):.0f} ms"
-        )
+        tail = f"99th percentile {quantiles(times, n=100)[-1]:.1f} ms, slowest {max(times):.0f} ms"
+        print(f"light queries {what}: median {median(times):.1f} ms, {tail}")
 
 
 def workers(bench):
