@@ -14,8 +14,8 @@ from .matrices import keep, largest_per_row, lengths, matrix, row_numbers, runs,
 from .product import Product
 from .workers import spread
 
-_BARRED = -1e6
-_ENTRIES_PER_BLOCK = 2e6
+BARRED = -1e6
+ENTRIES_PER_BLOCK = 2e6
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,14 @@ def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Exec
 
 def _sum(guides: list[Product], barred: Sparse) -> Product:
     """As one product, which is far below zero for the barred pairs."""
-    parts = [*guides, Product(_BARRED * barred, sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
+    parts = [*guides, Product(BARRED * barred, sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
     left, right = [part.left for part in parts], [part.right for part in parts]
     return Product(sparse.hstack(left, format="csr"), sparse.hstack(right, format="csr"))
 
 
 def _best(guides: list[Product], barred: Sparse, counts: Integers, steps: float, executor: Executor | None) -> Sparse:
     guide = _sum([guide.with_shorter_rows(steps) for guide in guides], barred)
-    blocks = list(runs(np.minimum(guide.steps, barred.shape[1]) + 1, _ENTRIES_PER_BLOCK))
+    blocks = list(runs(np.minimum(guide.steps, barred.shape[1]) + 1, ENTRIES_PER_BLOCK))
     of_block = partial(_best_of_block, guide.left, guide.right_transposed, counts)
     return sparse.vstack(spread(executor, of_block, blocks), format="csr")
 
@@ -75,7 +75,7 @@ def _best_of_block(left: Sparse, right: Sparse, counts: Integers, rows: slice) -
 
 
 def _rough(scores: Sparse) -> Sparse:
-    allowed = keep(scores, scores.data > _BARRED / 2)
+    allowed = keep(scores, scores.data > BARRED / 2)
     return with_values(allowed, allowed.data.clip(1e-6, 1))
 
 

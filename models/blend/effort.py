@@ -8,6 +8,9 @@ from ..arrays import Doubles, Floats, Integers
 from .table import Table
 from .tune import T
 
+PAIRS, PAIRS_PER_FACT, MOST_PAIRS = T("BUDGET", 2_500_000), 30, 12_000_000
+"""The budget of candidates, for all relations together."""
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -30,7 +33,7 @@ class Effort:
 
 def shortlist_depth(facts: int, cells: Integers, claims: Doubles) -> float:
     """How many candidates a claim of 1 gets, given each relation's number of pairs and the sum of its nodes' claims."""
-    budget = T("BUDGET", 2.5e6) + 30 * min(facts, 300_000)
+    budget = min(PAIRS + PAIRS_PER_FACT * facts, MOST_PAIRS)
     choices = np.geomspace(2, 2000, 100)
     pairs = np.minimum(cells, choices[:, None] * claims).sum(axis=1)
     return float(choices[pairs <= budget].max(initial=choices[0]))

@@ -24,10 +24,10 @@ Result = TypeVar("Result")
 Reader: TypeAlias = Callable[[Floats, Ids], Floats]
 """Takes the features of some pairs, a row for each, and their subjects. Gives a row or a number for each."""
 
-_LARGE = 500_000
+LARGE = 500_000
 """A relation with more candidates is itself spread over the executor. The others are one task each."""
-_PAIRS_PER_BLOCK = 50_000
-_ENTRIES_PER_BLOCK = 3_000_000
+PAIRS_PER_BLOCK = 50_000
+ENTRIES_PER_BLOCK = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Job:
     def read(self, reader: Reader, pairs: Pairs) -> Floats:
         starts = np.flatnonzero(np.diff(pairs.subjects, prepend=-1, append=-1))
         entries = self.evidence.row_lengths(pairs.subjects[starts[:-1]])
-        costs = np.diff(starts) / _PAIRS_PER_BLOCK + entries / _ENTRIES_PER_BLOCK
+        costs = np.diff(starts) / PAIRS_PER_BLOCK + entries / ENTRIES_PER_BLOCK
         blocks = [pairs[starts[run.start] : starts[run.stop]] for run in runs(costs, 1)]
         return np.concatenate(spread(self.executor, partial(_read, self.evidence, reader), blocks))
 
@@ -66,7 +66,7 @@ class Plan:
 
     @property
     def large(self) -> bool:
-        return min(self.cells, self.depth * self.claims) > _LARGE
+        return min(self.cells, self.depth * self.claims) > LARGE
 
 
 @dataclass(frozen=True)

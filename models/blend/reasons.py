@@ -9,10 +9,12 @@ import numpy as np
 from ..arrays import flags
 from ..graph import Graph, Reason
 from .learner import Blend
+from .paths import level
 from .table import ITSELF, Slots
 
 MOST_REASONS = 10
 MOST_PEERS = 30
+MOST_WAYS = 12
 MOST_FACTS_PER_SLOT = 20_000
 
 
@@ -59,16 +61,19 @@ def _regression(blend: Blend, graph: Graph, row: Row, slot: int, value: int) -> 
 
 
 def _paths(blend: Blend, graph: Graph, name: str, start: Row, end: Row, object: int) -> Shares:
-    """Both steps of a way get its weight, since neither counts without the other."""
+    """A path's confidence is shared among its ways. Both steps of a way get the share: neither counts alone."""
     paths = blend.signals.paths[name]
-    for (first, second), confidence in zip(paths.slots.tolist(), paths.confidences[:, 0].tolist(), strict=True):
+    for (first, second), confidences in zip(paths.slots.tolist(), paths.confidences, strict=True):
         if second == ITSELF:
             if (first, object) in start:
-                yield start[first, object], confidence
+                yield start[first, object], float(confidences[0])
             continue
         ways = [(fact, end[second, m], m) for (slot, m), fact in start.items() if slot == first and (second, m) in end]
-        for one, other, middle in ways[:MOST_PEERS]:
-            weight = confidence / (_busyness(graph, one, middle) * _busyness(graph, other, middle)) ** 0.25
+        confidence = float(confidences[level(np.array(len(ways)))])
+        # A way through a busy node says less.
+        rarities = [_busyness(graph, fact, middle) ** -0.5 for fact, _, middle in ways[:MOST_WAYS]]
+        for (one, other, _), rarity in zip(ways, rarities, strict=False):
+            weight = confidence * rarity / sum(rarities)
             yield from ((one, weight), (other, weight))
 
 
