@@ -1,0 +1,87 @@
+// An answer on the page: its notices, what it holds, and the download.
+
+import { announce, h, message, replace } from "./dom.js";
+import { csv, save } from "./download.js";
+import { counted, duration, whole } from "./format.js";
+import { markedVariables } from "./lexer.js";
+import { shortener } from "./prefixes.js";
+import { tableView } from "./table.js";
+import { TermViews } from "./term-view.js";
+import { closeWhy, showWhy } from "./why.js";
+
+const LONGEST_TEXT = 200_000;
+
+export function answerView(answer) {
+  const { title, controls, content, remarks = [] } = partsOf(answer);
+  const models = answer.models.length > 0 && `model ${answer.models.join(", ")}`;
+  const details = [duration(answer.seconds), models].filter(Boolean).join(" · ");
+  announce(title);
+  return [
+    [...answer.notices, ...remarks].map((notice) => message("notice", notice)),
+    h(
+      "div",
+      { class: "panel" },
+      h("div", { class: "summary" }, h("h2", {}, title), h("span", { class: "muted" }, details), controls),
+      content,
+    ),
+  ];
+}
+
+function partsOf(answer) {
+  if (answer.rows) return solutions(answer);
+  if (answer.fields.plan) return { title: "Plan", content: textView(answer.text) };
+  const remarks = answer.models.length ? ["This answer may rest on estimates, which it cannot show as such."] : [];
+  if (answer.text === undefined) return { title: answer.boolean ? "Yes" : "No", remarks };
+  const controls = h("button", { onclick: () => save("answer.ttl", "text/turtle", answer.text) }, "Download Turtle");
+  return { title: "Graph", controls, content: textView(answer.text.trim() || "# No triples"), remarks };
+}
+
+function textView(text) {
+  const rest = text.length - LONGEST_TEXT;
+  return [
+    rest > 0 && message("notice", `The last ${whole(rest)} characters are not shown.`),
+    h("pre", { class: "text", tabindex: 0 }, text.slice(0, LONGEST_TEXT)),
+  ];
+}
+
+function solutions(answer) {
+  const { variables, probabilities, rows, fields } = answer;
+  const terms = new TermViews(shortener(fields.query));
+  const content = h("div", {});
+  let shown;
+
+  function show(chosen) {
+    shown = chosen;
+    closeWhy();
+    const explain = (row, variable, cell) => showWhy({ answer, row, variable, terms }, cell);
+    replace(content, chosen.length > 0 && tableView(answer, chosen, terms, explain));
+  }
+
+  // Only with every probability in view can a row be called a fact.
+  const unseen = [...new Set(markedVariables(fields.query))].filter((name) => !probabilities.includes(name));
+  const isTold = probabilities.length > 0 && !unseen.length;
+  const names = unseen.map((name) => `?${name}`).join(", ") || "the probability";
+  const remark = `These rows may rest on estimates: ${names} is not among the columns.`;
+  const download = h("button", { onclick: () => save("answer.csv", "text/csv", csv(variables, shown)) }, "Download CSV");
+  show(rows);
+  return {
+    title: counted(rows.length, "row"),
+    controls: rows.length > 0 && [isTold && chooser(answer, show), download],
+    content,
+    remarks: answer.models.length && rows.length && !isTold ? [remark] : [],
+  };
+}
+
+function chooser({ rows, probabilities }, show) {
+  const isEstimate = (row) => probabilities.some((name) => Number(row[name]?.value) < 1);
+  const facts = rows.filter((row) => !isEstimate(row));
+  const estimates = rows.filter(isEstimate);
+  const choices = [
+    ["All", rows],
+    [counted(facts.length, "fact"), facts],
+    [counted(estimates.length, "estimate"), estimates],
+  ];
+  const choice = ([name, chosen], at) =>
+    h("label", {}, h("input", { type: "radio", name: "shown", checked: at === 0, onchange: () => show(chosen) }), name);
+  return h("div", { class: "chooser", role: "radiogroup", "aria-label": "Rows to show" }, choices.map(choice));
+}

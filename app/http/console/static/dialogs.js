@@ -1,0 +1,23 @@
+// Modal questions.
+
+import { byId } from "./dom.js";
+
+for (const button of document.querySelectorAll("dialog .cancel")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
+
+/** Whether the user went on, and did not cancel. */
+export function ask(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+export function confirmed(question, consequence, action) {
+  byId("question").textContent = question;
+  byId("consequence").textContent = consequence;
+  byId("confirm").textContent = action;
+  return ask(byId("confirm-dialog"));
+}

@@ -1,0 +1,15 @@
+// Numbers as people read them.
+
+export const whole = (number) => number.toLocaleString("en");
+
+export const counted = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;
+
+export const duration = (seconds) => (seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
+
+export const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
+
+/** An estimate is never rounded to 0 or 1. */
+export function likelihood(probability) {
+  if (probability > 0.999) return ">0.999";
+  return probability < 0.001 ? probability.toExponential(1) : probability.toFixed(3);
+}

@@ -1,0 +1,31 @@
+// The prefixes of the data, and well-known ones.
+
+import { prefixesIn } from "./lexer.js";
+import { json } from "./server.js";
+
+let known = new Map();
+
+/** Gives the data's own. */
+export async function loadPrefixes() {
+  const [wellKnown, own] = await Promise.all([json("console/well-known-prefixes"), json("prefixes")]);
+  known = new Map(Object.entries({ ...wellKnown, ...own }));
+  return own;
+}
+
+export const declaration = (prefix) => `PREFIX ${prefix}: <${known.get(prefix)}>\n`;
+
+/** Lines for the known prefixes that a query uses but does not declare. */
+export function missingDeclarations(query) {
+  const { declares, uses } = prefixesIn(query);
+  return [...uses].filter((prefix) => known.has(prefix) && !declares.has(prefix)).sort().map(declaration).join("");
+}
+
+/** A function that writes an IRI as briefly as it can. The query's own prefixes win over the known ones. */
+export function shortener(query = "") {
+  const prefixes = [...new Map([...known, ...prefixesIn(query).declares])];
+  return (iri) =>
+    prefixes
+      .filter(([, namespace]) => iri.startsWith(namespace) && /^[\p{L}\p{N}_-]+$/u.test(iri.slice(namespace.length)))
+      .map(([prefix, namespace]) => `${prefix}:${iri.slice(namespace.length)}`)
+      .reduce((best, name) => (name.length < best.length ? name : best), `<${iri}>`);
+}

@@ -1,0 +1,39 @@
+// Requests to the server that the page came from. Paths are relative, so it may stand behind a reverse proxy.
+
+import { renewToken, token } from "./token.js";
+
+const PROBLEM = "application/problem+json";
+
+/** A request that failed. The server's problem details may add `line`, `column` and `model`. */
+export class Problem extends Error {
+  constructor({ detail, ...details }) {
+    super(detail);
+    Object.assign(this, details);
+  }
+}
+
+/** A successful response. A refusal for want of the token leads to a question, unless the request is `quiet`. */
+export async function request(path, { accept = "application/json", quiet = false, ...options } = {}) {
+  for (;;) {
+    const sent = token();
+    const headers = { Accept: `${accept}, ${PROBLEM};q=0.1`, ...(sent && { Authorization: `Bearer ${sent}` }) };
+    const response = await fetch(path, { ...options, headers, cache: "no-store" }).catch((error) => {
+      throw options.signal?.aborted ? error : new Problem({ detail: "The server cannot be reached." });
+    });
+    if (response.ok) return response;
+    if (response.status !== 401 || quiet || !(await renewToken(sent))) throw await problemIn(response);
+  }
+}
+
+export const json = async (path, options) => (await request(path, options)).json();
+
+export const inquire = (name, fields, options) =>
+  json(`console/${name}`, { method: "POST", body: new URLSearchParams(fields), ...options });
+
+export const modelCards = async (options) => (await json("models", options)).models;
+
+async function problemIn(response) {
+  if (response.headers.get("Content-Type")?.startsWith(PROBLEM)) return new Problem(await response.json());
+  const detail = (await response.text()).trim() || `The server answered with status ${response.status}.`;
+  return new Problem({ status: response.status, detail });
+}

@@ -1,0 +1,54 @@
+// Terms on the page.
+
+import { h, replace } from "./dom.js";
+import { inquire } from "./server.js";
+import { isNumber, toNTriples } from "./terms.js";
+
+const WEB_ADDRESS = /^https?:\/\//i;
+const LONGEST = 2000;
+const SECONDS_FOR_LABELS = 10;
+
+/** Shows the terms of one answer, and remembers their labels. */
+export class TermViews {
+  #shorten;
+  #labels = new Map();
+
+  constructor(shorten) {
+    this.#shorten = shorten;
+  }
+
+  view(term) {
+    if (term.type === "uri") return this.#named(h("span", { class: "term", "data-iri": term.value, title: term.value }));
+    if (term.type === "bnode" || term.type === "triple") return h("code", { class: "muted" }, toNTriples(term));
+    const { value, datatype, "xml:lang": language } = term;
+    const kind = language ? `@${language}` : datatype && !isNumber(term) && this.#shorten(datatype);
+    const cut = value.length > LONGEST && h("span", { class: "muted" }, " … (whole in the CSV)");
+    const text = h("bdi", { class: "literal", title: datatype }, value.slice(0, LONGEST));
+    return h("span", { class: "term" }, text, cut, kind && [" ", h("code", {}, kind)]);
+  }
+
+  /** Fetch the labels that the IRIs in an element lack, and put them in. */
+  async label(element) {
+    const views = [...element.querySelectorAll("[data-iri]")];
+    const lacking = [...new Set(views.map((view) => view.dataset.iri))].filter((iri) => !this.#labels.has(iri));
+    if (!lacking.length) return;
+    const fields = [["timeout", SECONDS_FOR_LABELS], ...lacking.map((iri) => ["term", `<${iri}>`])];
+    const found = await inquire("labels", fields, { quiet: true }).catch(() => null);
+    if (!found) return; // the IRIs stand, and they are the answer
+    for (const iri of lacking) this.#labels.set(iri, found[`<${iri}>`]);
+    for (const view of views) this.#named(view);
+  }
+
+  /** Labels that came with another answer, by term in N-Triples syntax. */
+  learn(labels) {
+    for (const [term, label] of Object.entries(labels)) this.#labels.set(term.slice(1, -1), label);
+  }
+
+  #named(view) {
+    const { iri } = view.dataset;
+    const label = this.#labels.get(iri);
+    const name = h("code", {}, this.#shorten(iri));
+    const link = WEB_ADDRESS.test(iri) && h("a", { href: iri, target: "_blank", rel: "noreferrer", tabindex: -1 }, name);
+    return replace(view, label && [h("bdi", { class: "label" }, label.slice(0, LONGEST)), " "], link || name);
+  }
+}
