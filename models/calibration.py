@@ -18,13 +18,12 @@ from .rates import Link
 from .sheet import Cells, Sheet, among
 from .table import saturate
 from .targets import Traits
+from .warp import Warp, sigmoid
 
 BANDS = (0.0, 0.001, 0.01, 0.03, 0.1, 0.3, 0.6, 1.0)
 _MOST_FACTS = 6000
 _PAIRS_PER_FACT = 1000
 _LEAST_PAIRS, _MOST_PAIRS = 60_000, 3_000_000
-_DOUBT = 10
-"""Hidden facts that it takes to half believe that the shortlist of one property is too high or too low."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,14 @@ class Trial:
     share: float
     listed: Cells
     logits: Floats
+
+    @cached_property
+    def hits(self) -> Mask:
+        """Which of the listed pairs are hidden facts."""
+        return among(self.listed, self.hidden)
+
+    def unknown_logits(self) -> Floats:
+        return self.logits[~self.hits & _is_comparable(self.sheet, self.listed)]
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Calibration:
     share: float
     curve: Curve
     rest_factor: float
-    listed_factor: float | None
+    warp: Warp | None
     """None if the shortlist is not used."""
     power: float = 1.0
     """Sharpens or flattens the choice among the values, where a subject has exactly one."""
@@ -69,7 +76,7 @@ class Calibration:
 
     def of_listed(self, logits: Floats) -> Floats:
         """Probabilities; for a single-valued relation, the chances of being hidden, which are yet to be scaled."""
-        odds: Floats = np.exp(np.clip(logits, -30, 30)) * np.float32(self.listed_factor or 1)
+        odds: Floats = np.exp(np.clip(self.warp(logits) if self.warp else logits, -30, 30))
         if self.traits.exclusive:
             return np.maximum((odds / (1 + odds)) ** np.float32(self.power), np.float32(1e-16))
         return saturate(odds * np.float32(self.to_missing))
@@ -83,19 +90,19 @@ class Fit:
     bands: list[Band]
     pairs: int
     rest_mass: float
-    listed_mass: float
+    unknown_logits: Floats
+    folds: int
 
     def on_whole_graph(self, sheet: Sheet, listed: Cells, logits: Floats, seed: int) -> Calibration:
-        """With every fact in sight all scores rise, though the share that is missing does not: take that rise out."""
+        """With every fact in sight the scores shift. The unknown pairs are the same, so their levels must stay."""
         calibration = self.calibration
         if calibration.traits.exclusive:
             return calibration
         unknown = sheet.draw(sheet.subjects.open, sheet.objects.open, [listed], self.pairs, seed)
-        rest = calibration.rest_factor * _shrinkage(self.rest_mass, _rest_mass(calibration, unknown))
-        if calibration.listed_factor is None:
-            return replace(calibration, rest_factor=rest)
-        shrinkage = _shrinkage(self.listed_mass, _listed_mass(calibration, sheet, listed, logits))
-        return replace(calibration, rest_factor=rest, listed_factor=calibration.listed_factor * shrinkage)
+        factor = float(np.clip((self.rest_mass + 1) / (_rest_mass(calibration, unknown) + 1), 0.5, 2))
+        logits = logits[_is_comparable(sheet, listed)]
+        warp = calibration.warp and calibration.warp.after_matching(logits, self.unknown_logits, self.folds)
+        return replace(calibration, rest_factor=factor, warp=warp)
 
 
 def calibrate(trials: Sequence[Trial], seed: int) -> Fit:
@@ -114,23 +121,21 @@ def calibrate(trials: Sequence[Trial], seed: int) -> Fit:
         unknown_parts.append(sheet.draw(rows, columns, without, pairs // len(trials), seed + fold))
         judged = sheet.is_sampled(trial.listed) & rows[trial.listed.rows] & columns[trial.listed.columns]
         logit_parts.append(trial.logits[judged])
-        hit_parts.append(among(trial.listed.only(judged), trial.hidden))
+        hit_parts.append(trial.hits[judged])
 
     hidden, unknown = Examples.join(hidden_parts), Examples.join(unknown_parts)
     prior_odds = (len(hidden.scores) + 0.5) / (unknown.weights.sum() + 5)
     curve = fit_curve(_thinned(hidden), unknown, target.symmetric, prior_odds)
-    logits, hits = np.concatenate(logit_parts).astype(np.float64), np.concatenate(hit_parts)
-    uses_list = any(len(trial.logits) for trial in trials)
-    listed_factor = float((hits.sum() + _DOUBT) / (_chances(logits).sum() + _DOUBT)) if uses_list else None
-    calibration = Calibration(traits, share, curve, 1.0, listed_factor)
-
-    logits += np.log(listed_factor or 1)
+    logits, hits = np.concatenate(logit_parts), np.concatenate(hit_parts)
+    warp = Warp.fit(logits, hits) if any(len(trial.logits) for trial in trials) else None
+    calibration = Calibration(traits, share, curve, 1.0, warp)
     return Fit(
         calibration,
-        _bands(calibration, hidden, unknown, logits, hits),
+        _bands(calibration, hidden, unknown, warp(logits) if warp else logits, hits),
         pairs,
         _rest_mass(calibration, unknown) / len(trials),
-        float(np.mean([_listed_mass(calibration, trial.sheet, trial.listed, trial.logits) for trial in trials])),
+        np.concatenate([trial.unknown_logits() for trial in trials]),
+        len(trials),
     )
 
 
@@ -149,24 +154,16 @@ def _thinned(examples: Examples) -> Examples:
     return Examples(scores[::step], subjects[::step], objects[::step], weights[::step] * step)
 
 
-def _chances(logits: Doubles) -> Doubles:
-    chances: Doubles = (1 + np.tanh(logits / 2)) / 2
-    return chances
-
-
-# The masses leave out ends without a fact. Hiding makes many of those, so they are not alike in the two graphs.
 def _rest_mass(calibration: Calibration, unknown: Examples) -> float:
     busy = (unknown.subject_degrees > 0) & (unknown.object_degrees > 0)
     return float((unknown.weights * busy) @ saturate(_rates(calibration, calibration.curve.logits(unknown))))
 
 
-def _listed_mass(calibration: Calibration, sheet: Sheet, listed: Cells, logits: Floats) -> float:
-    busy = (sheet.subjects.degrees[listed.rows] > 0) & (sheet.objects.degrees[listed.columns] > 0)
-    return float(calibration.of_listed(logits[busy & sheet.is_sampled(listed)]).sum(dtype=np.float64))
-
-
-def _shrinkage(then: float, now: float) -> float:
-    return float(np.clip((then + 1) / (now + 1), 0.5, 1))
+def _is_comparable(sheet: Sheet, cells: Cells) -> Mask:
+    """Hiding leaves many ends without a fact, so those are not alike in a hold-out and in the whole graph."""
+    return (
+        (sheet.subjects.degrees[cells.rows] > 0) & (sheet.objects.degrees[cells.columns] > 0) & sheet.is_sampled(cells)
+    )
 
 
 def _rates(calibration: Calibration, logits: Doubles) -> Floats:
@@ -174,12 +171,12 @@ def _rates(calibration: Calibration, logits: Doubles) -> Floats:
     return (np.exp(np.minimum(logits, 30)) * factor).astype(np.float32)
 
 
-def _bands(calibration: Calibration, hidden: Examples, unknown: Examples, logits: Doubles, hits: Mask) -> list[Band]:
+def _bands(calibration: Calibration, hidden: Examples, unknown: Examples, logits: Floats, hits: Mask) -> list[Band]:
     if calibration.traits.exclusive:
         return []
     every = np.concatenate([calibration.curve.logits(hidden), calibration.curve.logits(unknown), logits])
     found = np.concatenate([hidden.weights, np.zeros(len(unknown.weights)), hits])
-    expected = np.concatenate([hidden.weights, unknown.weights, np.ones(len(logits))]) * _chances(every)
+    expected = np.concatenate([hidden.weights, unknown.weights, np.ones(len(logits))]) * sigmoid(every)
     places = np.searchsorted(BANDS[1:-1], saturate(_rates(calibration, every)), side="right")
     totals = zip(pairwise(BANDS), *(np.bincount(places, x, len(BANDS) - 1) for x in (expected, found)), strict=True)
     return [Band(low, high, round(float(mass), 1), round(count)) for (low, high), mass, count in totals if mass + count]

@@ -76,7 +76,7 @@ def fit_curve(hidden: Examples, unknown: Examples, symmetric: bool, prior_odds: 
     squashed = np.arcsinh(hidden.scores[hidden.scores > 0].astype(np.float64) / unit)
     segments = min(len(squashed) // _FACTS_PER_SEGMENT, _MOST_SEGMENTS)
     # The last knots lie closer together, since that is where the probabilities that people read come from.
-    inner = np.quantile(squashed, 1 - np.linspace(1, 0, segments + 1)[1:-1] ** 1.5) if segments > 1 else []
+    inner = np.quantile(squashed, 1 - np.linspace(1, 0, segments + 1)[1:-1] ** 1.5) if segments > 1 else np.empty(0)
     knots = np.unique(np.concatenate([[-_REACH, 0, _REACH], np.clip(inner, 0, _REACH)]))
     count = len(knots) - 1
 

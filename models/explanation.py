@@ -32,9 +32,8 @@ def _weigh(model: LowRank, graph: Graph, member: int, value: Floats) -> list[Rea
     for side, nodes, numbers in model.features.located(graph):
         keys, values = graph.relations[side.relation].ends(side.flipped)
         own = np.isin(nodes, values[keys == member])
-        facts += [
-            (side.relation, *((node, member) if side.flipped else (member, node))) for node in nodes[own].tolist()
-        ]
+        for node in nodes[own].tolist():
+            facts.append((side.relation, node, member) if side.flipped else (side.relation, member, node))
         found += numbers[own].tolist()
     if not facts:
         return []
@@ -46,4 +45,4 @@ def _weigh(model: LowRank, graph: Graph, member: int, value: Floats) -> list[Rea
     rows, places = np.nonzero(kept)
     variants = binary_matrix(rows, columns[places], shape=(len(kept), len(model.basis)))
     scores = FACTORISERS[model.method].fold(model.basis)(variants) @ value
-    return [Reason(*facts[fact], float(scores[-1] - without)) for fact, without in zip(weighed, scores, strict=False)]
+    return [Reason(*facts[int(fact)], float(scores[-1] - scores[i])) for i, fact in enumerate(weighed)]

@@ -45,13 +45,13 @@ def learn_task(task: Task, progress: Progress = silent, executor: Executor | Non
         low_rank = LowRank.fit(task.graph, choice.method, choice.rank, options.seed)
         calibrations, records, predictions = {}, {}, {}
         tried = {name: verdict.fit.calibration for name, verdict in choice.verdicts.items()}
-        if all(calibration.listed_factor is None for calibration in tried.values()):
+        if all(calibration.warp is None for calibration in tried.values()):
             blender = None
         for sheet, listed, logits in _apply(task, low_rank, blender, tried, progress, 0.6, executor):
             name = sheet.target.name
             verdict = choice.verdicts[name]
             calibrations[name] = verdict.fit.on_whole_graph(sheet, listed, logits, options.seed)
-            method = choice.method if tried[name].listed_factor is None else "blend"
+            method = choice.method if tried[name].warp is None else "blend"
             records[name] = Record.of(method, verdict, task.hider.repeats(name))
             predictions[name] = _predict(task, sheet, calibrations[name], listed, logits)
     return _model(Learned(options, task.layout, low_rank, blender, calibrations, records), task, predictions)
@@ -110,7 +110,7 @@ def _apply(
     for number, target in enumerate(task.targets):
         report(0.7 + 0.3 * number / len(task.targets))
         sheet = Sheet.of(task.graph, target, embedding.scores(target), embedding.factless, task.classes)
-        is_used = calibrations[target.name].listed_factor is not None
+        is_used = calibrations[target.name].warp is not None
         yield sheet, *sheet.listed(shortlists.pop(target.name, None) if is_used else None)
 
 

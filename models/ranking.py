@@ -25,14 +25,14 @@ def best(estimates: Prediction, rows: Keys, count: int, floor: float = 0.0) -> t
     found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
     is_exact = width <= EXACT_UP_TO or count > LEADERS or estimates.spread is not None
     if not is_exact:
-        owners, columns, values = estimates.table.overlay.by_row.entries(rows)
-        found.append((rows[owners], columns.astype(np.int64), values))
+        owners, listed, values = estimates.table.overlay.by_row.entries(rows)
+        found.append((rows[owners], listed.astype(np.int64), values))
     for group, columns in [(rows, np.arange(width))] if is_exact else _probes(estimates, rows):
         for part in strips(group, len(columns)):
             block = estimates.block(part, columns)
             least = np.partition(block, -count, axis=1)[:, -count] if count < len(columns) else np.zeros(len(part))
             i, j = np.nonzero(block >= np.maximum(least, max(floor, 1e-38)).astype(np.float32)[:, None])
-            found.append((part[i], columns[j], block[i, j]))
+            found.append((part[i].astype(np.int64), columns[j], block[i, j]))
 
     subjects, objects, values = (np.concatenate(parts) for parts in zip(*found, strict=True))
     order = np.lexsort((objects, -values, subjects))

@@ -142,7 +142,7 @@ class Sheet:
             wanted[here[inside], there[inside]] = False
         sizes = np.maximum(scores, 0).ravel()
         sizes /= max(float(sizes.mean()) if sizes.size else 0, 1e-20)
-        kept, weights = _draw(wanted.ravel(), sizes + 0.5, max(pairs // _KEPT_EXAMPLES, 2000), random)
+        kept, weights = _draw(wanted.ravel(), sizes + np.float32(0.5), max(pairs // _KEPT_EXAMPLES, 2000), random)
         i, j = np.divmod(kept, max(len(across), 1))
         degrees = self.subjects.degrees[down[i]], self.objects.degrees[across[j]]
         return Examples(scores[i, j], *degrees, weights * row_weights[i] * column_weights[j])

@@ -61,8 +61,8 @@ def load(kind: type[T], document: Any, arrays: Arrays) -> T:
             return item
         if origin in (Union, UnionType):
             return read(next(option for option in arguments if option is not NoneType), item)
-        if is_dataclass(origin):
-            return cast(Any, origin)(**{name: read(_hints(origin)[name], entry) for name, entry in item.items()})
+        if hasattr(origin, "__dataclass_fields__"):
+            return origin(**{name: read(_hints(origin)[name], entry) for name, entry in item.items()})
         if isinstance(item, dict) and origin in (dict, Mapping):
             return {key: read(arguments[1], entry) for key, entry in item.items()}
         if isinstance(item, dict):

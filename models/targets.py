@@ -77,14 +77,14 @@ def covered_families(graph: Graph, schema: Schema, options: Options) -> list[Dir
         asked = {family.property: family for family in map(schema.representative, reversed(options.predict))}
         return sorted(asked.values())
     members = flags(graph.members, graph.size)
+    beside_blanks = {
+        name for ends in (graph.blank_objects, graph.blank_subjects) for name in ends if members[ends[name]].any()
+    }
     return [
         Directed(name)
-        for name, relation in graph.relations.items()
+        for name, pairs in graph.relations.items()
         if not is_path(name)
-        and any(
-            members[ends].any()
-            for ends in (*relation.ends(False), graph.blank_objects.get(name, []), graph.blank_subjects.get(name, []))
-        )
+        and (name in beside_blanks or members[pairs.subjects].any() or members[pairs.objects].any())
     ]
 
 

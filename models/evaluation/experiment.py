@@ -6,7 +6,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import mode
-from typing import cast
 
 import numpy as np
 
@@ -86,7 +85,7 @@ def _run(split: Split, method: str, ranks: Sequence[int], executor: Executor) ->
     start = time.perf_counter()
     rank, curve = None, {}
     if method in METHODS:
-        scorer, rank = _learned(split, cast(Method, method), executor)
+        scorer, rank = _learned(split, method, executor)
     elif method == "rrpp":
         rank = split.task.options.rank or max(ranks, default=100)
         penalty = baselines.best_penalty(split, rank, executor)

@@ -8,7 +8,7 @@ from ..arrays import Floats, Sparse
 from .base import Fold
 
 _TOPIC_PRIOR = 0.5
-_WORD_PRIOR = 0.1
+_WORD_PRIOR = 0.02
 _EPOCHS = 12
 _STEPS = 8
 _FOLD_PRIOR = 0.01
@@ -46,7 +46,7 @@ class _ExpectedCounts:
     def __call__(self, matrix: Sparse) -> Floats:
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
         prior = _FOLD_PRIOR * (np.diff(matrix.indptr) > 0).astype(np.float32)[:, None]
-        vectors = np.ones((matrix.shape[0], len(self.totals)), np.float32) / self.totals
+        vectors: Floats = np.ones((matrix.shape[0], len(self.totals)), np.float32) / self.totals
         weights = matrix.copy()
         for _ in range(_STEPS):
             for start in range(0, len(rows), _ENTRIES_AT_ONCE):

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+
+from support.graphs import AGE, KNOWS, LIKES, NAME, facts_of, iri, person, town
+from withprob.models.evaluation import CONTENDERS, Design, evaluate, plot
+from withprob.models.evaluation.split import one_per_key
+from withprob.models.metrics import Quality, filtered_ranks, ndcg
+from withprob.models.options import LearningError, Options
+from withprob.models.schema import Schema
+from withprob.models.task import Task
+
+TOWN = town(80)
+
+
+def run(name, design, test=None, triples=TOWN):
+    return evaluate(facts_of(triples), Schema(), Options((name,), rank=4), design, test)
+
+
+def test_ranks_by_hand():
+    scores = np.array([[0.5, 0.9, 0.5, 0.7, 0.0], [0.1, 0.0, 0.3, 0.2, 0.2]], np.float32)
+    rows, columns = np.array([0, 0, 1]), np.array([0, 1, 1])
+    ranks = filtered_ranks(lambda wanted: scores[wanted], 5, rows, columns, np.arange(3))
+    assert ranks.tolist() == [2.5, 1, np.inf]
+    assert Quality.of(ranks) == Quality(pytest.approx((1 / np.log2(3.5) + 1) / 3), pytest.approx(1.4 / 3), 2 / 3)
+    assert ndcg(ranks, 2) == 1 / 3
+
+
+def test_each_key_entity_loses_one_fact():
+    task = Task.of(facts_of(TOWN), Schema(), Options((LIKES,)))
+    split = one_per_key(task, 0)
+    before, after = (np.bincount(graph.relations[LIKES].subjects) for graph in (task.graph, split.task.graph))
+    np.testing.assert_array_equal(before - after, before > 1)
+    assert len(split.asked) + split.misses == (before > 1).sum()
+
+
+def test_all_contenders_are_compared_and_drawn(tmp_path):
+    report = run(LIKES, Design(repeats=1, ranks=(2, 4)))
+    results = {result.method: result for result in report.results}
+    assert tuple(results) == CONTENDERS
+    for method in ("auto", "svd", "nnmf", "lda", "rrpp"):
+        assert results[method].ndcg.mean > results["popularity"].ndcg.mean > results["random"].ndcg.mean
+    assert results["svm-links"].ndcg.mean > results["random"].ndcg.mean
+    assert results["svd"].by_rank[4].mean > results["svd"].by_rank[2].mean
+    assert sum(band.found for band in results["svd"].reliability) == pytest.approx(report.questions, abs=3)
+    assert results["random"].calibration_error is None
+    assert json.loads(json.dumps(report.to_json(), allow_nan=False))["property"] == LIKES
+    assert [path.read_bytes()[1:4] for path in plot(report, tmp_path / "plots")] == [b"PNG"] * 3
+
+
+@pytest.mark.parametrize("name", [KNOWS, AGE])
+def test_repeats_give_a_spread(name):
+    model, chance = run(name, Design(("svd", "random"), 2, ())).results
+    assert model.ndcg.spread > 0
+    assert model.ndcg.mean > chance.ndcg.mean
+
+
+def test_given_facts_are_hidden_and_one_that_is_no_candidate_is_a_miss():
+    test, design = [t for t in TOWN if t[1] == LIKES][::10], Design(("svd",), 1, ())
+    among = run(LIKES, design, test)
+    apart = run(LIKES, design, test, [t for t in TOWN if t not in test])
+    assert among.results[0].ndcg.mean == pytest.approx(apart.results[0].ndcg.mean, abs=0.03)
+    with_misses = run(LIKES, design, [*test, *((person(0), LIKES, iri(f"new{n}")) for n in range(len(test)))])
+    assert with_misses.questions == 2 * among.questions == 2 * len(test)
+    assert with_misses.results[0].ndcg.mean == pytest.approx(among.results[0].ndcg.mean / 2, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "design", "test", "message"),
+    [
+        (NAME, Design(), None, "nothing to learn"),
+        (LIKES, Design(("pca",)), None, "no method 'pca'"),
+        (LIKES, Design(), [(person(0), KNOWS, person(1))], "test facts have none"),
+    ],
+)
+def test_mistakes_are_named(name, design, test, message):
+    with pytest.raises(LearningError, match=message):
+        run(name, design, test)
