@@ -149,14 +149,18 @@ async def restart(store, delay):
 
 
 async def watch_memory(front, end):
-    """Each second: the megabytes of the front, those of all processes with shared pages counted once, their number."""
+    """Each second: the megabytes of the front, of all that serve, and of those that learn; and how many serve.
+
+    Shared pages count once. A learner ends with its job, so it cannot grow over time.
+    """
 
     def sample():
-        used = []
+        serving, learning = [], []
         for process in [front, *front.children(recursive=True)]:
             with suppress(psutil.Error):
-                used.append(process.memory_full_info().pss / 2**20)
-        return used[0], sum(used), len(used)
+                group = learning if "withprob.app.learning.worker" in process.cmdline() else serving
+                group.append(process.memory_full_info().pss / 2**20)
+        return serving[0], sum(serving), sum(learning), len(serving)
 
     samples = []
     while time.monotonic() < end:
@@ -190,11 +194,12 @@ def report(load, outage, memory, versions):
         print(f"  {times} x {message}")
     print(f"New versions of the model: {versions}")
 
-    print(f"\n{'fifth':5} {'front MB':>9} {'all MB':>8} {'processes':>10}   (medians)")
+    print(f"\n{'fifth':5} {'front MB':>9} {'serving MB':>11} {'processes':>10}   (medians)")
     parts = [memory[len(memory) * index // 5 : len(memory) * (index + 1) // 5] for index in range(5)]
     fifths = [[statistics.median(column) for column in zip(*part, strict=True)] for part in parts]
-    for index, (front, total, processes) in enumerate(fifths, 1):
-        print(f"{index:5} {front:9.0f} {total:8.0f} {processes:10.0f}")
+    for index, (front, serving, _, processes) in enumerate(fifths, 1):
+        print(f"{index:5} {front:9.0f} {serving:11.0f} {processes:10.0f}")
+    print(f"Learning took at most {max(sample[2] for sample in memory):.0f} MB more")
     # In the first fifth the caches fill.
     growth = max(fifths[4][column] / max(fifths[1][column], fifths[2][column]) for column in (0, 1))
     print(f"Memory in the last fifth, to the larger of the second and third: {growth:.2f}")

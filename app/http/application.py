@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from ..errors import StoreError
 from .access import Access, check_token
+from .console.routes import console_router
 from .metrics import ServiceCollector
 from .models import models_router
 from .observation import Observer
@@ -74,4 +75,5 @@ def application(service: Service, *, on_loopback: bool) -> FastAPI:
         return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.include_router(reads)
+    app.include_router(console_router(service))
     return app

@@ -12,6 +12,7 @@ from ...grammar.tree import Term
 from ..errors import LimitError
 from ..query.answers import Options
 from ..settings import Settings
+from .console.inquiries import Inquiry
 
 LENGTH = struct.Struct("!I")
 Headers: TypeAlias = list[tuple[bytes, bytes]]
@@ -37,7 +38,7 @@ class Why:
     models: tuple[str, ...]
 
 
-Task: TypeAlias = PlannedQuery | PlainQuery | Why
+Task: TypeAlias = PlannedQuery | PlainQuery | Why | Inquiry
 
 
 class Ready:

@@ -85,9 +85,9 @@ class Relay:
 
         `on_change` runs before the client hears anything, unless the update is known to have done nothing.
         """
-        upstream, refused = self._upstream, False
+        refused = False
         try:
-            async with upstream.post(upstream.endpoint.update_url, fields, "text/plain, */*", deadline) as response:
+            async with self._upstream.post(fields, "text/plain, */*", deadline, update=True) as response:
                 refused = 400 <= response.status < 500
                 message = await self._message(response, outlet)
         except UnreachableError:
@@ -102,8 +102,7 @@ class Relay:
         self, fields: Sequence[tuple[str, str]], asked: str, format: str, deadline: float, outlet: Outlet
     ) -> bytes:
         """Write the answer to the outlet but for its end, which is returned once the answer has proved whole."""
-        upstream = self._upstream
-        async with upstream.post(upstream.endpoint.url, fields, FORMATS[asked].media_types[0], deadline) as response:
+        async with self._upstream.post(fields, FORMATS[asked].media_types[0], deadline) as response:
             if response.status == 406 and asked in _STAND_INS:
                 raise _LackingError
             if response.status != 200:
@@ -174,7 +173,7 @@ class Relay:
         try:
             async with (
                 asyncio.timeout_at(deadline),
-                upstream.post(upstream.endpoint.url, [("query", "ASK {}")], results[0], deadline) as response,
+                upstream.post([("query", "ASK {}")], results[0], deadline) as response,
             ):
                 await response.content.readany()
                 if response.status != 200:

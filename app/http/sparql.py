@@ -14,6 +14,7 @@ from ..query.admission import admit, admit_update
 from ..stores.results import FORMATS, GRAPH_FORMATS
 from ..stores.terms import canonical
 from .access import check_token
+from .console.routes import page
 from .description import describe_service
 from .messages import PlainQuery, PlannedQuery, Why
 from .observation import note
@@ -34,6 +35,11 @@ class SparqlRoute:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        if request.method != "POST" and "text/html" in request.headers.get("accept", ""):
+            parameters = await read_parameters(request, self._settings)
+            if "query" not in parameters and "update" not in parameters:
+                await page()(scope, receive, send)
+                return
         if self._settings.private:
             check_token(request, self._service.token)
         async with self._service.traffic.flight() as flight:

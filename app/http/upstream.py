@@ -42,16 +42,19 @@ class Upstream:
         self._proxies: dict[str, str | None] = {}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=httpx.create_ssl_context()),
-            headers=self.endpoint.headers,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
         )
 
     @asynccontextmanager
     async def post(
-        self, url: str, form: Sequence[tuple[str, str]], accept: str, deadline: float
+        self, form: Sequence[tuple[str, str]], accept: str, deadline: float, *, update: bool = False
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Leaving the block before the answer's end closes the connection, which tells the store to stop."""
+        endpoint = self.endpoint
+        url, own = (endpoint.update_url, endpoint.update_headers) if update else (endpoint.url, endpoint.headers)
+        # A form is the one kind of POST that every store takes.
+        headers = {**own, "Content-Type": FORM, "Accept": accept}
         async with self._connections:
             while isinstance(permit := self.pacer.try_acquire(), float):
                 if permit > _LONG_WAIT and asyncio.get_running_loop().time() + permit > deadline:
@@ -60,7 +63,7 @@ class Upstream:
                 await asyncio.sleep(permit)
             try:
                 with permit:
-                    async with await self._follow(url, urlencode(form).encode(), accept) as response:
+                    async with await self._follow(url, urlencode(form).encode(), headers) as response:
                         yield response
             # The causes are left off, since their text may hold the address with a key in it.
             except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -68,9 +71,7 @@ class Upstream:
             except aiohttp.ClientError as error:
                 raise PassingError(self.about(f"broke off its answer ({type(error).__name__}).")) from None
 
-    async def _follow(self, url: str, body: bytes, accept: str) -> aiohttp.ClientResponse:
-        # A form is the one kind of POST that every store takes.
-        headers = {"Content-Type": FORM, "Accept": accept}
+    async def _follow(self, url: str, body: bytes, headers: dict[str, str]) -> aiohttp.ClientResponse:
         for _ in range(_MAX_REDIRECTS):
             url = self._moved.get(url, url)
             response = await self._session.post(

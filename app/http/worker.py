@@ -14,6 +14,7 @@ from ..query.answers import Answer, PlanText, Solutions, Triples
 from ..settings import Settings
 from ..stores.base import Dataset
 from ..stores.results import FORMATS, write_boolean, write_solutions, write_triples
+from .console.inquiries import Inquiry
 from .messages import LENGTH, Headers, OutOfMemoryError, Part, PlainQuery, PlannedQuery, Ready, Task, Why, frame
 from .processes import cap_memory, follow_parent
 
@@ -60,8 +61,9 @@ def _replies(engine: Engine, task: Task) -> Iterator[Part | WithProbError]:
             case PlainQuery():
                 yield from _forwarded(engine, task)
             case Why(triple, models):
-                reasons = json.dumps(engine.why(*triple, models))
-                yield from _parts([(b"content-type", b"application/json")], reasons.encode())
+                yield from _json_parts(engine.why(*triple, models))
+            case Inquiry():
+                yield from _json_parts(task.answer(engine))
     except Exception as error:
         yield _reportable(error, engine.settings)
 
@@ -95,6 +97,10 @@ def _parts(headers: Headers, content: bytes) -> Iterator[Part]:
         end = start + _PART_BYTES
         yield Part(headers, content[start:end], last=end >= len(content))
         headers = []
+
+
+def _json_parts(document: object) -> Iterator[Part]:
+    return _parts([(b"content-type", b"application/json")], json.dumps(document).encode())
 
 
 def _remarks(answer: Answer) -> Headers:

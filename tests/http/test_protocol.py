@@ -176,6 +176,11 @@ def test_no_query_gives_the_service_description(embedded):
     assert len(list(description.objects(service, sd.resultFormat))) == len(FORMATS)
 
 
+def test_a_browser_with_no_query_gets_the_console(embedded):
+    response = embedded.client.get("/sparql", headers={"Accept": "text/html,*/*;q=0.8"})
+    assert (response.status_code, response.text) == (200, embedded.client.get("/").text)
+
+
 def test_an_error_is_text_or_data(embedded):
     query = "SELECT * {\n  ?s ?p WITH PROB ?q }"
     text, data = embedded.query(query), embedded.query(query, f"{JSON}, application/problem+json")

@@ -88,9 +88,10 @@ def test_a_private_server_asks_for_the_token_on_reads(behind, path):
     assert behind().client.get(path, headers={"Authorization": ""}).status_code == 401
 
 
-def test_a_private_server_shows_its_health_to_all(behind):
+def test_a_private_server_shows_its_health_and_its_console_to_all(behind):
     server = behind((200, {}, b'{"head": {}, "boolean": true}'))
-    assert server.client.get("/health", headers={"Authorization": ""}).status_code == 200
+    for path in ("/health", "/", "/sparql"):
+        assert server.client.get(path, headers={"Authorization": "", "Accept": "text/html"}).status_code == 200
 
 
 @pytest.mark.parametrize("encoding", ["identity", "gzip"])
