@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from ...grammar.tree import Term
 from ..errors import LimitError
 from ..stores.base import Request, Row
+from ..stores.connection import RefusedError
 from ..stores.requests import values
 from .edges import Edges
+from .names import RDF_TYPE
 from .table import Triple
 
 _MOST_ROWS = 200_000
@@ -20,26 +22,35 @@ def through_blanks(edges: Edges, entities: Sequence[Term]) -> list[Triple]:
     """The triples that join these entities' blank neighbours to IRIs and literals."""
     try:
         return _labelled(_select(edges, _beside(edges, entities), _MOST_ROWS))
-    except LimitError:
+    except (LimitError, RefusedError):
         return _in_parts(edges, entities)
 
 
 def _in_parts(edges: Edges, entities: Sequence[Term]) -> list[Triple]:
-    """For more rows than the store gives at once, or than should be read unseen."""
+    """For more than the store takes or gives at once, or than should be read unseen."""
     beside = _beside(edges, entities)
     small = f"{{ SELECT ?b {{ {beside} {_around(edges)} }} GROUP BY ?b HAVING(COUNT(*) <= {_MOST_NEIGHBOURS}) }}"
     if len(entities) == 1:
-        is_hub = edges.source.count(beside) > edges.source.settings.max_edges
-        return [] if is_hub else _labelled(_select(edges, small, None))
+        if edges.source.count(beside) > edges.source.settings.max_edges:
+            return []
+        try:
+            return _labelled(_select(edges, small, None))
+        except LimitError as error:
+            raise LimitError(
+                f"The blank nodes beside {entities[0]} have more triples than the store gives in one answer. "
+                "Put the property that leads to them under `ignore`, or raise the store's limit on rows."
+            ) from error
     try:
         return _labelled(_select(edges, small, _MOST_ROWS))
-    except LimitError:
+    except (LimitError, RefusedError):
         half = len(entities) // 2
         return _in_parts(edges, entities[:half]) + _in_parts(edges, entities[half:])
 
 
 def _beside(edges: Edges, entities: Sequence[Term]) -> str:
-    links = f"{{ ?e ?link ?b }} UNION {{ ?b ?link ?e }} FILTER(isBlank(?b)){edges.not_ignored('link')}"
+    """A class is not beside its blank instances."""
+    links = f"{{ ?e ?link ?b }} UNION {{ ?b ?link ?e FILTER(?link != {RDF_TYPE}) }}"
+    links += f" FILTER(isBlank(?b)){edges.not_ignored('link')}"
     return f"{{ SELECT DISTINCT ?b {{ {values('e', entities)} {links} }} }}"
 
 

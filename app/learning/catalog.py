@@ -22,6 +22,7 @@ from .record import Current, Inputs, Record
 from .shelf import Shelf, unreadable
 from .source import Source, dataset_of
 from .standing import card
+from .versions import discard
 
 if TYPE_CHECKING:
     from ...models.model import Model
@@ -35,8 +36,14 @@ _ONTOLOGIES = 16
 class Catalog:
     """Whatever needs numpy or more is imported at first use: a server's front only reads cards and gives orders."""
 
-    def __init__(self, store: Store, sources: Sequence[str], settings: Settings, *, wait: bool = False) -> None:
-        """With `wait`, the caller answers `ModelPendingError` by calling `ensure`, since no server will."""
+    def __init__(
+        self, store: Store, sources: Sequence[str], settings: Settings, *, wait: bool = False, obey: bool = False
+    ) -> None:
+        """With `wait`, the caller answers `ModelPendingError` by calling `ensure`, since no server will.
+
+        With `obey`, it only carries out orders. Otherwise it has the models of changed files learned again, and two
+        learners that read different files would cancel each other's work for ever.
+        """
         self.store, self.sources, self.settings, self.wait = store, tuple(sources), settings, wait
         self.prefixes = {**WELL_KNOWN, **store.prefixes, **settings.prefixes}
         addresses = [store.name] if is_remote(sources) else _absolute(sources)
@@ -44,7 +51,8 @@ class Catalog:
         self.loaded: Cache[Model] = Cache(settings.model_cache_mb << 20)
         self._ontologies = lru_cache(_ONTOLOGIES)(self._read_ontology)
         self._ontology_stamp: object = None
-        self.notice_changed_files()
+        if not obey:
+            self.notice_changed_files()
 
     # Queries
 
@@ -74,15 +82,19 @@ class Catalog:
         def read() -> tuple[Model, int]:
             from ...models.model import Model
 
-            content, arrays = self.shelf.version(name, current).load()
-            return Model.from_state(content, arrays), sum(array.nbytes for array in arrays.values())
+            version = self.shelf.version(name, current)
+            content, arrays = version.load()
+            try:
+                return Model.from_state(content, arrays), sum(array.nbytes for array in arrays.values())
+            except (KeyError, TypeError, ValueError) as error:
+                raise DamagedError(version.folder) from error
 
         try:
             return self.loaded.get(name, current.id, read)
         except NewerFormatError as error:
             raise unreadable(name, error) from error
         except DamagedError as error:
-            self.shelf.discard(name, current, error)
+            discard(self.shelf, name, current, error)
             raise
 
     # Models

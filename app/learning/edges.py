@@ -9,7 +9,6 @@ from typing import NamedTuple, cast
 from ...grammar.tree import Term
 from ..errors import LimitError
 from ..stores.base import Request, Restriction
-from ..stores.requests import values
 from ..stores.terms import is_blank, is_iri, write
 from .source import Source
 from .table import Triple
@@ -57,7 +56,7 @@ class Edges:
 
     def count(self, entities: Sequence[Term], side: Side) -> dict[Term, int]:
         """By property."""
-        counts = self.source.counts(f"{values(side.variable, entities)} {self.pattern()}", ["p"])
+        counts = self.source.counts_for(side.variable, entities, self.pattern(), ["p"])
         return {property: count for (property,), count in counts.items()}
 
     def fetch(self, entities: Sequence[Term], side: Side, only: Collection[Term] | None = None) -> Fetched:
@@ -87,7 +86,7 @@ class Edges:
     def _around_hubs(self, entities: Sequence[Term], side: Side, pattern: str) -> Fetched:
         """Let the store thin out the hubs' triples, by the same hash that `_capped` ends the choice with."""
         cap, here, there = self.source.settings.max_edges, side.variable, "o" if side is OUT else "s"
-        counts = self.source.counts(f"{values(here, entities)} {pattern}", [here, "p"], above=cap)
+        counts = self.source.counts_for(here, entities, pattern, [here, "p"], above=cap)
         hubs: dict[Term, dict[Term, int]] = defaultdict(dict)
         for (entity, property), count in counts.items():
             if property not in self.in_full:

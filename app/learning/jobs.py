@@ -20,6 +20,7 @@ from .catalog import Catalog
 from .definition import Definition
 from .record import Record
 from .standing import Standing
+from .versions import discard
 
 _POLL_SECONDS = 0.1
 _AT_ONCE = 2
@@ -137,7 +138,7 @@ class Jobs:
             try:
                 self._shelf.version(name, record.current).verify()
             except DamagedError as error:
-                self._shelf.discard(name, record.current, error)
+                discard(self._shelf, name, record.current, error)
             except NewerFormatError:
                 pass
 
@@ -181,4 +182,6 @@ class Jobs:
     def _end(self, name: str) -> bytes:
         process = self._running.pop(name).process
         process.kill()
-        return process.communicate()[0]
+        output = process.communicate()[0]
+        self._shelf.clear_draft(name)
+        return output

@@ -15,9 +15,10 @@ from ..errors import LearningError, UsageError, WithProbError
 from .catalog import Catalog
 from .executors import open_workers
 from .reading import read_facts
-from .record import Record
+from .record import Inputs, Record
 from .source import Source
 from .standing import Standing
+from .versions import Contents, publish
 
 _READING, _FITTING = 0.3, 0.97
 """The share of the work that is behind after each."""
@@ -33,10 +34,10 @@ class _SupersededError(Exception):
 def carry_out(catalog: Catalog, name: str, progress: Progress) -> None:
     """Return once the orders that stand now are met. A failure is raised, and written down for other processes."""
     shelf = catalog.shelf
-    with shelf.seat(name).take(progress) as publish:
+    with shelf.seat(name).take(progress) as tell_others:
 
         def report(stage: str, share: float) -> None:
-            publish(stage, share)
+            tell_others(stage, share)
             progress(stage, share)
 
         while True:
@@ -78,7 +79,7 @@ class _Run:
         ontology = source.ontology()
         notes = [f"{self._record.damage}, so the model was learned again."] if self._record.damage else []
 
-        earlier = self._model_to_refresh(ontology.fingerprint)
+        earlier = self._model_to_refresh(ontology.fingerprint, inputs)
         if earlier is not None and not definition.takes_everything:
             definition = definition.model_copy(update={"predict": definition.predict or tuple(earlier.covered)})
         reading = read_facts(source, ontology, definition, self._between(0.0, _READING))
@@ -89,7 +90,11 @@ class _Run:
             else:
                 model = refresh(earlier, reading.facts, ontology.schema, progress, executor)
         notes += reading.notes
-        del reading
+        notes += [
+            f"The table under `properties` for {name} has no effect, since the model does not cover that property."
+            for name in definition.properties
+            if model.family(name) is None
+        ]
 
         self._progress("saving", _FITTING)
         content, arrays = model.to_state()
@@ -106,15 +111,16 @@ class _Run:
             "notes": notes,
             "card": model.card,
         }
-        catalog.shelf.publish(
-            self._name, self._record, inputs, (summary, content, arrays), catalog.settings.keep_versions
-        )
+        contents = Contents(summary, content, arrays)
+        publish(catalog.shelf, self._name, self._record, inputs, contents, catalog.settings.keep_versions)
         self._report("done", 1.0)
 
-    def _model_to_refresh(self, ontology: str) -> Model | None:
+    def _model_to_refresh(self, ontology: str, inputs: Inputs) -> Model | None:
         """None if it must be fitted anew. A fit holds for one ontology, which shapes its features and its rules."""
         record = self._record
         if record.learn_order or not record.current or not self._summary or self._summary["ontology"] != ontology:
+            return None
+        if record.inputs and record.inputs.differ_from(inputs):
             return None
         with suppress(DamagedError):
             return self._catalog.load(self._name, record.current)

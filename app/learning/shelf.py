@@ -17,20 +17,14 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
-from ...models.store import (
-    DamagedError,
-    NewerFormatError,
-    Version,
-    parse_formatted,
-    replace_file,
-)
+from ...models.store import DamagedError, NewerFormatError, Version, parse_formatted, replace_file
 from ..errors import LearningError, NotFoundError, UsageError
 from .definition import Definition, check_name, is_name
 from .names import did_you_mean
@@ -140,35 +134,39 @@ class Shelf:
     # Orders
 
     def define(self, name: str, definition: Definition, inputs: Inputs) -> None:
+        def is_stored() -> bool:
+            return isinstance(record := self.find(name), Record) and record.definition == definition
+
         check_name(name)
-        with self._locked():
-            record = self.find(name)
-            if isinstance(record, Record) and record.definition == definition:
+        if is_stored():  # before the lock, so that a folder that is up to date may be read-only
+            return
+        with self.locked():
+            if is_stored():
                 return
-            self._refuse_newer(name)
+            record = self.find(name)
+            self.refuse_newer(name)
             if not isinstance(record, Record):
                 record = Record(definition=definition, inputs=inputs)
             about = {"source": self.source, "sources": self.sources, "ontology": self.ontology}
             replace_file(self.folder / _SOURCE, json.dumps(about, indent=2).encode())
             (self.folder / name).mkdir(exist_ok=True)
-            self._write(name, record.to_learn(definition=definition))
+            self.write(name, record.to_learn(definition=definition))
 
     def update(self, name: str, change: Callable[[Record], Record]) -> None:
         self.record(name)  # before the lock makes any folder
-        with self._locked():
+        with self.locked():
             record = self.record(name)
             if (changed := change(record)) != record:
-                self._refuse_newer(name)
-                self._write(name, changed)
+                self.refuse_newer(name)
+                self.write(name, changed)
 
     def delete(self, name: str) -> None:
         if self.find(name) is None:
             raise NotFoundError(self.describe_absence(name))
-        with self._locked():
+        with self.locked():
             (self.folder / name / _RECORD).unlink(missing_ok=True)
             shutil.rmtree(self.folder / name, ignore_errors=True)
-            if not self.seat(name).is_taken():
-                shutil.rmtree(self._draft(name).folder, ignore_errors=True)
+            self.clear_draft(name)
 
     def take_back(self, name: str, ordered: Record, before: Record | Unreadable | None) -> None:
         """Undo a definition, unless somebody has ordered another since."""
@@ -181,7 +179,7 @@ class Shelf:
         self.update(name, lambda record: record.changed(**earlier))
 
     def start_epoch(self) -> None:
-        with self._locked():
+        with self.locked():
             replace_file(self._work / ".epoch", new_token().encode())
 
     def last_round(self) -> float:
@@ -192,10 +190,8 @@ class Shelf:
             return 0.0
 
     def begin_round(self) -> None:
-        with self._locked():
+        with self.locked():
             (self._work / ".round").touch()
-
-    # Faults
 
     def fail(self, name: str, begun: Record, error: Exception) -> None:
         def failed(record: Record) -> Record:
@@ -212,89 +208,17 @@ class Shelf:
             if isinstance(record := self.find(name), Record):
                 self._records[name] = self._records[name][0], failed(record)
 
-    def discard(self, name: str, current: Current, damage: DamagedError) -> None:
-        """Have a damaged version learned again. If it is no longer current, it was just cleared away."""
+    # Writing
 
-        def discarded(record: Record) -> Record:
-            if record.current is None or record.current.id != current.id:
-                return record
-            log.warning("%s. The model %s is learned again.", damage, name)
-            return record.to_learn(current=None, damage=str(damage))
-
-        try:
-            self.update(name, discarded)
-        except NotFoundError:
-            pass
-        except LearningError as error:
-            raise LearningError(f"{damage}. {error}") from error
-
-    def recover(self, name: str, damage: DamagedError) -> bool:
-        """Replace a damaged record by the definition in the latest version that can be read, and learn that again."""
-        with self._locked():
-            if not isinstance(self.find(name), DamagedError):
-                return True
-            for number in self._numbers(name):
-                with suppress(DamagedError, NewerFormatError):
-                    definition = Version(self.folder / name / str(number)).summary()["definition"]
-                    record = Record(definition=Definition.parse(definition), last_number=number)
-                    log.warning("%s. The model %s is learned again.", damage, name)
-                    self._write(name, record.to_learn(damage=str(damage)))
-                    return True
-        return False
-
-    # Versions
-
-    def publish(
-        self,
-        name: str,
-        begun: Record,
-        inputs: Inputs,
-        parts: tuple[Mapping[str, Any], Any, Mapping[str, Any]],
-        keep: int,
-    ) -> None:
-        """Make a summary, JSON and arrays the current version, unless they are no longer wanted. Hold the seat."""
-        draft = self._draft(name)
-        shutil.rmtree(draft.folder, ignore_errors=True)
-        try:
-            with self._writing():
-                draft.write(*parts)
-            with self._locked():
-                record = self.find(name)
-                if not isinstance(record, Record) or record.supersedes(begun):
-                    return
-                self._refuse_newer(name)
-                current = Current(number=record.last_number + 1, id=new_token())
-                # Folders that no record ever named, or whose files were damaged
-                self._clear(name, lambda number: record.current is None or number >= current.number)
-                draft.move(self.version(name, current).folder)
-                refresh_order = None if record.refresh_order == begun.refresh_order else record.refresh_order
-                self._write(
-                    name,
-                    Record(
-                        definition=record.definition,
-                        inputs=inputs,
-                        refresh_order=refresh_order,
-                        current=current,
-                        last_number=current.number,
-                    ),
-                )
-                self._clear(name, lambda number: number <= current.number - keep)
-        finally:
-            shutil.rmtree(draft.folder, ignore_errors=True)
-
-    def _draft(self, name: str) -> Version:
+    def draft(self, name: str) -> Version:
         return Version(self._work / f"{name}.draft")
 
-    def _numbers(self, name: str) -> list[int]:
-        return sorted(
-            (int(path.name) for path in (self.folder / name).iterdir() if path.name.isdecimal()), reverse=True
-        )
+    def clear_draft(self, name: str) -> None:
+        """Remove what a learner left when it was killed."""
+        if not self.seat(name).is_taken():
+            shutil.rmtree(self.draft(name).folder, ignore_errors=True)
 
-    def _clear(self, name: str, unwanted: Callable[[int], bool]) -> None:
-        for number in filter(unwanted, self._numbers(name)):
-            shutil.rmtree(self.folder / name / str(number), ignore_errors=True)
-
-    def _refuse_newer(self, name: str) -> None:
+    def refuse_newer(self, name: str) -> None:
         record = self.find(name)
         if isinstance(record, NewerFormatError):
             raise UsageError(str(unreadable(name, record)))
@@ -306,19 +230,20 @@ class Shelf:
             except DamagedError:
                 pass
 
-    def _write(self, name: str, record: Record) -> None:
+    def write(self, name: str, record: Record) -> None:
+        """The caller holds the lock."""
         replace_file(self.folder / name / _RECORD, record.model_dump_json(indent=2).encode())
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with self._writing():
+    def locked(self) -> Iterator[None]:
+        with self.writing():
             self._work.mkdir(parents=True, exist_ok=True)
             with (self._work / ".lock").open("ab") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 yield
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +13,8 @@ from ...grammar.tree import Term
 from ..errors import DeadlineError, LimitError, StoreError
 from ..settings import Settings
 from ..stores.base import Dataset, Request, Row, Store
+from ..stores.connection import RefusedError
+from ..stores.requests import values
 from .executors import in_order
 
 if TYPE_CHECKING:
@@ -59,6 +62,18 @@ class Source:
         counted = f"{{ SELECT {groups} (COUNT({of}) AS ?n) {{ {pattern} }} {grouping} {having} }}"
         rows = cast(list[tuple[Term, ...]], self.select(Request((*by, "n"), counted)))
         return {row[:-1]: int(row[-1].split('"')[1]) for row in rows if None not in row}
+
+    def counts_for(
+        self, variable: str, terms: Sequence[Term], pattern: str, by: Sequence[str], *, above: int = 0
+    ) -> Counter[tuple[Term, ...]]:
+        """Like `counts`, where the variable is one of these terms. They go in parts if the store refuses so many."""
+        try:
+            return Counter(self.counts(f"{values(variable, terms)} {pattern}", by, above=above))
+        except RefusedError:
+            if len(terms) == 1:
+                raise
+        halves = terms[: len(terms) // 2], terms[len(terms) // 2 :]
+        return sum((self.counts_for(variable, half, pattern, by, above=above) for half in halves), Counter())
 
     def split(self, terms: Sequence[Term]) -> Iterator[Sequence[Term]]:
         size = self.settings.store_batch

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...models.store import DamagedError, NewerFormatError
-from ..errors import NotFoundError, WithProbError
+from ..errors import LearningError, NotFoundError, WithProbError
 from .record import Record
 from .shelf import Shelf, Unreadable, unreadable
+from .versions import discard, recover
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,14 @@ class Standing:
         """Damage that comes to light here has the model learned again."""
         if record is None:
             raise NotFoundError(shelf.describe_absence(name))
-        if isinstance(record, DamagedError) and shelf.recover(name, record):
+        try:
+            return cls._of_record(shelf, name, record)
+        except LearningError as error:  # the damage could not be mended
+            return cls(name, None, fault=error)
+
+    @classmethod
+    def _of_record(cls, shelf: Shelf, name: str, record: Record | Unreadable) -> "Standing":
+        if isinstance(record, DamagedError) and recover(shelf, name, record):
             return cls.of(shelf, name, shelf.find(name))
         if not isinstance(record, Record):
             return cls(name, None, fault=unreadable(name, record))
@@ -36,7 +44,7 @@ class Standing:
         except NewerFormatError as error:
             return cls(name, None, fault=unreadable(name, error))
         except DamagedError as error:
-            shelf.discard(name, record.current, error)
+            discard(shelf, name, record.current, error)
             return cls.of(shelf, name, shelf.find(name))
 
     @property

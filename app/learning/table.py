@@ -1,15 +1,14 @@
 """Triples gathered as integers, so that tens of millions fit in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...grammar.tree import Term
+from ...models.arrays import Ids, Mask, flags, pair_keys, run_starts
 
-Ids: TypeAlias = NDArray[np.int32]
 Triple: TypeAlias = tuple[Term, Term, Term]
 
 
@@ -34,11 +33,20 @@ class Table:
     def number(self, terms: Iterable[Term]) -> Ids:
         return np.fromiter(map(self._numbers.__getitem__, terms), np.int32)
 
-    def flags(self, terms: Iterable[Term]) -> NDArray[np.bool_]:
-        """For each term of the table, whether it is among these."""
-        flags = np.zeros(len(self), np.bool_)
-        flags[[self._numbers[term] for term in terms if term in self._numbers]] = True
-        return flags
+    def names(self, ids: Ids) -> list[Term]:
+        """Sorted, so that batches do not depend on the order of a store's rows."""
+        terms = self.terms()
+        return sorted(terms[number] for number in ids.tolist())
+
+    def mark(self, ids: Ids) -> Mask:
+        """For each term of the table, whether it has one of these numbers."""
+        return flags(ids, len(self))
+
+    def among(self, terms: Iterable[Term]) -> Mask:
+        return self.mark(self.number([term for term in terms if term in self._numbers]))
+
+    def where(self, test: Callable[[Term], bool]) -> Mask:
+        return np.fromiter(map(test, self._numbers), np.bool_, len(self))
 
     def add(self, triples: Sequence[Triple]) -> None:
         self._parts.append(self.number(chain.from_iterable(triples)).reshape(-1, 3))
@@ -49,14 +57,12 @@ class Table:
             self._parts = [np.concatenate(self._parts)]
         return self._parts[0]
 
-    def keep(self, wanted: NDArray[np.bool_]) -> None:
+    def keep(self, wanted: Mask) -> None:
         if not wanted.all():
             self._parts = [self.triples()[wanted]]
 
     def drop_repeats(self) -> None:
         triples = self.triples()
-        pairs = triples[:, 0].astype(np.int64) << 32 | triples[:, 2]
-        triples = triples[np.lexsort((triples[:, 1], pairs))]
-        del pairs
+        triples = triples[np.lexsort((triples[:, 1], pair_keys(triples[:, 0], triples[:, 2])))]
         self._parts = [triples]
-        self.keep(np.concatenate([np.ones(min(1, len(triples)), np.bool_), (triples[1:] != triples[:-1]).any(axis=1)]))
+        self.keep(run_starts(triples[:, 0]) | run_starts(triples[:, 1]) | run_starts(triples[:, 2]))

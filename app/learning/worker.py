@@ -22,7 +22,7 @@ def main() -> None:
     from .catalog import Catalog
 
     try:
-        Catalog(open_store(sources, settings), sources, settings).ensure(name)
+        Catalog(open_store(sources, settings), sources, settings, obey=True).ensure(name)
     except WithProbError as error:
         sys.stdout.buffer.write(pickle.dumps(type(error)(str(error)[:4000])))
         sys.exit(1)

@@ -1,6 +1,7 @@
 import pytest
 
 from support.clubs import PREFIXES, ex
+from support.faulty import faulty_store
 from support.servers import oxigraph, virtuoso
 from withprob.app.errors import LimitError, UsageError
 from withprob.app.learning import Definition, edges
@@ -158,6 +159,42 @@ def test_every_store_gives_the_same_facts(open_catalog, file, servers, fields, s
 
     for source in (file, *(server.url for server in servers)):
         assert spelled(read(open_catalog(source, **settings), **fields).facts) == expected
+
+
+@pytest.mark.parametrize("fields", [{}, {"population": "?key :home []"}])
+def test_a_store_that_takes_few_terms_and_silently_cuts_its_answers_gives_the_same_facts(
+    open_catalog, tmp_path, fields
+):
+    text = PREFIXES + " ".join(
+        f":p{n} :home [ :city :c{n % 10} ] ; :knows :p{n + 1} . :q{n} :sees :p{n} ." for n in range(70)
+    )
+    (tmp_path / "data.ttl").write_text(text)
+
+    with faulty_store(text, cap=25, max_terms=60) as server:
+        found = spelled(read(open_catalog(server.url), **fields).facts)
+
+    assert found == spelled(read(open_catalog(tmp_path / "data.ttl"), **fields).facts)
+
+
+def test_a_predicted_transitive_property_is_closed_whichever_way_it_is_stored(open_catalog, tmp_path):
+    file = tmp_path / "data.ttl"
+    axioms = ":within a owl:TransitiveProperty ; owl:inverseOf :holds . :m a :Member ."
+    file.write_text(PREFIXES + axioms + ":a :holds :m . :a :within :b . :c :holds :b . :y :within :x . :x :within :m .")
+
+    _, triples = spelled(read(open_catalog(file), key=":Member", predict=[":holds"]).facts)
+
+    assert {("m", "within", "c"), ("m", "holds", "y")} <= set(triples)
+
+
+def test_a_huge_class_of_values_is_passed_over_with_a_note(open_catalog, tmp_path):
+    file = tmp_path / "data.ttl"
+    peers = " ".join(f":film{n} a :Film . :book{n % 3} a :Book ." for n in range(20))
+    file.write_text(PREFIXES + ":m a :Member ; :likes :film0, :book0 ." + peers)
+
+    reading = read(open_catalog(file, max_edges=10), key=":Member")
+
+    assert {s for s, _, _ in spelled(reading.facts)[1]} == {"m", "film0", "book0", "book1", "book2"}
+    assert [note.split()[0] for note in reading.notes] == [ex("Film")]
 
 
 def visitors(reading):
