@@ -1,4 +1,4 @@
-"""A glance at the data. Each request stops at a LIMIT and neither sorts nor counts, so a store's size does not matter."""
+"""A glance at the data. Each request stops at a LIMIT and neither sorts nor counts, so it is cheap on any store."""
 
 import time
 from collections import Counter

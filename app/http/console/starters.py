@@ -1,4 +1,4 @@
-"""Queries to begin with, made from the models at hand or else from a glance at the data. Nothing is learned for them."""
+"""Queries to begin with, made from the models at hand or else from a glance at the data. This starts no learning."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _CANDIDATES = 40
 
 # Pairs of a title and a query, each with places for terms.
 _OF_ONE = (
-    "$subject $property …, known and likely",
+    "$subject → $property: known and likely",
     """SELECT ?value ?p WHERE {
   $subject $property ?value WITH PROB ?p .
 }
@@ -37,7 +37,7 @@ _NEW = (
 LIMIT 50""",
 )
 _ONWARD = (
-    "$subject $property / $onward …, merged",
+    "$subject → $property → $onward: merged",
     """# DISTINCT gives the probability that at least one way leads to ?value.
 SELECT DISTINCT ?value ?p WHERE {
   $subject $property ?between WITH PROB ?p .

@@ -9,8 +9,10 @@ const PLOT = { left: 46, right: 428, top: 10, bottom: 175 };
 const BAR = 15;
 
 export function calibrationPlot(bands) {
-  const step = roundStep(Math.max(...bands.flatMap(({ expected, found }) => [expected, found])) / 4);
-  const y = (count) => PLOT.bottom - (count / (4 * step)) * (PLOT.bottom - PLOT.top);
+  const most = Math.max(1, ...bands.flatMap(({ expected, found }) => [expected, found]));
+  const step = roundStep(most / 5);
+  const ticks = Array.from({ length: Math.ceil(most / step) + 1 }, (_, at) => at * step);
+  const y = (count) => PLOT.bottom - (count / ticks.at(-1)) * (PLOT.bottom - PLOT.top);
   const slot = (PLOT.right - PLOT.left) / bands.length;
 
   const gridLine = (count) => [
@@ -32,7 +34,7 @@ export function calibrationPlot(bands) {
   const plot = svg(
     "svg",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `Calibration. ${bands.map(described).join(" ")}` },
-    [0, 1, 2, 3, 4].map((steps) => gridLine(steps * step)),
+    ticks.map(gridLine),
     bands.map(pair),
     svg("text", { x: (PLOT.left + PLOT.right) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, "probability"),
   );
@@ -46,5 +48,5 @@ const described = ({ low, high, expected, found }) => `From ${low} to ${high}: $
 /** The least round whole number that is no smaller. */
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
-  return [1, 2, 3, 5, 10].map((factor) => factor * power).find((step) => step >= least);
+  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
 }

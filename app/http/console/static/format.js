@@ -11,5 +11,6 @@ export const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `
 /** An estimate is never rounded to 0 or 1. */
 export function likelihood(probability) {
   if (probability > 0.999) return ">0.999";
-  return probability < 0.001 ? probability.toExponential(1) : probability.toFixed(3);
+  if (probability < 0.0001) return probability.toExponential(1);
+  return probability.toFixed(probability < 0.001 ? 4 : 3);
 }

@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 import { closeModelsPage, openModelsPage } from "./models-page.js";
-import { openQueryPage, survey } from "./query-page.js";
+import { followLink, survey } from "./query-page.js";
 import "./theme.js";
 
 function route() {
@@ -12,11 +12,12 @@ function route() {
     byId(`to-${name}`).ariaCurrent = name === chosen ? "page" : null;
   }
   if (chosen === "models") {
-    survey().then(openModelsPage); // the cards need the prefixes, and the form the classes
+    openModelsPage();
   } else {
     closeModelsPage();
-    openQueryPage();
+    followLink();
   }
+  survey();
 }
 
 addEventListener("hashchange", route);

@@ -39,10 +39,11 @@ function bodyView(card) {
   const shorten = shortener();
   const short = (text) => text.replace(/<([^<>\s]*)>/g, (_, iri) => shorten(iri));
   const entries = [...definitionEntries(card.definition, short), ...(card.version === null ? [] : versionEntries(card))];
+  const item = ([name, value]) => (value ? h("div", {}, h("dt", {}, name), h("dd", {}, value)) : null);
   return [
     card.error && message("error", h("pre", {}, card.error)),
     card.notes.map((note) => message("notice", note)),
-    h("dl", {}, entries.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    h("dl", {}, entries.map(item)),
     card.properties && qualityView(card.properties, short),
   ];
 }
@@ -61,7 +62,9 @@ const versionEntries = (card) => [
   ["Members", whole(card.members) + (card.sample < card.members ? `, ${whole(card.sample)} sampled` : "")],
   ["Read", counted(card.facts, "fact")],
   ["Method", card.method + (card.rank ? `, rank ${card.rank}` : "")],
-  ["Version", `${card.version}, ${size(card.bytes)}, made in ${duration(card.seconds)}`],
+  ["Version", card.version],
+  ["Size", size(card.bytes)],
+  ["Took", duration(card.seconds)],
   ["Learned", moment(card.learned)],
   ["Refreshed", card.refreshed && moment(card.refreshed)],
 ];

@@ -4,6 +4,7 @@ import { defineModel } from "./definition-form.js";
 import { confirmed } from "./dialogs.js";
 import { announce, byId, failure, h, replace } from "./dom.js";
 import { ModelCard } from "./model-card.js";
+import { loadPrefixes } from "./prefixes.js";
 import { modelCards, request } from "./server.js";
 
 const POLL_MS = { learning: 500, idle: 5000 };
@@ -23,9 +24,7 @@ const actions = {
   },
 };
 
-export function openModelsPage() {
-  return poll({ quiet: false });
-}
+export const openModelsPage = () => poll({ quiet: false });
 
 export function closeModelsPage() {
   polling?.abort();
@@ -37,7 +36,7 @@ async function poll({ quiet = true } = {}) {
   const { signal } = (polling = new AbortController());
   let isLearning = false;
   try {
-    const models = await modelCards({ quiet, signal });
+    const [models] = await Promise.all([modelCards({ quiet, signal }), quiet || loadPrefixes()]);
     show(models);
     isLearning = models.some(({ state }) => state === "learning");
   } catch (problem) {

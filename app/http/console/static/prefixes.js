@@ -4,12 +4,21 @@ import { prefixesIn } from "./lexer.js";
 import { json } from "./server.js";
 
 let known = new Map();
+let loading = null;
 
-/** Gives the data's own. */
-export async function loadPrefixes() {
-  const [wellKnown, own] = await Promise.all([json("console/well-known-prefixes"), json("prefixes")]);
-  known = new Map(Object.entries({ ...wellKnown, ...own }));
-  return own;
+/** Loads them once, or again after a failure, and gives the data's own. */
+export function loadPrefixes() {
+  loading ??= Promise.all([json("console/well-known-prefixes"), json("prefixes")]).then(
+    ([wellKnown, own]) => {
+      known = new Map(Object.entries({ ...wellKnown, ...own }));
+      return own;
+    },
+    (problem) => {
+      loading = null;
+      throw problem;
+    },
+  );
+  return loading;
 }
 
 export const declaration = (prefix) => `PREFIX ${prefix}: <${known.get(prefix)}>\n`;

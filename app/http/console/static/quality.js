@@ -55,7 +55,7 @@ function detailView(entry, short) {
   const cells = (scores) => Object.keys(MEASURES).map((key) => h("td", {}, scores[key].toFixed(3)));
   const row = (title, scores) => h("tr", {}, h("th", { scope: "row" }, title), cells(scores));
   const head = h("tr", {}, h("td", {}, `${whole(entry.held_out)} held out`), Object.values(MEASURES).map((title) => h("th", {}, title)));
-  const aliases = entry.aliases.length > 0 && `, also as ${entry.aliases.map(short).join(", ")}`;
+  const aliases = entry.aliases.length > 0 && [" and ", h("code", {}, entry.aliases.map(short).join(", "))];
   return [
     h("h3", {}, "Calibration of ", h("code", {}, short(entry.property)), aliases),
     entry.note && message("notice", entry.note),

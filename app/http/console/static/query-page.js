@@ -6,6 +6,7 @@ import { Editor } from "./editor.js";
 import { showPrefixes, showStarters } from "./guide.js";
 import { prefixesIn } from "./lexer.js";
 import { fieldsIn, fragmentOf } from "./link.js";
+import { listModels, offersChoice, setOptions } from "./options.js";
 import { declaration, loadPrefixes, missingDeclarations } from "./prefixes.js";
 import { progressView } from "./progress.js";
 import { modelCards } from "./server.js";
@@ -15,55 +16,34 @@ import { closeWhy } from "./why.js";
 const form = byId("query-form");
 const outcome = byId("outcome");
 const editor = new Editor(byId("query"), byId("highlighted"));
-const HINT = "Add WITH PROB ?p to a triple, and it matches what is likely as well as what is known.";
 let running = null;
-let prefixes = null;
 let surveyedVersions = null;
 
-const formFields = () => Object.fromEntries(new FormData(form));
-const hint = (text) => replace(outcome, h("p", { class: "hint" }, text));
-
 /** A link's query is not run unasked: it could be costly, or start learning. */
-export async function openQueryPage() {
+export function followLink() {
   const linked = fieldsIn(location.hash);
-  if (linked && location.hash !== byId("to-query").hash) {
-    stop();
-    closeWhy();
-    byId("to-query").hash = location.hash;
-    editor.text = linked.query;
-    setOptions(linked);
-    hint("This query came with the link. Run it when you are ready.");
-  }
-  await survey();
+  if (!linked || location.hash === byId("to-query").hash) return;
+  byId("to-query").hash = location.hash;
+  editor.rewrite(linked.query);
+  setOptions(linked);
+  rest("This query came with the link. Run it when you are ready.");
 }
 
 /** Bring what the page knows of the data and the models up to date. */
 export async function survey() {
   try {
-    prefixes ??= loadPrefixes();
-    showPrefixes(await prefixes, declare);
-    const cards = await modelCards();
+    const [prefixes, cards] = await Promise.all([loadPrefixes(), modelCards()]);
     const versions = JSON.stringify(cards.map(({ name, version }) => [name, version]));
     if (versions === surveyedVersions) return;
-    surveyedVersions = versions;
-    listModels(cards.map(({ name }) => name), form.model.value);
+    showPrefixes(prefixes, declare);
+    listModels(cards.map(({ name }) => name));
     const [first] = await showStarters(start);
-    if (first && !editor.text) editor.text = first.query;
+    surveyedVersions = versions;
+    if (!editor.text) editor.text = first.query;
   } catch (problem) {
-    prefixes = null;
+    surveyedVersions = null;
     replace(byId("starters"), failure(problem));
   }
-}
-
-function listModels(names, chosen) {
-  const options = [...new Set(["", ...names, chosen])].map((value) => h("option", { value }, value || "any"));
-  replace(form.model, options).value = chosen;
-}
-
-function setOptions({ model = "", infer = "", cutoff = "" }) {
-  listModels(Array.from(form.model.options, ({ value }) => value), model);
-  form.infer.value = infer;
-  form.cutoff.value = cutoff;
 }
 
 function declare(prefix) {
@@ -72,19 +52,16 @@ function declare(prefix) {
 
 function start({ query, marked, model }, learns) {
   editor.rewrite(query);
-  const isOnlyModel = form.model.options.length <= 2;
-  setOptions(marked && model && !isOnlyModel ? { model } : {});
-  if (!learns) return run();
-  stop();
-  closeWhy();
-  hint("Running this first learns a model of all the data. To learn from a part of it, define a model under Models.");
+  setOptions(marked && model && offersChoice() ? { model } : {});
+  if (learns) rest("Running this first learns a model of all the data. For a part of it, define one under Models.");
+  else run();
 }
 
 async function completedFields() {
-  await prefixes?.catch(() => {}); // the query may well declare its own
+  await loadPrefixes().catch(() => {}); // the query may well declare its own
   const declarations = missingDeclarations(editor.text);
   if (declarations) editor.prepend(declarations);
-  const fields = formFields();
+  const fields = Object.fromEntries(new FormData(form));
   byId("to-query").hash = fragmentOf(fields);
   if (location.hash !== fragmentOf(fields)) history.pushState(null, "", fragmentOf(fields));
   return fields;
@@ -92,7 +69,7 @@ async function completedFields() {
 
 async function run(extra = {}) {
   if (!editor.text.trim()) return editor.focus();
-  stop();
+  running?.abort();
   closeWhy();
   const { signal } = (running = new AbortController());
   setBusy(true);
@@ -102,7 +79,7 @@ async function run(extra = {}) {
     const answer = await awaitAnswer(fields, signal, (cards) => signal.aborted || showLearning(cards));
     if (signal.aborted) return;
     replace(outcome, answerView(answer));
-    if (answer.models.length || !prefixes) survey();
+    if (answer.models.length || !surveyedVersions) survey();
   } catch (problem) {
     if (signal.aborted) return;
     replace(outcome, failure(problem));
@@ -111,9 +88,12 @@ async function run(extra = {}) {
   setBusy(false);
 }
 
-function stop() {
+/** Stop the query, if one runs, and show a hint in place of an answer. */
+function rest(hint) {
   running?.abort();
+  closeWhy();
   setBusy(false);
+  replace(outcome, h("p", { class: "hint" }, hint));
 }
 
 function setBusy(busy) {
@@ -150,8 +130,5 @@ byId("query-page").addEventListener("keydown", (event) => {
 });
 byId("plan").addEventListener("click", () => run({ plan: true }));
 byId("share").addEventListener("click", share);
-byId("stop").addEventListener("click", () => {
-  stop();
-  hint("Stopped. A model that was being learned goes on learning.");
-});
-hint(HINT);
+byId("stop").addEventListener("click", () => rest("Stopped. If a model was being learned, that goes on."));
+rest("Add WITH PROB ?p to a triple, and it matches what is likely as well as what is known.");

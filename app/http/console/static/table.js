@@ -20,7 +20,7 @@ export function tableView({ variables, probabilities }, rows, terms, explain) {
 
   function content(row, name) {
     if (!row[name]) return null;
-    if (!probabilities.includes(name)) return terms.view(row[name]);
+    if (!probabilities.includes(name)) return terms.view(row[name], { linked: true });
     const probability = Number(row[name].value);
     if (probability === 1) return factView();
     const onclick = ({ currentTarget }) => explain(row, name, currentTarget.closest("td"));

@@ -5,6 +5,7 @@ import { inquire } from "./server.js";
 import { isNumber, toNTriples } from "./terms.js";
 
 const WEB_ADDRESS = /^https?:\/\//i;
+const ASKABLE = /^[a-z][a-z0-9+.-]*:[^\0- <>"{}|^`\\]*$/i; // some stores hold IRIs that no query can name
 const LONGEST = 2000;
 const SECONDS_FOR_LABELS = 10;
 
@@ -17,8 +18,14 @@ export class TermViews {
     this.#shorten = shorten;
   }
 
-  view(term) {
-    if (term.type === "uri") return this.#named(h("span", { class: "term", "data-iri": term.value, title: term.value }));
+  /** If it is to be `linked`, an IRI that is a web address leads there. */
+  view(term, { linked = false } = {}) {
+    if (term.type === "uri") {
+      const name = h("code", {}, this.#shorten(term.value));
+      const link = { href: term.value, target: "_blank", rel: "noreferrer", tabindex: -1 };
+      const content = linked && WEB_ADDRESS.test(term.value) ? h("a", link, name) : name;
+      return this.#named(h("span", { class: "term", "data-iri": term.value, title: term.value }, content));
+    }
     if (term.type === "bnode" || term.type === "triple") return h("code", { class: "muted" }, toNTriples(term));
     const { value, datatype, "xml:lang": language } = term;
     const kind = language ? `@${language}` : datatype && !isNumber(term) && this.#shorten(datatype);
@@ -30,7 +37,8 @@ export class TermViews {
   /** Fetch the labels that the IRIs in an element lack, and put them in. */
   async label(element) {
     const views = [...element.querySelectorAll("[data-iri]")];
-    const lacking = [...new Set(views.map((view) => view.dataset.iri))].filter((iri) => !this.#labels.has(iri));
+    const iris = new Set(views.map((view) => view.dataset.iri));
+    const lacking = [...iris].filter((iri) => ASKABLE.test(iri) && !this.#labels.has(iri));
     if (!lacking.length) return;
     const fields = [["timeout", SECONDS_FOR_LABELS], ...lacking.map((iri) => ["term", `<${iri}>`])];
     const found = await inquire("labels", fields, { quiet: true }).catch(() => null);
@@ -45,10 +53,7 @@ export class TermViews {
   }
 
   #named(view) {
-    const { iri } = view.dataset;
-    const label = this.#labels.get(iri);
-    const name = h("code", {}, this.#shorten(iri));
-    const link = WEB_ADDRESS.test(iri) && h("a", { href: iri, target: "_blank", rel: "noreferrer", tabindex: -1 }, name);
-    return replace(view, label && [h("bdi", { class: "label" }, label.slice(0, LONGEST)), " "], link || name);
+    const label = this.#labels.get(view.dataset.iri);
+    return replace(view, label && [h("bdi", { class: "label" }, label.slice(0, LONGEST)), " "], view.lastChild);
   }
 }
