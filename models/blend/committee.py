@@ -10,11 +10,10 @@ from ..arrays import Floats, Ids, distinct, locate
 from .examples import Examples
 from .network import Network
 from .training import train
-from .tune import T
 from .workers import spread
 
-NETWORKS = T("NETS", 4)
-HOPELESS = T("HOPE", -7.0)
+NETWORKS = 4
+HOPELESS = -7.0
 """Log-odds under which the first network's word is final. Most candidates end here."""
 CHUNK = 2048
 """Pairs scored at once: few enough to stay in the processor's cache."""

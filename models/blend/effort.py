@@ -6,9 +6,8 @@ import numpy as np
 
 from ..arrays import Doubles, Floats, Integers
 from .table import Table
-from .tune import T
 
-PAIRS, PAIRS_PER_FACT, MOST_PAIRS = T("BUDGET", 2_500_000), 30, 12_000_000
+PAIRS, PAIRS_PER_FACT, MOST_PAIRS = 2_500_000, 30, 12_000_000
 """The budget of candidates, for all relations together."""
 
 
@@ -28,7 +27,7 @@ class Effort:
         counts = np.sort(table.counts).astype(np.float64)
         too_many = counts[np.cumsum(counts**2) > steps + 10 * table.ones.nnz]
         hub = max(50, int(too_many[0]) - 1) if len(too_many) else table.size
-        return cls(steps, hub, neighbours=int(np.clip(2e6 / table.size, 5, T("NB", 100))))
+        return cls(steps, hub, neighbours=int(np.clip(2e6 / table.size, 5, 100)))
 
 
 def shortlist_depth(facts: int, cells: Integers, claims: Doubles) -> float:

@@ -6,9 +6,8 @@ import numpy as np
 
 from ..arrays import Floats, Ids, Mask, ids_of
 from .signals import Scene
-from .tune import T
 
-PLAUSIBLE = T("PLAUS", 0.04)
+PLAUSIBLE = 0.04
 FEW_CANDIDATES = 300
 
 
@@ -29,7 +28,7 @@ def plausible(scene: Scene, slot: int, candidates: Mask) -> End:
     likely = (has + likeness >= PLAUSIBLE) | (candidates.sum() <= FEW_CANDIDATES)
     # A node with no facts at all has nothing to go by. While fitting, it would give away that one was hidden.
     nodes = ids_of(candidates & likely & (scene.popularity > 0))
-    return End(slot, nodes, (degrees + likeness + 0.01)[nodes].astype(np.float32) ** T("CLAIM", 0.5))
+    return End(slot, nodes, (degrees + likeness + 0.01)[nodes].astype(np.float32) ** 0.5)
 
 
 def node_features(scene: Scene, end: End, other: End) -> list[Floats]:

@@ -8,7 +8,6 @@ from .paths import Walks
 from .product import Product
 from .signals import Scene
 from .table import ITSELF
-from .tune import T
 
 
 class Evidence:
@@ -30,9 +29,6 @@ class Evidence:
         """The signals whose sum picks the pairs that are worth a closer look."""
         self._subject_features = _end_features(scene, subjects, objects, self.guides)
         self._object_features = _end_features(scene, objects, subjects, [guide.transposed() for guide in self.guides])
-        degrees = [table.degree(end.slot) for end in (subjects, objects)]
-        facts = degrees[0].sum() + 1
-        self._constants = np.log([facts, *(facts / (np.count_nonzero(degree) + 1) for degree in degrees)])
 
     def row_lengths(self, subjects: Ids) -> Doubles:
         """A bound on the entries that any one signal has in each subject's row."""
@@ -58,7 +54,6 @@ class Evidence:
                 self._subject_features.take(rows, axis=1),
                 self._object_features.take(columns, axis=1),
                 subjects == objects,
-                np.broadcast_to(self._constants[:, None], (len(self._constants), len(rows))),
             ],
             dtype=np.float32,
         )
@@ -85,4 +80,4 @@ def _end_features(scene: Scene, end: End, other: End, products: list[Product]) -
 
 def _squash(scores: Floats) -> Floats:
     """Like a logarithm, but defined at and below zero."""
-    return np.copysign(np.log1p(np.abs(scores) * np.float32(T("SQ", 300.0))), scores)
+    return np.copysign(np.log1p(np.abs(scores) * np.float32(300.0)), scores)

@@ -9,10 +9,10 @@ from ..graph import Relation
 from ..holdout import HoldOut
 from .candidates import Pairs
 from .jobs import Job
-from .tune import T
 
-OTHERS_PER_HIDDEN = T("NEG", 20)
+OTHERS_PER_HIDDEN = 20
 FEWEST_OTHERS = 200
+MOST_HIDDEN = 15_000
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,10 @@ def of_sample(hold_out: HoldOut, seed: int, job: Job) -> tuple[Pairs, Examples] 
 def _draw(job: Job, pairs: Pairs, facts: Relation, seed: int) -> Examples:
     """The pairs that look best are the likeliest to be drawn, since they are the ones to be told from facts."""
     hidden = facts.holds(pairs.subjects, pairs.objects)
-    appeal = (pairs.rough + 1e-3) ** T("APPEAL", 0.75)
+    appeal = (pairs.rough + 1e-3) ** 0.75
     chances = np.minimum(1, appeal * ((FEWEST_OTHERS + OTHERS_PER_HIDDEN * hidden.sum()) / appeal.sum()))
-    drawn = hidden | (scramble(pair_keys(pairs.subjects, pairs.objects), seed) < chances)
+    share = min(1, MOST_HIDDEN / (hidden.sum() + 1))
+    drawn = scramble(pair_keys(pairs.subjects, pairs.objects), seed) < share * np.where(hidden, 1, chances)
     return Examples(
         job.read(_unchanged, pairs[drawn]),
         np.full(drawn.sum(), job.evidence.subjects.slot, np.int32),

@@ -19,7 +19,6 @@ from .jobs import Job, Jobs
 from .matrices import renumber
 from .signals import Scene, Signals
 from .table import Slots, Table, assign_slots
-from .tune import T
 
 FEWEST_HIDDEN = 20
 MOST_FOLDS = 4
@@ -96,7 +95,7 @@ def _rehearse(
 def _fold_count(task: Task) -> int:
     """The fewer the facts, the more hold-outs it takes to have enough of them hidden, and the less each one costs."""
     facts = sum(len(task.graph.relations[target.name]) for target in task.targets)
-    return T("FOLDS", 0) or int(np.clip(100_000 / facts, 1, MOST_FOLDS))
+    return int(np.clip(100_000 / facts, 1, MOST_FOLDS))
 
 
 def _fit_signals(task: Task, table: Table, slots: Slots, executor: Executor | None) -> Signals:

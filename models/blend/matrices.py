@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from ..arrays import Floats, Integers, Mask, Sparse, distinct, pair_keys
+from ..arrays import Doubles, Floats, Integers, Mask, Sparse, distinct, pair_keys
 
 
 def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Floats | None = None) -> Sparse:
@@ -17,7 +17,7 @@ def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Fl
 
 
 def lengths(source: Sparse) -> Integers:
-    return np.diff(source.indptr)
+    return np.asarray(np.diff(source.indptr))
 
 
 def row_numbers(source: Sparse) -> Integers:
@@ -67,11 +67,11 @@ def entries(source: Sparse, rows: Integers, columns: Integers) -> Floats:
     return np.asarray(source[rows, columns])
 
 
-def runs(costs: Integers | Floats, limit: float) -> Iterator[slice]:
+def runs(costs: Integers | Doubles, limit: float) -> Iterator[slice]:
     """Cut a sequence into consecutive runs that each cost about `limit`."""
     total = np.cumsum(costs, dtype=np.float64)
-    cuts = np.searchsorted(total, np.arange(limit, total[-1], limit), "right") if len(total) else []
-    for start, stop in pairwise(sorted({0, *map(int, cuts), len(total)})):
+    cuts = np.searchsorted(total, np.arange(limit, total.max(initial=0), limit), "right")
+    for start, stop in pairwise(sorted({0, *cuts.tolist(), len(total)})):
         yield slice(start, stop)
 
 

@@ -6,32 +6,21 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Sparse
+from ..arrays import Sparse
 from .effort import Effort
 from .matrices import keep, largest_per_row, lengths, row_numbers, runs, with_values
 from .table import ITSELF, Table
-from .tune import T
 from .workers import spread
-
-
-def rarity(table: Table) -> Floats:
-    """The weight of each column."""
-    weights = np.log1p(table.size / np.maximum(table.counts, 1)) ** T("IDF", 1.0) * (table.column_slots != ITSELF)
-    return np.asarray(weights, np.float32)
-
-
-def norms(ones: Sparse, weights: Floats) -> Floats:
-    """The lengths of weighted rows, a little longer than they are, so that one shared fact makes no twins."""
-    return np.asarray(np.sqrt(ones @ weights**2 + T("SHRINK", 1.0) * weights.max() ** 2 + 1e-6), np.float32)
 
 
 def similar_nodes(table: Table, effort: Effort, executor: Executor | None) -> Sparse:
     """Nodes by nodes: each one's cosine with the few that are most like it."""
-    weights = rarity(table)
-    scale = 1 / norms(table.ones, weights)
+    weights = np.log1p(table.size / np.maximum(table.counts, 1), dtype=np.float32) * (table.column_slots != ITSELF)
+    # Rows count as a little longer than they are, so that one shared fact makes no twins.
+    scale = 1 / np.sqrt(table.ones @ weights**2 + np.log1p(table.size) ** 2).astype(np.float32)
     shared = keep(table.ones, ((table.counts > 1) & (table.counts <= effort.hub))[table.ones.indices])
     unit = with_values(shared, weights[shared.indices] * np.repeat(scale, lengths(shared)))
-    costs = np.minimum(shared @ table.counts.astype(np.float32), table.size) + 1
+    costs = np.minimum(shared @ table.counts.astype(np.float32), table.size).astype(np.float64) + 1
     blocks = spread(executor, partial(_nearest, unit, unit.T.tocsr(), effort.neighbours), list(runs(costs, 4e6)))
     return sparse.vstack(blocks, format="csr")
 

@@ -11,9 +11,8 @@ from scipy.special import expit
 
 from ..arrays import Floats, Integers
 from .examples import Examples
-from .tune import T
 
-WIDTHS = T("W1", 64), T("W2", 32)
+WIDTHS = 64, 32
 
 
 @dataclass(frozen=True)

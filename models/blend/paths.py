@@ -11,10 +11,9 @@ from ..arrays import Floats, Integers
 from .matrices import entries, largest_per_row, lengths, matrix, row_numbers, runs, with_values
 from .product import Product
 from .table import ITSELF, Table
-from .tune import T
 
-PATHS_TRIED = T("TRIED", 80)
-PATHS_KEPT = T("KEPT", 30)
+PATHS_TRIED = 80
+PATHS_KEPT = 30
 FACTS_READ = 300
 ROWS_READ = 600
 LEVELS = np.array([0, 0, 1, 2, 2, 3, 3, 3, 3, 4])
@@ -92,7 +91,8 @@ class Walks:
             joined = matrix(row_numbers(terms), self._paths[terms.indices], (len(places), len(self.slots)))
             return row_numbers(joined), joined.indices, joined.data
         paths, starts, ends, ways = self.ways(rows)
-        numbered = matrix(places, columns, (len(rows), self.product.right.shape[0]), np.arange(1.0, len(places) + 1))
+        shape = len(rows), self.product.right.shape[0]
+        numbered = matrix(places, columns, shape, np.arange(1, len(places) + 1, dtype=np.float32))
         numbers = entries(numbered, starts, ends)
         asked = np.flatnonzero(numbers)
         return numbers[asked].astype(np.intp) - 1, paths[asked], ways[asked]
@@ -119,7 +119,7 @@ def mine(table: Table, hub: int, seed: int, slots: tuple[int, int]) -> Paths:
         joined += np.bincount(cells, distinct, len(joined))
         right += np.bincount(cells, distinct * entries(known[run], places, columns), len(right))
     joined, right = joined.reshape(shape), right.reshape(shape)
-    overall = right.sum(axis=1) / (joined.sum(axis=1) + T("PRIOR", 5))
+    overall = right.sum(axis=1) / (joined.sum(axis=1) + 5)
     confidences = (right + 10 * overall[:, None]) / (joined + 10)
     density = known.nnz / max(1, len(subjects) * len(objects))
     gain = (right * np.log(np.maximum(confidences / max(density, 1e-12), 1)) * np.sqrt(confidences)).sum(axis=1)

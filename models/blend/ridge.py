@@ -8,14 +8,14 @@ from scipy import linalg, sparse
 from ..arrays import Floats, Integers, Mask, Sparse
 from .matrices import lengths, matrix, renumber, runs
 from .table import ITSELF, Table
-from .tune import T
 
-PENALTY = T("PENALTY", 30)
-PENALTY_PER_ONE = T("PPO", 0.15)
+PENALTY = 30
+PENALTY_PER_ONE = 0.15
 LARGEST_SYSTEM = 5000
+MOST_COLUMNS = 15_000
 ROWS_OUTSIDE_SAMPLE = 20_000
-WEIGHTS_PER_VALUE = T("WPV", 150)
-WEIGHTS_PER_FACT = T("WPF", 30)
+WEIGHTS_PER_VALUE = 150
+WEIGHTS_PER_FACT = 30
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,10 @@ def regress(table: Table, sampled: Mask, seed: int, slot: int) -> Sparse:
     ones = table.ones[_rows(table, sampled, seed, slot)]
     counts = np.bincount(ones.indices, minlength=table.width)
     columns = np.flatnonzero((counts >= 2) & (table.column_slots != ITSELF))
-    if min(ones.shape[0], len(columns)) > LARGEST_SYSTEM:
+    most_columns = LARGEST_SYSTEM if ones.shape[0] > LARGEST_SYSTEM else MOST_COLUMNS
+    if len(columns) > most_columns:
         worth = counts[columns] * np.where(table.column_slots[columns] == slot, 2, 1)
-        columns = np.sort(columns[np.argsort(-worth, kind="stable")[:LARGEST_SYSTEM]])
+        columns = np.sort(columns[np.argsort(-worth, kind="stable")[:most_columns]])
     ones, counts = ones[:, columns], counts[columns].astype(np.float32)
     outputs = np.flatnonzero(table.column_slots[columns] == slot)
     if len(outputs) == 0:

@@ -15,7 +15,6 @@ from .matrices import keep, lengths, with_values
 from .paths import Paths, mine
 from .ridge import Ridge, regress
 from .table import Slots, Table
-from .tune import T
 from .workers import spread
 
 
@@ -44,7 +43,7 @@ class Scene:
         self.similar = neighbours.similar_nodes(table, self.effort, executor)
         self.closeness = self.similar.max(axis=1).toarray()
         self.votes = neighbours.shares(self.similar, 1)
-        self.sharp_votes = neighbours.shares(self.similar, T("SHARP", 4))
+        self.sharp_votes = neighbours.shares(self.similar, 4)
         links = table.links()
         self.popularity = lengths(links)
         self.links = keep(links, (self.popularity <= self.effort.hub)[links.indices])

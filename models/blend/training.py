@@ -5,15 +5,14 @@ import numpy as np
 from ..arrays import Floats, Integers
 from .examples import Examples
 from .network import Network
-from .tune import T
 
-BATCH = T("BATCH", 512)
-EPOCHS = T("EPOCHS", 4.0)
-FEWEST_STEPS, MOST_STEPS = T("MINSTEPS", 200), T("MAXSTEPS", 10_000)
-RATE = T("LR", 0.006)
+BATCH = 512
+EPOCHS = 5
+FEWEST_STEPS, MOST_STEPS = 200, 10_000
+RATE = 0.006
 # Penalties weigh against the summed loss, so they matter most where facts are few.
-SHARED_PENALTY = T("L2", 10.0)
-OWN_PENALTY = T("OWN", 30.0)
+SHARED_PENALTY = 5
+OWN_PENALTY = 30
 
 
 def train(examples: Examples, chosen: Integers, relations: int, random: np.random.Generator) -> Network:
@@ -23,7 +22,7 @@ def train(examples: Examples, chosen: Integers, relations: int, random: np.rando
     start.last_bias[:] = np.log((hidden.sum() + 1) / (np.exp(examples.offsets[chosen][~hidden]).sum() + 1))
     weights, network = _flattened(start)
     shared, own = SHARED_PENALTY / len(chosen), OWN_PENALTY / len(chosen)
-    by_array = [shared, 0, shared, 0, shared, 0, own, own * T("OWNLAST", 3.0), own / 10]
+    by_array = [shared, 0, shared, 0, shared, 0, own, 3 * own, own / 10]
     penalties = np.repeat(np.array(by_array, np.float32), [array.size for array in start.arrays()])
 
     steps = int(np.clip(EPOCHS * len(chosen) / BATCH, FEWEST_STEPS, MOST_STEPS))
