@@ -43,7 +43,7 @@ def print_card(card: Card, prefixes: Mapping[str, str]) -> None:
     if learned := [entry for entry in properties if entry["learned"]]:
         write_text("")
         headings = ["property", "values", "facts", "held out", "NDCG", "popularity", "MRR"]
-        print_table(headings, [_quality_row(named(entry["property"]), entry) for entry in learned])
+        print_table(headings, [_quality_row(named([entry["property"], *entry["aliases"]]), entry) for entry in learned])
     if remarks := [*card["notes"], *_remarks(properties, named)]:
         write_text("".join(f"\n{visible(remark)}" for remark in remarks))
 

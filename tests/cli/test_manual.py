@@ -72,7 +72,8 @@ def test_commands_give_what_is_shown(page, checkout, withprob):
                 as_on_a_terminal = (
                     ["--format", "table"] if arguments[0] == "query" and "--format" not in arguments else []
                 )
-                out = withprob("", *arguments, *as_on_a_terminal).out
+                outcome = withprob("", *arguments, *as_on_a_terminal)
+                out = outcome.out + outcome.err
             else:
                 command = command.replace("http://127.0.0.1:8000", server.url)
                 out = subprocess.check_output([program("bash"), "-c", command], text=True)

@@ -18,7 +18,7 @@ def card(withprob, name="tastes"):
 def test_learn_shows_the_quality_beside_the_baseline(folder, withprob):
     out = withprob("learn clubs.ttl --name m --key :Person --predict :likes --predict :name --method svd --rank 4").out
     likes = next(entry for entry in card(withprob, "m")["properties"] if entry["learned"])
-    row = next(line for line in out.splitlines() if line.startswith(":likes")).split()
+    row = next(line for line in out.splitlines() if line.startswith((":likes", ":likedBy, ^:likes"))).split()
     assert row[-3:-1] == [f"{likes['quality']['ndcg']:.3f}", f"{likes['popularity']['ndcg']:.3f}"]
     assert "nothing to learn" in next(line for line in out.splitlines() if line.startswith(":name:"))
 
