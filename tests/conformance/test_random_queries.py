@@ -41,6 +41,13 @@ def test_the_planner_agrees_with_the_referee():
     assert_mostly_answered(tally((seed, random_case(seed)) for seed in SEEDS))
 
 
+def test_tight_limits_refuse_an_answer_but_never_change_it():
+    settings = Settings(max_rows=15, max_joined_rows=30, max_pairs=40, max_merge_steps=12)
+    cases = ((seed, random_case(seed)) for seed in SEEDS[::5])
+    outcomes = tally(cases, partial(through_planner, settings=settings))
+    assert min(outcomes["refused"], outcomes["agreed"]) >= outcomes.total() // 10
+
+
 def asking(server, store):
     def ask(case):
         graphs = {DATA: case.world.stored, GRAPH: case.world.in_graph}

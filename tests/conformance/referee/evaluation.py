@@ -186,12 +186,14 @@ class Referee:
                 return self.group(element, element.mark or mark, scope)
             case Union(branches):
                 return " UNION ".join(self.branch(branch, element, mark, scope) for branch in branches)
-            case Scope(keyword, group):
-                return f"{keyword} {self.scope(group)}"
+            case Scope(opening, group, closing):
+                return f"{opening} {self.scope(group)}{closing}"
             case InGraph(name):
                 return f"{{ {text(element)} {f'FILTER({name} = {GRAPH})' if name != GRAPH else ''} }}"
             case Select():
+                outer, self.matched = self.matched, defaultdict(list)
                 ranking = self.select(element, ties_by_term=bool(marks(element.where, optional=True)))
+                self.matched = outer
                 shown = range(len(ranking.rows))[ranking.window]
                 for rank in {ranking.ranks[position] for position in shown}:
                     alike = [position for position, other in enumerate(ranking.ranks) if other == rank]

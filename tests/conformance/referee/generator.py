@@ -47,6 +47,8 @@ class _Generator:
         return self.rng.sample(options, min(len(options), self.rng.randint(least, most)))
 
     def query(self):
+        if self.maybe(0.18):
+            return self.merged_join()
         if self.maybe(0.86):
             return self.select(depth=2, top=True)
         where = self.scope(depth=2, top=True)
@@ -55,6 +57,28 @@ class _Generator:
         terms = [*self.nodes(where), ENTITIES[0]]
         template = [f"{self.rng.choice(terms)} {PROPERTIES[0]} {other}" for other in [*terms[:1], *_numbers(where)]]
         return Construct(tuple(template), where)
+
+    def merged_join(self):
+        """The commonest hard query: a few marked patterns under `DISTINCT`, mostly of different properties."""
+        rng, name = self.rng, self.fresh("?p")
+        patterns = [
+            self.pattern(name if number == 0 or self.maybe(0.7) else None) for number in range(rng.randint(1, 4))
+        ]
+        unused = [property for property in rng.sample(self.covered, len(self.covered)) if property != TYPE]
+        patterns = [replace(each, path=unused.pop()) if each.mark and unused else each for each in patterns]
+        where = Group(tuple(patterns))
+        if self.maybe(0.35):
+            where = self.with_filter(where, name)
+        if self.maybe(0.15):
+            where = _inserted(where, Filter((self.condition(self.seen),)))
+        items = tuple(Bind(shown, shown) for shown in (*self.some(self.nodes(where), 0, 2), name))
+        return self.sliced(Select(where, items, distinct=True), top=True)
+
+    def private_select(self):
+        """A sub-select that keeps its probability to itself, under a name that the query around it uses too."""
+        where = self.with_filter(self.marked_group(0, "?p1", simple=True), "?p1")
+        items = tuple(Bind(name, name) for name in self.some(self.nodes(where), 1, 2) or ["?a"])
+        return self.sliced(Select(where, items, self.maybe(0.5)), top=False)
 
     def select(self, depth, top=False):
         rng, where = self.rng, self.scope(depth, top=top)
@@ -70,7 +94,7 @@ class _Generator:
             items.append(Bind(self.condition(nodes), self.fresh("?x")))
         star = top and self.maybe(0.15)
         keys = in_scope(where) if star or not distinct else [item.variable for item in items]
-        keys = [*keys, *marks(where, optional=True) * 3]
+        keys = [*keys, *marks(where, optional=True) * 4, *map(self.arithmetic, marks(where, optional=True))]
         order_by = [(rng.choice(["DESC", "DESC", "ASC"]), key) for key in dict.fromkeys(self.some(keys, 1, 2))]
         select = Select(where, None if star else tuple(items), distinct, order_by=tuple(order_by) * self.maybe(0.4))
         if top and self.maybe(0.04):
@@ -78,7 +102,7 @@ class _Generator:
         return self.sliced(select, top)
 
     def aggregation(self, where, nodes, numbers):
-        rng, keys = self.rng, self.some(nodes, 0, 2)
+        rng, keys = self.rng, self.some(nodes + numbers * self.maybe(0.2), 0, 2)
         functions = [f"{rng.choice(['SUM', 'SUM', 'MAX', 'MIN', 'AVG'])}({number})" for number in numbers]
         functions += self.some(["COUNT(*)", *(f"COUNT(DISTINCT {node})" for node in nodes)], not numbers, 1)
         items = [Bind(key, key) for key in keys] + [Bind(function, self.fresh("?n")) for function in functions]
@@ -108,6 +132,8 @@ class _Generator:
                 group = self.with_filter(group, name)
             if not simple and self.maybe(0.06):
                 group = _inserted(group, Bind(self.arithmetic(name), self.fresh("?n")))
+                if not group.mark and len(names) == 1 and self.maybe(0.5):
+                    group = _inserted(group, self.pattern(None))
         for number in _numbers(group):
             if number not in names and self.maybe(0.25):
                 condition = rng.choice([self.threshold(number), f"!BOUND({number}) || {self.threshold(number)}"])
@@ -129,10 +155,10 @@ class _Generator:
         for position in range(rng.choice([1, 1, 2, 2, 3, 4] if depth == 2 else [1, 1, 1, 2])):
             if position and self.patterns > 5:
                 break
-            elements.append(self.element(depth, names, simple, position == 0, Group(tuple(elements))))
+            elements.append(self.element(depth, names, simple, first=position == 0))
         return Group(tuple(elements))
 
-    def element(self, depth, names, simple, first, before):
+    def element(self, depth, names, simple, first):
         rng = self.rng
         kinds = ["pattern"] * 14 + ["filter"] * 2 * (not first)
         if depth:
@@ -155,12 +181,17 @@ class _Generator:
                 return Scope("MINUS", _braced(self.with_thresholds(self.scope(depth - 1))))
             case "exists":
                 group = self.with_thresholds(self.scope(depth - 1, simple=True))
-                return Scope(rng.choice(["FILTER EXISTS", "FILTER NOT EXISTS"]), _braced(group))
+                uses = [("FILTER EXISTS", ""), ("FILTER NOT EXISTS", "")] * 3
+                uses += [
+                    (f"FILTER({self.condition(self.seen)} || EXISTS", ")"),
+                    ("BIND(EXISTS", f" AS {self.fresh('?x')})"),
+                ]
+                opening, closing = rng.choice(uses)
+                return Scope(opening, _braced(group), closing)
             case "select":
-                return self.select(depth - 1)
+                return self.private_select() if self.maybe(0.25) else self.select(depth - 1)
             case "filter":
-                visible = self.nodes(before) if simple and depth == 0 else self.seen
-                return Filter(tuple(self.condition(visible or ["?z"]) for _ in range(rng.choice([1, 1, 2]))))
+                return Filter(tuple(self.condition(self.seen) for _ in range(rng.choice([1, 1, 2]))))
             case "bind":
                 bind = Bind(rng.choice([self.node(), f"COALESCE({self.variable()}, {ENTITIES[0]})"]), self.fresh("?x"))
                 self.seen.append(bind.variable)
@@ -168,7 +199,8 @@ class _Generator:
             case "values":
                 return self.values(self.seen)
             case "graph":
-                return InGraph(rng.choice([GRAPH, "?g"]), Pattern(self.node(), rng.choice(PROPERTIES), self.node()))
+                patterns = (Pattern(self.node(), rng.choice(PROPERTIES), self.node(self.seen[-1])) for _ in range(2))
+                return InGraph(rng.choice([GRAPH, "?g"]), Group(tuple(patterns)[: rng.choice([1, 1, 2])]))
         return self.pattern(rng.choice(names) if names and self.maybe(0.6) else None)
 
     def pattern(self, mark):

@@ -31,16 +31,17 @@ class Union:
 
 @dataclass(frozen=True)
 class Scope:
-    """`OPTIONAL`, `MINUS`, `FILTER EXISTS` or `FILTER NOT EXISTS`."""
+    """A group after `OPTIONAL`, `MINUS` or some use of `EXISTS`, with the text before and after it."""
 
-    keyword: str
+    opening: str
     group: Group
+    closing: str = ""
 
 
 @dataclass(frozen=True)
 class InGraph:
     name: str
-    pattern: Pattern
+    group: Group
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def in_scope(node):
     match node:
         case Pattern(subject, path, object):
             own = variables_in(f"{subject} {path_text(path)} {object}")
-        case Bind(_, name) | InGraph(name):
+        case Bind(_, name) | InGraph(name) | Scope(_, _, name):
             own = variables_in(name)
         case Values(names):
             own = list(names)
@@ -155,10 +156,10 @@ def text(node):
             return f"{braces} WITH PROB {mark}" if mark else braces
         case Union(branches):
             return " UNION ".join(map(text, branches))
-        case Scope(keyword, group):
-            return f"{keyword} {text(group)}"
-        case InGraph(name, pattern):
-            return f"GRAPH {name} {text(Group((pattern,)))}"
+        case Scope(opening, group, closing):
+            return f"{opening} {text(group)}{closing}"
+        case InGraph(name, group):
+            return f"GRAPH {name} {text(group)}"
         case Filter(parts):
             return f"FILTER({' && '.join(f'({part})' for part in parts)})"
         case Bind(expression, variable):

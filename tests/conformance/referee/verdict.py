@@ -42,11 +42,10 @@ class Case:
         lines = [text(self.query), " ".join(f"{field.name}={getattr(self, field.name)}" for field in fields(self)[2:])]
         lines.append("stored: " + " . ".join(map(" ".join, self.world.quads())))
         for family, table in self.world.tables.items():
-            if getattr(table, "entries", ()):
-                kinds = [
-                    kind for kind in ("symmetric", "single_valued", "inverse_single_valued") if getattr(table, kind)
-                ]
-                lines.append(f"estimates of {family} {kinds}: {table.entries}")
+            flags = [
+                flag for flag in ("symmetric", "single_valued", "inverse_single_valued") if getattr(table, flag, 0)
+            ]
+            lines.append(f"estimates of {family} {flags}: {getattr(table, 'entries', table)}")
         return short("\n".join([*lines, f"covered: {self.world.families}"]))
 
 
@@ -83,12 +82,11 @@ def telling_query(rng, referee):
         return query
 
 
-def through_planner(case, store=None, dataset=Dataset()):
+def through_planner(case, store=None, dataset=Dataset(), settings=Settings()):
     """`store` must hold the case's triples. By default it is one in memory."""
     if store is None:
         store = memory_store(case.world.quads())
         store = FreshLabels(store) if case.fresh_labels else store
-    settings = Settings()
     ontology = read_ontology(store, settings, dataset)
     options = Options(infer=case.infer, cutoff=case.cutoff, dataset=dataset)
     parts = {"store": store, "coverage": case.world, "ontology": ontology, "settings": settings}

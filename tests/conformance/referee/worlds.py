@@ -64,7 +64,7 @@ class Table:
 
     def pairs(self, rows, columns):
         assert len(rows) == len(columns)
-        assert (rows >= 0).all() and (columns >= 0).all()
+        assert all((positions >= 0).all() for positions in (rows, columns))
         return self._matrix[rows, columns]
 
 
@@ -100,14 +100,26 @@ def random_world(rng, *, changed):
         axioms.append((CLASSES[0], DISJOINT, CLASSES[1]))
     nodes = ENTITIES + (BLANKS if rng.random() < 0.5 else [])
 
+    schema = Ontology(axioms).schema
+    # A literal under a property with an inverse is a value from one side only.
+    inverted = {
+        p for p in PROPERTIES for _, q, _ in closure([*axioms, (ENTITIES[0], p, LITERALS[0])]) if q in schema.aliases
+    }
+
     def facts(count):
         for _ in range(count):
             predicate = rng.choice([*PROPERTIES, TYPE])
-            objects = CLASSES if predicate == TYPE else LITERALS if rng.random() < 0.12 else nodes
+            objects = (
+                CLASSES
+                if predicate == TYPE
+                else LITERALS
+                if rng.random() < 0.12 and predicate not in inverted
+                else nodes
+            )
             yield rng.choice(nodes), predicate, rng.choice(objects)
 
     then = [*axioms, *facts(rng.randint(8, 28))]
-    schema, known = Ontology(axioms).schema, closure(then)
+    known = closure(then)
     leaders = {property: schema.representative(property) for property in (*PROPERTIES, TYPE)}
     covered = {leaders[p].property for p in leaders if p == PROPERTIES[0] or rng.random() < 0.65}
     # Eighths multiply exactly and tie often. Arbitrary numbers test the rounding.
