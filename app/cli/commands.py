@@ -27,7 +27,8 @@ def withprob() -> None:
     SOURCE is RDF files or folders, or the URL of a SPARQL endpoint. Try:
 
     \b
-      withprob query data.ttl -q 'SELECT * { ?s ?p ?o WITH PROB ?prob FILTER(?prob < 1) } LIMIT 10'
+      withprob models suggest data.ttl
+      withprob serve data.ttl
     """
 
 
