@@ -4,23 +4,20 @@ import json
 import pickle
 import socket
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from urllib.parse import quote
 
 from ..engine import Engine
 from ..errors import WithProbError
-from ..query.answers import Answer, PlanText, Solutions, Triples
 from ..settings import Settings
 from ..stores.base import Dataset
-from ..stores.results import FORMATS, write_boolean, write_solutions, write_triples
+from ..stores.results import FORMATS
 from .console.inquiries import Inquiry
 from .messages import LENGTH, Headers, OutOfMemoryError, Part, PlainQuery, PlannedQuery, Ready, Task, Why, frame
 from .processes import cap_memory, follow_parent
+from .writing import answer_body, answer_headers
 
 _PART_BYTES = 1 << 18
-# Reverse proxies refuse a response whose headers pass 4 kB, which is nginx's default buffer.
-_NOTICE_BYTES = 2500
 
 
 def work(channel: socket.socket, sources: Sequence[str], settings: Settings, warm: bool) -> None:
@@ -56,10 +53,11 @@ def _replies(engine: Engine, task: Task) -> Iterator[Part | WithProbError]:
         match task:
             case PlannedQuery(text, options, format):
                 answer = engine.query(text, options)
-                content_type, content = _written(engine, answer, format)
-                yield from _parts([(b"content-type", content_type.encode()), *_remarks(answer)], content)
-            case PlainQuery():
-                yield from _forwarded(engine, task)
+                yield from _parts(answer_headers(answer, format), answer_body(answer, format))
+            case PlainQuery(text, options, format):
+                with engine.forward(text, FORMATS[format].media_types[0], options) as reply:
+                    headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+                    yield from _parts(headers, reply.body)
             case Why(triple, models):
                 yield from _json_parts(engine.why(*triple, models))
             case Inquiry():
@@ -68,58 +66,18 @@ def _replies(engine: Engine, task: Task) -> Iterator[Part | WithProbError]:
         yield _reportable(error, engine.settings)
 
 
-def _forwarded(engine: Engine, task: PlainQuery) -> Iterator[Part]:
-    with engine.forward(task.text, FORMATS[task.format].media_types[0], task.options) as reply:
-        headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
-        # One chunk behind, so that a short answer is one message.
-        held = next(reply.body, b"")
-        for chunk in reply.body:
-            yield Part(headers, held, last=False)
-            headers, held = [], chunk
+def _parts(headers: Headers, chunks: Iterable[bytes]) -> Iterator[Part]:
+    """One piece behind the chunks, so that the last is known as such and a short answer is one message."""
+    pieces = (chunk[start : start + _PART_BYTES] for chunk in chunks for start in range(0, len(chunk), _PART_BYTES))
+    held = next(pieces, b"")
+    for piece in pieces:
+        yield Part(headers, held, last=False)
+        headers, held = [], piece
     yield Part(headers, held, last=True)
 
 
-def _written(engine: Engine, answer: Answer, format: str) -> tuple[str, bytes]:
-    match answer.result:
-        case PlanText(text):
-            return "text/plain; charset=utf-8", f"{text.rstrip()}\n".encode()
-        case Solutions(variables, rows):
-            content = write_solutions(variables, rows, format)
-        case Triples(triples):
-            content = write_triples(triples, format)
-        case bool(value):
-            content = write_boolean(value, format)
-    return FORMATS[format].content_type, content
-
-
-def _parts(headers: Headers, content: bytes) -> Iterator[Part]:
-    for start in range(0, len(content) or 1, _PART_BYTES):
-        end = start + _PART_BYTES
-        yield Part(headers, content[start:end], last=end >= len(content))
-        headers = []
-
-
 def _json_parts(document: object) -> Iterator[Part]:
-    return _parts([(b"content-type", b"application/json")], json.dumps(document).encode())
-
-
-def _remarks(answer: Answer) -> Headers:
-    """Names and notices hold what users wrote, so they are encoded as printable ASCII."""
-    variables = answer.result.probabilities if isinstance(answer.result, Solutions) else ()
-    lists = {b"withprob-model": answer.models, b"withprob-variables": variables}
-    headers = [(header, ", ".join(map(quote, names)).encode()) for header, names in lists.items() if names]
-    return headers + [(b"withprob-notice", notice.encode()) for notice in _fitted(answer.notices)]
-
-
-def _fitted(notices: Sequence[str]) -> Iterator[str]:
-    room = _NOTICE_BYTES
-    for index, notice in enumerate(notices):
-        encoded = json.dumps(notice if len(notice) <= 600 else f"{notice[:200]}...{notice[-400:]}")
-        room -= len(encoded)
-        if room < 0:
-            yield json.dumps(f"{len(notices) - index} more notices do not fit here. `withprob query` prints them all.")
-            return
-        yield encoded
+    return _parts([(b"content-type", b"application/json")], [json.dumps(document).encode()])
 
 
 def _reportable(error: Exception, settings: Settings) -> WithProbError:
