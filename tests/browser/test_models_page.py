@@ -1,0 +1,104 @@
+import pytest
+from playwright.sync_api import expect
+
+from support.endpoint import AUTHORISED, TOKEN, endpoint
+
+PROBLEM = "application/problem+json"
+
+
+def give_token(page, token):
+    page.get_by_role("dialog", name="token").get_by_role("textbox").fill(token)
+    page.keyboard.press("Enter")
+
+
+def test_the_plots_show_the_cards_figures(page, server):
+    page.goto(f"{server.url}/#models")
+    for entry in server.card("people")["properties"]:
+        name = ":" + entry["property"].rpartition("/")[2][:-1]
+        line = page.get_by_role("radiogroup", name="Properties").locator("label").filter(has_text=name)
+        line.click()
+        scores = [float(text) for text in line.locator(".comparison > span").all_inner_texts()]
+        assert scores == pytest.approx([entry["quality"]["ndcg"], entry["popularity"]["ndcg"]], abs=0.0051)
+        heights = page.locator("figure rect").evaluate_all("bars => bars.map(bar => bar.height.baseVal.value)")
+        counts = [band[kind] for band in entry["calibration"] for kind in ("expected", "found")]
+        assert [each / max(heights) for each in heights] == pytest.approx([each / max(counts) for each in counts], 1e-4)
+
+
+def test_a_model_is_defined_changed_refreshed_and_deleted(unopened, data, tmp_path):
+    page, button = unopened.page, unopened.button
+    with endpoint(tmp_path, data) as server:
+        addresses = []
+        page.on("request", lambda request: addresses.append(request.url))
+        page.goto(f"{server.url}/#models")
+        expect(page.get_by_text("No model yet")).to_be_visible()
+        button("Define a model").click()
+        form = page.get_by_role("dialog", name="model")
+        form.get_by_text("More").click()
+        form.get_by_label("Method").select_option("svd")
+        typed = {"name": "town", "key": ":Person", "population": "?who :livesIn []", "predict": ":likes", "rank": "3"}
+        for name, text in typed.items():
+            form.locator(f"[name={name}]").fill(text)
+        button("Learn").click()
+        give_token(page, "wrong")
+        expect(page.get_by_text("That is not the token.")).to_be_visible()
+        give_token(page, TOKEN)
+        expect(form.get_by_role("alert")).to_contain_text("must bind ?key")
+
+        form.locator("[name=population]").fill("?key :livesIn ?town")
+        button("Learn").click()
+        card = page.get_by_role("article", name="town")
+        expect(card.locator(".state")).to_have_text("ready")
+        expect(card).to_contain_text("Members48")
+        definition = server.card("town")["definition"]
+        assert (definition["method"], definition["rank"]) == ("svd", 3)
+
+        button("Change").click()
+        form.locator("[name=seed]").fill("7")
+        button("Learn").click()
+        expect(card).to_contain_text("Version2")
+        assert server.card("town")["definition"] == definition | {"seed": 7}
+
+        button("Refresh").click()
+        expect(card).to_contain_text("Refreshed")
+        button("Delete").click()
+        page.get_by_role("dialog", name="Delete").get_by_role("button", name="Delete").click()
+        expect(card).to_have_count(0)
+        assert server.client.get("/models").json() == {"models": []}
+        assert not [address for address in [*addresses, page.url] if TOKEN in address]
+
+
+def test_a_first_visit_to_a_private_server(unopened, tmp_path):
+    page, data = unopened.page, tmp_path / "no-classes.nt"
+    pairs = [
+        (person, band) for person in range(24) for band in range(8) if band % 2 == person % 2 and band != person % 8
+    ]
+    data.write_text("".join(f"<urn:p{person}> <urn:likes> <urn:band{band}> .\n" for person, band in pairs))
+    with endpoint(tmp_path, data, "--private") as server:
+        for inquiry in ("labels", "matches", "starters"):
+            assert server.client.post(f"/console/{inquiry}").status_code == 401
+        page.goto(server.url)
+        give_token(page, TOKEN)
+        page.get_by_role("button", name="learns a model first").first.click()
+        expect(unopened.answer).to_contain_text("Running this first learns")
+        assert server.client.get("/models", headers=AUTHORISED).json() == {"models": []}
+
+        unopened.button("Run").click()
+        expect(unopened.answer.get_by_role("progressbar", name="Learning default")).to_be_visible()
+        unopened.rows.get_by_role("button").first.click()
+        expect(unopened.why.locator(".statement")).to_contain_text("urn:likes")
+        assert TOKEN not in page.url
+
+        unopened.button("Forget token").click()
+        unopened.button("Run").click()
+        page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+        expect(unopened.answer.get_by_role("alert")).to_contain_text("This needs the token")
+
+
+def test_a_query_outlasts_the_503_of_a_model_that_is_learning(console, server):
+    card = server.card("people") | {"state": "learning", "progress": {"stage": "fitting", "share": 0.4}}
+    problem = {"status": 503, "detail": "The model is still learning.", "model": card}
+    console.page.route("**/sparql", lambda route: route.fulfill(status=503, json=problem, content_type=PROBLEM))
+    console.button("Run").click()
+    expect(console.answer).to_contain_text("fitting, 40%")
+    console.page.unroute("**/sparql")
+    expect(console.rows.first).to_be_visible()

@@ -1,0 +1,157 @@
+import csv
+import io
+import re
+from urllib.parse import parse_qsl
+
+import pytest
+from playwright.sync_api import expect
+
+PREFIX = "PREFIX : <http://example.org/>\n"
+LIKES = "SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p } LIMIT 8"
+DIGITS = "{ 0 1 2 3 4 5 6 7 8 9 }"
+
+
+def test_every_starter_gives_rows(console):
+    starters = console.page.locator("#starters button")
+    expect(starters).to_have_count(6)
+    for starter in starters.all():
+        with console.page.expect_response("**/sparql") as response:
+            starter.click()
+        assert response.value.json()["results"]["bindings"]
+        expect(console.rows.first).to_be_visible()
+
+
+def test_facts_stand_apart_from_estimates(console, server):
+    console.run(LIKES)
+    expect(console.editor).to_have_value(PREFIX + LIKES)
+    probabilities = [float(row["p"]) for row in server.select(PREFIX + LIKES)]
+    cells = console.answer.locator("td.probability")
+    texts = cells.all_text_contents()
+    assert texts[:3] == ["fact"] * 3
+    assert [float(text.removesuffix("why")) for text in texts[3:]] == pytest.approx(probabilities[3:], abs=5e-4)
+    shares = cells.locator(".bar").evaluate_all("bars => bars.map(bar => bar.style.getPropertyValue('--share'))")
+    assert list(map(float, shares)) == probabilities[3:]
+
+    console.answer.get_by_text("5 estimates").click()
+    expect(console.rows).to_have_count(5)
+    console.answer.get_by_text("3 facts").click()
+    expect(cells).to_have_text(["fact"] * 3)
+
+
+def test_no_row_is_called_a_fact_while_a_probability_is_out_of_view(console):
+    console.run("SELECT ?band ?p { :p1 :knows ?friend WITH PROB ?p . ?friend :likes ?band WITH PROB ?q } LIMIT 9")
+    expect(console.answer).to_contain_text("may rest on estimates: ?q is not among the columns")
+    expect(console.answer.get_by_role("radiogroup")).to_have_count(0)
+
+
+def test_labels_notices_and_the_plan(console):
+    console.run("SELECT ?who ?p { ?who :knows :p1 WITH PROB ?p } ORDER BY ?p LIMIT 3")
+    expect(console.rows.first).to_contain_text(re.compile(r"Person (\d+) :p\1"))
+    expect(console.answer.get_by_role("note")).to_contain_text("ascending")
+    console.button("Plan").click()
+    expect(console.answer).to_contain_text("# Request 1")
+
+
+def test_ask_and_construct(console):
+    console.run("ASK { :p1 a :Band }")
+    expect(console.answer.get_by_role("heading")).to_have_text("No")
+    console.run("CONSTRUCT WHERE { :p1 :name ?name }")
+    expect(console.answer).to_contain_text('"Person 1"')
+    assert b'"Person 1"' in console.download("Download Turtle")
+
+
+def test_the_editor_colours_and_indents(console):
+    console.editor.fill("")
+    console.editor.press_sequentially('ASK {\n?s ?p "WITH PROB # x" with prob ?q # :no\n}')
+    expect(console.editor).to_have_value('ASK {\n  ?s ?p "WITH PROB # x" with prob ?q # :no\n  }')
+    for kind, texts in {"mark": ["with prob"], "string": ['"WITH PROB # x"'], "comment": ["# :no"]}.items():
+        expect(console.page.locator(f".editor .{kind}")).to_have_text(texts)
+
+
+def test_an_error_is_marked_at_its_place(console):
+    console.run('SELECT * {\n  ?s :likes ?o WITH PROB ?p FILTER("🎬🎬" != ?o) oops }')
+    expect(console.answer.get_by_role("alert")).to_contain_text("Line 3")
+    expect(console.page.locator(".fault")).to_have_text("oops")
+    assert console.editor.evaluate("editor => editor.value.slice(editor.selectionStart)") == "oops }"
+
+
+def test_a_link_carries_the_query_and_its_options_and_runs_nothing(unopened, server):
+    console = unopened.open(server.url)
+    console.editor.fill(query := f"{PREFIX}{LIKES} # 100% & more + é")
+    console.page.get_by_label("Cut-off").fill("0.01")
+    console.page.get_by_role("combobox", name="Model").select_option("people")
+    console.button("Copy link").click()
+    expect(console.answer).to_contain_text("on the clipboard")
+    link = console.page.evaluate("navigator.clipboard.readText()")
+
+    console.page.goto("about:blank")
+    asked = []
+    console.page.on("request", lambda request: asked.append(request.url))
+    console.open(link)
+    expect(console.page.locator("#starters button").first).to_be_visible()
+    expect(console.editor).to_have_value(query)
+    assert not [url for url in asked if "/sparql" in url]
+    with console.page.expect_request("**/sparql") as request:
+        console.button("Run").click()
+    assert dict(parse_qsl(request.value.post_data)) == {"query": query, "model": "people", "cutoff": "0.01"}
+
+
+def test_ten_thousand_rows_are_paged_and_downloaded_whole(console):
+    values = " ".join(f"VALUES ?{name} {DIGITS}" for name in "abcd")
+    console.run(f"SELECT (?a * 1000 + ?b * 100 + ?c * 10 + ?d AS ?n) {{ {values} }} ORDER BY ?n")
+    expect(console.answer.get_by_role("heading")).to_have_text("10,000 rows")
+    expect(console.rows).to_have_count(100)
+    console.button("Last").click()
+    expect(console.rows.last).to_have_text("9999")
+    assert console.download("Download CSV").decode("utf-8-sig").split() == ["n", *map(str, range(10_000))]
+
+
+def test_no_cell_of_the_download_is_a_formula(console):
+    console.run(r'SELECT * { VALUES ?x { "=1+1" " @SUM(A1)" "\t+x" "-2+3" -2.5 "a;=B1" "say \"é\",\nthen" } }')
+    records = csv.reader(io.StringIO(console.download("Download CSV").decode("utf-8-sig"), newline=""))
+    assert {cell for (cell,) in records} == {
+        *("x", "'=1+1", "' @SUM(A1)", "'\t+x", "'-2+3", "-2.5", "a;'=B1", 'say "é",\nthen')
+    }
+
+
+def test_data_stays_text(console):
+    console.run('SELECT * { VALUES ?constructor { :band0 <javascript:alert(1)> "<script>alert(1)</script>" UNDEF } }')
+    expect(console.rows.filter(has_text="<img src=x onerror=alert(1)><b>Band</b>")).to_have_count(1)
+    expect(console.rows.filter(has_text="<script>alert(1)</script>")).to_have_count(1)
+    console.answer.get_by_text("javascript:alert(1)").click()
+    expect(console.answer.locator("img, b, script")).to_have_count(0)
+    expect(console.answer.locator("a")).to_have_attribute("href", "http://example.org/band0")
+
+
+def test_a_server_that_is_gone_or_silent(console):
+    console.page.route("**/sparql", lambda route: route.abort())
+    console.run("ASK {}")
+    expect(console.answer.get_by_role("alert")).to_have_text("The server cannot be reached.")
+    console.page.route("**/sparql", lambda route: None)
+    console.button("Run").click()
+    console.button("Stop").click()
+    expect(console.answer).to_contain_text("Stopped")
+    console.page.unroute("**/sparql")
+
+
+def test_themes_and_a_narrow_window(unopened, server):
+    console = unopened.open(server.url)
+    root = console.page.locator("html")
+    light = root.evaluate("root => getComputedStyle(root).backgroundColor")
+    console.page.emulate_media(color_scheme="dark")
+    expect(root).not_to_have_css("background-color", light)
+    console.button("Light theme").click()
+    console.page.reload()
+    expect(root).to_have_css("background-color", light)
+
+    console.page.set_viewport_size({"width": 360, "height": 700})
+    console.run("SELECT * { ?who :likes ?band WITH PROB ?p ; :name ?name } LIMIT 5")
+    assert root.evaluate("root => root.scrollWidth") == 360
+
+
+def test_a_browser_at_the_endpoint_gets_the_console_under_the_policy(unopened, server):
+    policy = unopened.page.goto(f"{server.url}/sparql").headers["content-security-policy"]
+    assert policy.startswith("default-src 'none'; script-src 'self'")
+    assert "unsafe" not in policy
+    unopened.run("ASK {}")
+    expect(unopened.answer.get_by_role("heading")).to_have_text("Yes")

@@ -1,0 +1,26 @@
+from playwright.sync_api import expect
+
+from support.endpoint import endpoint
+from support.faulty import faulty_store
+from support.servers import virtuoso
+
+
+def test_starters_only_glance_at_a_store_and_learn_nothing(data, tmp_path):
+    with faulty_store(data.read_text()) as store, endpoint(tmp_path, store.url) as server:
+        found = server.client.post("/console/starters").json()
+        assert server.client.get("/models").json() == {"models": []}
+        queries = [request.query for request in store.requests]
+    assert found["classes"][0] == "<http://example.org/Person>"
+    assert found["starters"][0]["title"].startswith("Person ")
+    assert len(queries) < 15
+    assert [query for query in queries if "LIMIT" not in query and "VALUES" not in query] == []
+    assert [query for query in queries if "ORDER BY" in query or "GROUP BY" in query] == []
+
+
+def test_the_console_over_virtuoso(unopened, data, tmp_path):
+    with virtuoso(tmp_path / "store", [data]) as store, endpoint(tmp_path, store.url) as server:
+        unopened.open(server.url).page.get_by_role("button", name="Some members of Person").click()
+        expect(unopened.rows).to_have_count(60)
+        expect(unopened.rows.first).to_contain_text("Person ")
+        unopened.run("SELECT nothing")
+        expect(unopened.answer.get_by_role("alert")).to_contain_text("syntax error")

@@ -1,0 +1,119 @@
+import math
+
+import pytest
+from playwright.sync_api import expect
+
+from support.clubs import ex
+
+PREFIX = "PREFIX : <http://example.org/>\n"
+GENRES = "SELECT DISTINCT ?genre ?p { :p1 :likes ?band WITH PROB ?p . ?band :genre ?genre FILTER(?p < 1) }"
+
+
+def rows_of(server, query):
+    def term(value):
+        if value["type"] == "literal":
+            return f'"{value["value"]}"' + (f"^^<{value['datatype']}>" if "datatype" in value else "")
+        return f"<{value['value']}>" if value["type"] == "uri" else f"_:{value['value']}"
+
+    response = server.query(PREFIX + query)
+    assert response.status_code == 200, response.text
+    return [{f"?{name}": term(value) for name, value in row.items()} for row in response.json()["results"]["bindings"]]
+
+
+def trace(server, query, row):
+    return server.client.post("/console/matches", data={"query": PREFIX + query, "variable": "p", **row})
+
+
+def probability(row):
+    return float(row["?p"].split('"')[1])
+
+
+def why(server, triple):
+    return server.client.get("/why", params=dict(zip("spo", triple, strict=True))).json()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ?p { :p1 :likes [] WITH PROB ?p FILTER(?p < 1) }",
+        "SELECT * { :p1 :knows ?friend . ?friend :likes ?band FILTER(?p < 0.5) } WITH PROB ?p",
+        "SELECT ?band ?p { SERVICE <urn:withprob:p> { ?band ^:likes/:knows :p1 } FILTER(?p < 1) }",
+        "SELECT * { { :p1 :likes ?x WITH PROB ?p } UNION { :p1 :knows ?x WITH PROB ?p } FILTER(?p < 1) }",
+        "SELECT ?x ?p { :p1 :likes|:knows ?x WITH PROB ?p FILTER(?p < 1) }",
+        "SELECT ?x ?p { ?x :name 'Person 1' OPTIONAL { ?x :likes ?band WITH PROB ?p } FILTER(?p < 1) }",
+        "SELECT * { ?x :likes :band2 WITH PROB ?p OPTIONAL { ?x :livesIn ?town } FILTER(?p < 1) }",
+        "SELECT (STR(?band) AS ?text) (?p * 100 AS ?percent) ?p { :p1 :likes ?band WITH PROB ?p FILTER(?p < 1) }",
+        "SELECT * { :p1 ?property ?value WITH PROB ?p FILTER(?p < 1) }",
+        "SELECT * { { SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p } } ?band :genre ?genre FILTER(?p < 1) }",
+    ],
+)
+def test_a_row_is_traced_to_triples_whose_probabilities_give_its_own(server, query):
+    rows = rows_of(server, f"{query} LIMIT 3")
+    assert len(rows) == 3
+    for row in rows:
+        traced = trace(server, f"{query} LIMIT 3", row).json()
+        assert traced["matches"]
+        assert not traced["merged"]
+        for match in traced["matches"][:2]:
+            product = math.prod(why(server, triple)["probability"] for triple in match["marked"])
+            assert product == pytest.approx(probability(row), rel=1e-4)
+            assert all(why(server, triple)["probability"] == 1 for triple in match["facts"])
+
+
+def test_a_merged_row_is_traced_to_all_its_matches_even_those_below_its_filter(server):
+    threshold = 0.9 * probability(rows_of(server, GENRES)[0])
+    query = GENRES.replace("?p < 1", f"?p < 1 && ?p > {threshold}")
+    row = rows_of(server, query)[0]
+    traced = trace(server, query, row).json()
+    assert (traced["merged"], traced["more"], len(traced["matches"])) == (True, False, 5)
+    none_holds = math.prod(1 - match["probability"] for match in traced["matches"])
+    assert 1 - none_holds == pytest.approx(probability(row), rel=1e-4)
+    assert {(*match["facts"][0][1:],) for match in traced["matches"]} == {(ex("genre"), row["?genre"])}
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT ?p (COUNT(*) AS ?n) { :p1 :likes ?band WITH PROB ?p } GROUP BY ?p", "stands for a group"),
+        ("SELECT ?p { { SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p } } }", "out of a sub-select"),
+        ("SELECT ?p (RAND() AS ?r) { :p1 :likes ?band WITH PROB ?p }", "random"),
+        ("SELECT ?p (BNODE() AS ?b) { :p1 :likes ?band WITH PROB ?p }", "blank node"),
+    ],
+)
+def test_a_row_that_cannot_be_traced_is_refused(server, query, cause):
+    response = trace(server, query, rows_of(server, query)[-1])
+    assert response.status_code == 400
+    assert cause in response.text
+
+
+def test_an_estimate_is_explained_by_keyboard_alone(console, server):
+    query = "SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p FILTER(?p < 1) } LIMIT 5"
+    console.run(query)
+    keyboard, cells = console.page.keyboard, console.answer.locator("td.probability")
+    for _ in range(12):
+        if not console.answer.locator("td:focus").count():
+            keyboard.press("Tab")
+    keyboard.press("ArrowDown")
+    keyboard.press("Enter")
+
+    row = rows_of(server, query)[1]
+    reasons = why(server, (ex("p1"), ex("likes"), row["?band"]))["reasons"]
+    assert reasons
+    expect(console.why).to_be_focused()
+    expect(console.why.get_by_role("heading", level=2)).to_have_text(f"Why {probability(row):.3f}?")
+    expect(console.why.locator(".reasons li")).to_have_count(len(reasons))
+    shown = console.why.locator(".reasons [data-iri]").evaluate_all("terms => terms.map(term => `<${term.title}>`)")
+    assert shown == [term for reason in reasons for term in reason["triple"]]
+    keyboard.press("Escape")
+    expect(console.why).to_be_hidden()
+    expect(cells.nth(1)).to_be_focused()
+
+
+def test_a_click_on_a_merged_row_shows_its_matches(console):
+    console.run(GENRES)
+    console.rows.first.get_by_role("button").click()
+    expect(console.why).to_contain_text("This row merges 5 matches")
+    last = console.why.locator("details").last
+    last.locator("summary").click()
+    expect(last).to_contain_text("Joined with these facts")
+    expect(console.why.locator("[aria-busy], [role=alert]")).to_have_count(0)
