@@ -47,7 +47,7 @@ def test_no_row_is_called_a_fact_while_a_probability_is_out_of_view(console):
 def test_labels_notices_and_the_plan(console):
     console.run("SELECT ?who ?p { ?who :knows :p1 WITH PROB ?p } ORDER BY ?p LIMIT 3")
     expect(console.rows.first).to_contain_text(re.compile(r"Person (\d+) :p\1"))
-    expect(console.answer.get_by_role("note")).to_contain_text("ascending")
+    expect(console.answer.get_by_role("note")).to_contain_text("least likely rows first")
     console.button("Plan").click()
     expect(console.answer).to_contain_text("# Request 1")
 

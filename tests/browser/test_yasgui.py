@@ -14,7 +14,6 @@ from support.needs import program
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "console.md").read_text(encoding="utf-8")
 PREFIX = "PREFIX : <http://example.org/>\n"
-MARKED = "SELECT ?band ?p { :p1 :likes ?band WITH PROB ?p } LIMIT 6"
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +51,13 @@ def test_a_plain_query(run):
 
 
 @pytest.mark.parametrize(
-    ("query", "underlines"),
-    [(MARKED, 1), ("SELECT ?band ?p { SERVICE <urn:withprob:p> { :p1 :likes ?band } } LIMIT 6", 0)],
+    ("pattern", "underlines"),
+    [(":p1 :likes ?band WITH PROB ?p", 1), ("SERVICE <urn:withprob:p> { :p2 :likes ?band }", 0)],
 )
-def test_a_marked_query(run, shared_page, server, query, underlines):
+def test_a_marked_query(run, shared_page, server, pattern, underlines):
+    query = f"SELECT ?band ?p {{ {pattern} }} LIMIT 6"
     rows = run(query).locator("tbody tr")
-    expected = server.select(PREFIX + MARKED)
+    expected = server.select(PREFIX + query)
     assert float(expected[-1]["p"]) < 1
     expect(rows).to_contain_text([row["band"].rpartition("/")[2] for row in expected])
     expect(rows).to_contain_text([row["p"] for row in expected])

@@ -62,7 +62,11 @@ function solutions(answer) {
   const isTold = probabilities.length > 0 && !unseen.length;
   const names = unseen.map((name) => `?${name}`).join(", ") || "the probability";
   const remark = `These rows may rest on estimates: ${names} is not among the columns.`;
-  const download = h("button", { onclick: () => save("answer.csv", "text/csv", csv(variables, shown)) }, "Download CSV");
+  const download = h(
+    "button",
+    { onclick: () => save("answer.csv", "text/csv", csv(variables, shown)) },
+    "Download CSV",
+  );
   show(rows);
   return {
     title: counted(rows.length, "row"),

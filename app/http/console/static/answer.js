@@ -8,7 +8,12 @@ const MOST_MEGABYTES = 64;
 /** The answer has `variables` and `rows`, or `boolean`, or the `text` of a graph or a plan. */
 export async function fetchAnswer(fields, signal) {
   const started = performance.now();
-  const response = await request("sparql", { method: "POST", body: new URLSearchParams(fields), accept: ACCEPT, signal });
+  const response = await request("sparql", {
+    method: "POST",
+    body: new URLSearchParams(fields),
+    accept: ACCEPT,
+    signal,
+  });
   const text = await wholeBody(response, signal);
   const header = (name) => response.headers.get(name) ?? "";
   const names = (name) => header(name).split(", ").filter(Boolean).map(decodeURIComponent);
@@ -39,7 +44,7 @@ async function wholeBody(response, signal) {
     if (signal.aborted) throw error;
     const detail =
       bytes > MOST_MEGABYTES * 1e6
-        ? `The answer is over ${MOST_MEGABYTES} MB, too much for a page. Add a LIMIT, or use \`withprob query\` or curl.`
+        ? `The answer is over ${MOST_MEGABYTES} MB, too much for a page. Add a LIMIT, or use the command line.`
         : "The answer broke off, so none of it is shown. It ran out of time, or the store failed.";
     throw new Problem({ detail });
   });

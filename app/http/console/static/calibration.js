@@ -1,4 +1,4 @@
-// The calibration plot: for each band of probability, how many hidden facts the model expected there, and how many were.
+// The calibration plot: for each band of probability, the hidden facts that were expected in it, and those found.
 
 import { h, svg } from "./dom.js";
 import { whole } from "./format.js";
@@ -21,14 +21,19 @@ export function calibrationPlot(bands) {
   ];
   const pair = (band, at) => {
     const middle = PLOT.left + (at + 0.5) * slot;
-    const column = (kind, x, count) => svg("rect", { class: kind, x, width: BAR, y: y(count), height: y(0) - y(count) });
+    const column = (kind, x, count) =>
+      svg("rect", { class: kind, x, width: BAR, y: y(count), height: y(0) - y(count) });
     return svg(
       "g",
       {},
       svg("title", {}, described(band)),
       column("baseline", middle - BAR - 1, band.expected),
       column("own", middle + 1, band.found),
-      svg("text", { x: middle, y: PLOT.bottom + 15, "text-anchor": "middle" }, `${band.low}–${band.high}`.replace(/0\./g, ".")),
+      svg(
+        "text",
+        { x: middle, y: PLOT.bottom + 15, "text-anchor": "middle" },
+        `${band.low}–${band.high}`.replace(/0\./g, "."),
+      ),
     );
   };
   const plot = svg(

@@ -15,8 +15,14 @@ export async function showStarters(choose) {
     return h("li", {}, h("button", { onclick }, h("bdi", {}, starter.title), h("small", {}, kind)));
   };
   replace(byId("starters"), h("ul", {}, starters.map(item)));
-  replace(byId("classes"), classes.map((value) => h("option", { value })));
-  replace(byId("properties"), properties.map((value) => h("option", { value })));
+  replace(
+    byId("classes"),
+    classes.map((value) => h("option", { value })),
+  );
+  replace(
+    byId("properties"),
+    properties.map((value) => h("option", { value })),
+  );
   return starters;
 }
 

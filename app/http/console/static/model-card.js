@@ -18,7 +18,13 @@ export class ModelCard {
 
   constructor({ edit, refresh, remove }) {
     const button = (name, action) => h("button", { onclick: () => action(this.#card) }, name);
-    const buttons = h("div", { class: "actions" }, button("Change", edit), button("Refresh", refresh), button("Delete", remove));
+    const buttons = h(
+      "div",
+      { class: "actions" },
+      button("Change", edit),
+      button("Refresh", refresh),
+      button("Delete", remove),
+    );
     const summary = h("div", { class: "summary" }, this.#title, this.#state, buttons);
     this.element = h("article", { class: "panel model" }, summary, this.#progress, this.#body);
   }
@@ -38,7 +44,10 @@ export class ModelCard {
 function bodyView(card) {
   const shorten = shortener();
   const short = (text) => text.replace(/<([^<>\s]*)>/g, (_, iri) => shorten(iri));
-  const entries = [...definitionEntries(card.definition, short), ...(card.version === null ? [] : versionEntries(card))];
+  const entries = [
+    ...definitionEntries(card.definition, short),
+    ...(card.version === null ? [] : versionEntries(card)),
+  ];
   const item = ([name, value]) => (value ? h("div", {}, h("dt", {}, name), h("dd", {}, value)) : null);
   return [
     card.error && message("error", h("pre", {}, card.error)),

@@ -54,7 +54,11 @@ function show(models) {
     const kept = names.map((name) => [name, cards.get(name) ?? new ModelCard(actions)]);
     cards.clear();
     for (const [name, card] of kept) cards.set(name, card);
-    const none = h("p", { class: "hint" }, "No model yet. Define one, or run a marked query to learn one of all the data.");
+    const none = h(
+      "p",
+      { class: "hint" },
+      "No model yet. Define one, or run a marked query to learn one of all the data.",
+    );
     replace(list, names.length ? kept.map(([, card]) => card.element) : none);
   }
   for (const model of models) cards.get(model.name).show(model);

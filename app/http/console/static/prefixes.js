@@ -26,7 +26,11 @@ export const declaration = (prefix) => `PREFIX ${prefix}: <${known.get(prefix)}>
 /** Lines for the known prefixes that a query uses but does not declare. */
 export function missingDeclarations(query) {
   const { declares, uses } = prefixesIn(query);
-  return [...uses].filter((prefix) => known.has(prefix) && !declares.has(prefix)).sort().map(declaration).join("");
+  return [...uses]
+    .filter((prefix) => known.has(prefix) && !declares.has(prefix))
+    .sort()
+    .map(declaration)
+    .join("");
 }
 
 /** A function that writes an IRI as briefly as it can. The query's own prefixes win over the known ones. */

@@ -30,13 +30,22 @@ export function qualityView(properties, short) {
   if (learned.length) choose(learned[0]);
   return [
     learned.length > 0 &&
-      h("div", { class: "quality" }, h("div", {}, h("h3", {}, "Quality on held-out facts (nDCG)"), legend, list), detail),
+      h(
+        "div",
+        { class: "quality" },
+        h("div", {}, h("h3", {}, "Quality on held-out facts (nDCG)"), legend, list),
+        detail,
+      ),
     others.length > 0 &&
       h(
         "details",
         { class: "unlearned" },
         h("summary", {}, `${counted(others.length, "property", "properties")} with nothing to learn`),
-        h("ul", {}, others.map((entry) => h("li", {}, h("code", {}, short(entry.property)), " ", entry.note))),
+        h(
+          "ul",
+          {},
+          others.map((entry) => h("li", {}, h("code", {}, short(entry.property)), " ", entry.note)),
+        ),
       ),
   ];
 }
@@ -54,12 +63,18 @@ function comparison({ held_out: heldOut, quality, popularity }) {
 function detailView(entry, short) {
   const cells = (scores) => Object.keys(MEASURES).map((key) => h("td", {}, scores[key].toFixed(3)));
   const row = (title, scores) => h("tr", {}, h("th", { scope: "row" }, title), cells(scores));
-  const head = h("tr", {}, h("td", {}, `${whole(entry.held_out)} held out`), Object.values(MEASURES).map((title) => h("th", {}, title)));
+  const head = h(
+    "tr",
+    {},
+    h("td", {}, `${whole(entry.held_out)} held out`),
+    Object.values(MEASURES).map((title) => h("th", {}, title)),
+  );
   const aliases = entry.aliases.length > 0 && [" and ", h("code", {}, entry.aliases.map(short).join(", "))];
   return [
     h("h3", {}, "Calibration of ", h("code", {}, short(entry.property)), aliases),
     entry.note && message("notice", entry.note),
     entry.calibration.length ? calibrationPlot(entry.calibration) : h("p", { class: "muted" }, "It was not measured."),
-    entry.held_out > 0 && h("table", { class: "scores" }, head, row("Model", entry.quality), row("Popularity", entry.popularity)),
+    entry.held_out > 0 &&
+      h("table", { class: "scores" }, head, row("Model", entry.quality), row("Popularity", entry.popularity)),
   ];
 }

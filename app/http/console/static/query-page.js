@@ -105,15 +105,18 @@ function setBusy(busy) {
 function showLearning(cards) {
   const views = cards.map((card) => [h("h2", {}, `Learning the model ${card.name}`), progressView(card)]);
   const promise = h("p", { class: "muted" }, "The answer appears here once that is done.");
+  if (!outcome.querySelector(".learning")) announce("A model is being learned.");
   replace(outcome, h("div", { class: "panel learning" }, views, promise));
-  announce("A model is being learned.");
 }
 
 async function share() {
   await completedFields();
   outcome.querySelector(".shared")?.remove();
   // Only a secure origin has a clipboard.
-  const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(location.href).then(
+    () => true,
+    () => false,
+  );
   const text = copied ? "The link is on the clipboard." : "The link is in the address bar.";
   outcome.prepend(message("shared", text));
   announce(text);

@@ -15,7 +15,15 @@ export function tableView({ variables, probabilities }, rows, terms, explain) {
     return rows.every((row) => !row[name] || isNumber(row[name])) && "number";
   };
   const kinds = variables.map(kindOf);
-  const head = h("thead", {}, h("tr", {}, variables.map((name, at) => h("th", { class: kinds[at] }, `?${name}`))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      variables.map((name, at) => h("th", { class: kinds[at] }, `?${name}`)),
+    ),
+  );
   const table = h("table", { class: "rows", role: "grid", "aria-label": "Rows", "aria-rowcount": rows.length + 1 });
 
   function content(row, name) {

@@ -58,7 +58,7 @@ async function rowView(subject) {
     ? `This row merges ${number}. Its probability is that at least one of them holds.`
     : `The query has ${number} with these values and this probability, and a row for each.`;
   const views = matches.map((match, at) => disclosure(match, subject, at === 0));
-  return labelled([muted(opening, more && ` The ${matches.length} likeliest follow.`), views], terms);
+  return labelled([muted(opening, more && " Only the likeliest are listed."), views], terms);
 }
 
 function labelled(content, terms) {
@@ -78,7 +78,11 @@ function disclosure(match, subject, open) {
 }
 
 function matchView({ marked, facts }, subject, titled = true) {
-  const factList = h("ul", {}, facts.map((triple) => h("li", {}, tripleView(triple, subject.terms))));
+  const factList = h(
+    "ul",
+    {},
+    facts.map((triple) => h("li", {}, tripleView(triple, subject.terms))),
+  );
   return [
     marked.length > 1 && muted(`All ${marked.length} of these must hold.`),
     marked.map((triple) => h("section", {}, later(standingView(triple, subject, titled)))),
@@ -91,7 +95,10 @@ async function standingView(triple, { answer, terms, signal }, titled) {
     return [titled && tripleView(triple, terms), muted("A triple with a blank node cannot be looked up.")];
   }
   const [s, p, o] = triple;
-  const parameters = new URLSearchParams([...Object.entries({ s, p, o }), ...answer.models.map((name) => ["model", name])]);
+  const parameters = new URLSearchParams([
+    ...Object.entries({ s, p, o }),
+    ...answer.models.map((name) => ["model", name]),
+  ]);
   const { status, probability, reasons, labels } = await json(`why?${parameters}`, { signal });
   terms.learn(labels);
   const views = { estimate: () => estimateView(probability), none: () => muted("no estimate now") };
@@ -108,4 +115,8 @@ function reasonsView(reasons, terms) {
 }
 
 const tripleView = (triple, terms) =>
-  h("div", { class: "triple" }, triple.map((term) => [terms.view(fromNTriples(term)), " "]));
+  h(
+    "div",
+    { class: "triple" },
+    triple.map((term) => [terms.view(fromNTriples(term)), " "]),
+  );
