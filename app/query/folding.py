@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from . import plan
 from .arrays import Ints, distinct
 from .block_merge import merge_block
 from .context import Demand
-from .joining import Cost, Joiner, cost, take_cheapest
+from .joining import Joiner, take_cheapest
 from .plan import Variables
 from .probability import FACT, Lineage, choice, merge_alternatives
 from .relation import Relation
@@ -27,6 +27,8 @@ from .syntax import names_of
 
 if TYPE_CHECKING:
     from .evaluation import Evaluator
+
+_STATED, _RIVAL = 1, 2
 
 
 @dataclass(eq=False)
@@ -166,31 +168,46 @@ class _Folding:
     def _eliminate(self, variable: str) -> None:
         demand, admit = self._demand, self._context.budget.admit_joined_rows
         factors = [factor for factor in self._factors if variable in factor.variables]
-        tables = [part for part in self._known.parts if variable in part.columns]
+        table = next((part for part in self._known.parts if variable in part.columns), None)
         self._factors = [factor for factor in self._factors if factor not in factors]
-        self._known.parts = [part for part in self._known.parts if variable not in part.columns]
-        rivals = any(factor.exclusive_variable == variable for factor in factors)
+        self._known.parts = [part for part in self._known.parts if part is not table]
 
-        tables += [factor.rows for factor in factors if factor.rows]
-        blocks = [factor.score for factor in factors if factor.score and not factor.rows]
-        blocks.sort(key=lambda block: cost(block, demand.bound) == Cost.SCORE_OF_BOUND_PAIRS, reverse=True)
-        table = tables[0] if tables else None
-        for other in tables[1:]:
-            table = other.join(table, admit) if table else other
-        # One block is merged without being listed, if the table says nothing about its other end.
-        while len(blocks) > 1 or (blocks and table and blocks[0].certain <= table.columns.keys()):
-            listed = self._evaluator.run(blocks.pop(0), demand.narrowed(table) if table else demand)
-            table = listed.join(table, admit) if table else listed
-        if blocks:
-            scorer = Scorer(blocks[0], demand.narrowed(table) if table else demand, self._context)
-            table = merge_block(scorer, variable, table, rivals=rivals)
+        # The widest block is merged without being listed, unless the table says something about its other end.
+        factors.sort(key=lambda each: (each.rows is None, not each.variables <= demand.bound))
+        block, flags = None, []
+        for factor in factors:
+            narrowed = demand.narrowed(table) if table else demand
+            if factor is factors[-1] and not factor.rows and not (table and factor.variables <= table.columns.keys()):
+                block = factor
+                break
+            rows = factor.rows or self._evaluator.run(cast(plan.Score, factor.score), narrowed)
+            if factor.exclusive_variable == variable:
+                flags.append(f"#{len(flags)}")
+                rows = rows.extend(
+                    flags[-1], np.where(rows.lineage[self._node.variable].probability < 1, _RIVAL, _STATED)
+                )
+            table = rows.join(table, admit) if table else rows
+
+        parts = [(table, False)]
+        if table and flags:
+            # Only estimates are rivals. Data can state two values of a single-valued property, and then both hold.
+            rivals = np.any([table.columns[flag] == _RIVAL for flag in flags], axis=0)
+            table = table.project(table.columns.keys() - flags | table.lineage.keys())
+            parts = [(table.take(rivals), True), (table.take(~rivals), False)]
+        merged = Relation.concatenate([self._merge_away(variable, *part, block, demand) for part in parts])
+        self._add(merged, frozenset(merged.columns))
+
+    def _merge_away(
+        self, variable: str, table: Relation | None, rivals: bool, block: Factor | None, demand: Demand
+    ) -> Relation:
+        if block and block.score:
+            scorer = Scorer(block.score, demand.narrowed(table) if table else demand, self._context)
+            table = merge_block(scorer, variable, table, rivals=rivals or block.exclusive_variable == variable)
         assert table
-
         groups, merged = table.groups(table.columns.keys() - {variable})
         chances = table.lineage[self._node.variable].chances.prod(axis=1)
-        probabilities = merge_alternatives(chances, groups, merged.size, rivals=rivals)
-        lineage = self._context.new_estimates(probabilities)
-        self._add(Relation(merged.size, merged.columns, {self._node.variable: lineage}), frozenset(merged.columns))
+        lineage = self._context.new_estimates(merge_alternatives(chances, groups, merged.size, rivals=rivals))
+        return Relation(merged.size, merged.columns, {self._node.variable: lineage})
 
 
 def _is_symmetric(score: plan.Score) -> bool:

@@ -74,3 +74,16 @@ def test_pages_neither_overlap_nor_skip(crowd):
 def test_what_rests_on_estimates_is_never_printed_as_certain(data):
     sure = data("", "\n".join(f":a :p :o{at} 0.999" for at in range(20)))
     assert sure.rows("SELECT DISTINCT ?p { :a :p ?o WITH PROB ?p }") == ["0.9999999"]
+
+
+def test_two_stated_values_of_a_functional_property_are_no_rivals(data):
+    contradictory = data(
+        ":bornIn a owl:FunctionalProperty . :ann :bornIn :rome, :milan .",
+        ":bob :bornIn :rome 0.5\n :bob :bornIn :milan 0.25\n"
+        + "\n".join(f"{who} :loves :rome 0.25\n {who} :loves :milan 0.75" for who in (":ann", ":bob")),
+    )
+    query = "SELECT DISTINCT ?who ?p { ?who :bornIn ?city ; :loves ?city } WITH PROB ?p"
+    assert contradictory.rows(query) == [":ann 0.8125", ":bob 0.3125"]
+    assert contradictory.rows(query.replace(":bornIn ?city ; :loves", ":loves ?city ; :bornIn")) == contradictory.rows(
+        query
+    )
