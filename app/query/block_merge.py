@@ -5,7 +5,7 @@ import numpy as np
 from ...grammar import tree
 from ...models.estimates import Estimates, Probabilities
 from .arrays import Ints, starts_of_runs
-from .probability import ALMOST_CERTAIN, Lineage, addends, from_sums
+from .probability import Lineage, addends, from_sums
 from .relation import Relation
 from .scoring import Scorer
 from .selection import in_blocks
@@ -42,7 +42,7 @@ def merge_block(scorer: Scorer, variable: str, table: Relation | None, *, rivals
             block *= weights
         sums = np.add.reduceat(addends(block, rivals=rivals), starts, axis=1, dtype=np.float64)
         rows, members = np.nonzero(sums)
-        chances = np.minimum(from_sums(sums[rows, members], rivals=rivals), ALMOST_CERTAIN)
+        chances = from_sums(sums[rows, members], rivals=rivals)
         merged = groups.take(members).extend(other, matrix.outer[run][rows])
         return Relation(merged.size, merged.columns, {score.variable: Lineage.of(rows, chances)})
 

@@ -65,14 +65,14 @@ def addends(probabilities: NDArray[Real], *, rivals: bool) -> NDArray[Real]:
 
 
 def from_sums(sums: Floats, *, rivals: bool) -> Floats:
-    """The probability that at least one alternative holds, from the sum of their `addends`."""
-    return sums if rivals else -np.expm1(sums)
+    """The probability that at least one alternative holds, from the sum of their `addends`. It stays below 1."""
+    return np.minimum(sums if rivals else -np.expm1(sums), np.nextafter(1.0, 0.0))
 
 
 def merge_alternatives(probabilities: Floats, groups: Ints, count: int, *, rivals: bool) -> Floats:
     """For each of `count` groups, the probability that one of its alternatives holds. Only a fact makes that 1."""
     sums = np.bincount(groups, addends(probabilities, rivals=rivals), count).astype(np.float64)
-    merged = np.minimum(from_sums(sums, rivals=rivals), ALMOST_CERTAIN)
+    merged = from_sums(sums, rivals=rivals)
     merged[groups[probabilities == 1]] = 1
     return merged
 
