@@ -30,6 +30,8 @@ def entail(ontology: Ontology, facts: Facts, *, max_entailed: int) -> tuple[Fact
     A transitive property goes without its paths, and `rdf:type` without its implied classes, if there are more than
     `max_entailed` of them. Terms and triples keep their positions. The hierarchies themselves are not spelled out.
     """
+    if not (ontology.typing.successors or ontology.axioms.declared(v.TRANSITIVE)):
+        return facts, ()
     closure = _Closure(ontology, facts, max_entailed)
     return closure.facts(), tuple(sorted(closure.unclosed))
 
@@ -52,7 +54,7 @@ class _Closure:
         pairs[v.TYPE] = self._types()
         implied = self._ontology.axioms.properties.above(Directed(p) for p in pairs if len(pairs[p]))
         added = []
-        for property in sorted({node.property for node in implied if is_named(node)}):
+        for property in sorted(filter(self._ontology.affects, {node.property for node in implied if is_named(node)})):
             derived = pairs[v.TYPE] if property == v.TYPE else self._derive(property, pairs)
             new = self._without_literal_subjects(_difference(derived, self._stated.get(property, _NO_PAIRS)))
             if len(new):
@@ -94,7 +96,7 @@ class _Closure:
         }
         for source in self._ontology.typing_properties:
             if source.property in self._stated:
-                members[source] = np.unique(self._stated[source.property][:, int(source.flipped)])
+                members[source] = _distinct(self._stated[source.property][:, int(source.flipped)])
 
         reasons = defaultdict(list)
         count = 0
@@ -112,7 +114,7 @@ class _Closure:
         return np.concatenate([stated, implied])
 
     def _without_literal_subjects(self, pairs: Pairs) -> Pairs:
-        subjects = np.unique(pairs[:, 0]).tolist()
+        subjects = _distinct(pairs[:, 0]).tolist()
         return pairs[~np.isin(pairs[:, 0], [s for s in subjects if is_literal(self._terms[s])])]
 
     def _position(self, term: Term) -> int:
@@ -134,9 +136,16 @@ def _paths(edges: Pairs, limit: int) -> Pairs | None:
     return found if len(found) <= len(edges) + limit else None
 
 
+def _distinct(positions: NDArray[np.int32]) -> NDArray[np.int32]:
+    ordered = np.sort(positions)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
 def _difference(pairs: Pairs, known: Pairs) -> Pairs:
     """Sorted, without repeats."""
-    keys = np.setdiff1d(_keys(pairs), _keys(known))
+    keys, known_keys = np.sort(_keys(pairs)), np.sort(_keys(known))
+    is_first = np.diff(keys, prepend=-1) > 0
+    keys = keys[is_first & (np.searchsorted(known_keys, keys) == np.searchsorted(known_keys, keys, "right"))]
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
 
 

@@ -78,10 +78,6 @@ class Ontology:
         """The properties whose triples are facts of this one, itself included."""
         return self.axioms.sources(predicate)
 
-    def subclasses(self, kind: Term) -> frozenset[Term]:
-        """The named ones, however far below, itself included."""
-        return frozenset(filter(is_named, self.axioms.classes.below([kind])))
-
     def derivation(self, predicate: Term) -> Derivation:
         if Directed(predicate) not in self.axioms.properties and predicate not in self._transitive:
             return Derivation(frozenset({Directed(predicate)}), ())

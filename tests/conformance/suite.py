@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import cache
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -31,8 +32,9 @@ class NothingEstimated:
         return self._properties
 
 
-def read_query(entry):
-    return parse(entry.query.read_text(), base=entry.query.as_uri())
+@cache
+def read_query(file):
+    return parse(file.read_text(), base=file.as_uri())
 
 
 def read_quads(entry, query):

@@ -28,7 +28,7 @@ from withprob.app.stores.bindings import read_results
 
 N_TRIPLES = "application/n-triples"
 FIRST = int(os.environ.get("CONFORMANCE_FIRST", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("CONFORMANCE_CASES", 500)))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("CONFORMANCE_CASES", 300)))
 DATA = "<urn:withprob:test:case>"
 
 

@@ -36,7 +36,7 @@ stores = pytest.mark.parametrize("wrap", [lambda store: store, FreshLabels], ids
 
 def fault(entry, wrap, *, infer):
     """What is wrong with the planner's answer, if anything."""
-    query = suite.read_query(entry)
+    query = suite.read_query(entry.query)
     quads = suite.read_quads(entry, query)
     store, settings = wrap(memory_store(quads)), Settings()
     nodes = Terms(tuple({term: None for quad in quads for term in quad if not term.startswith("_:")}))
@@ -57,7 +57,7 @@ def fault(entry, wrap, *, infer):
 
 
 def oxigraph_passes(entry):
-    query = suite.read_query(entry)
+    query = suite.read_query(entry.query)
     if any(isinstance(node, tree.Service | tree.Describe) for node in walk(query)):
         return False
     try:

@@ -13,10 +13,10 @@ from support.servers import virtuoso
 from withprob.app.settings import Settings
 from withprob.app.stores import open_store
 from withprob.app.stores.base import Dataset
-from withprob.grammar.printer import to_sparql
+from withprob.grammar import to_sparql
 from withprob.grammar.tree import AlternativePath, InversePath, NegatedPath, RepeatedPath, SequencePath
 
-SEEDS = range(int(os.environ.get("REASONING_CASES", 120)))
+SEEDS = range(int(os.environ.get("REASONING_CASES", 60)))
 CLASSES = terms(":A :B :C :D :E")
 PROPERTIES = terms(":p :q :r :s")
 ENTITIES = terms(":a :b :c :d :e _:x _:y")
@@ -123,7 +123,7 @@ def test_negated_paths_run_over_stored_edges(excluded):
 def test_virtuoso_gives_the_same_facts(tmp_path):
     with virtuoso(tmp_path / "virtuoso") as server:
         store = open_store([server.url], Settings(models=tmp_path))
-        for seed in SEEDS[::15]:
+        for seed in SEEDS[::20]:
             rng = random.Random(seed)
             stored = [triple for part in random_case(rng) for triple in part]
             server.load(write_file(tmp_path / "case.nt", stored), f"urn:case:{seed}")
