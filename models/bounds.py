@@ -56,6 +56,9 @@ def ceilings(table: Table, budget: int) -> Floats:
     rows = np.flatnonzero(rates.subjects.factors)
     order = by_weight(rates)
     scanned = budget // max(len(rows), 1)
+    if scanned < len(order):
+        # Most of what a partial scan gains comes from its first columns.
+        scanned //= 8
     heavy, light = np.sort(order[:scanned]), order[scanned:]
     highest = np.zeros(rates.shape[0], np.float32)
     for bound, _ in _group_bounds(rates, rows, light):

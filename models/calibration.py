@@ -41,8 +41,20 @@ class Trial:
         """Which of the listed pairs are hidden facts."""
         return among(self.listed, self.hidden)
 
+    @cached_property
+    def lasting(self) -> tuple[Mask, Mask]:
+        """The rows and columns whose unknown pairs are alike here and in the whole graph."""
+        rows, columns = _comparable(self.sheet)
+        traits = self.sheet.target.traits
+        if traits.values != "many":
+            rows = rows & ~flags(self.hidden.rows, len(rows))
+        if traits.inverse_values != "many":
+            columns = columns & ~flags(self.hidden.columns, len(columns))
+        return rows, columns
+
     def unknown_logits(self) -> Floats:
-        return self.logits[~self.hits & _is_comparable(self.sheet, self.listed)]
+        rows, columns = self.lasting
+        return self.logits[~self.hits & rows[self.listed.rows] & columns[self.listed.columns]]
 
 
 @dataclass(frozen=True)
@@ -96,11 +108,10 @@ class Fit:
     def on_whole_graph(self, sheet: Sheet, listed: Cells, logits: Floats, seed: int) -> Calibration:
         """With every fact in sight the scores shift. The unknown pairs are the same, so their levels must stay."""
         calibration = self.calibration
-        if calibration.traits.exclusive:
-            return calibration
-        unknown = sheet.draw(sheet.subjects.open, sheet.objects.open, [listed], self.pairs, seed)
-        factor = float(np.clip((self.rest_mass + 1) / (_rest_mass(calibration, unknown) + 1), 0.5, 2))
-        logits = logits[_is_comparable(sheet, listed)]
+        rows, columns = _comparable(sheet)
+        mass = _mass(calibration, sheet.draw(rows, columns, [listed], self.pairs, seed))
+        factor = float(np.clip((self.rest_mass + 1) / (mass + 1), 0.25, 4))
+        logits = logits[rows[listed.rows] & columns[listed.columns]]
         warp = calibration.warp and calibration.warp.after_matching(logits, self.unknown_logits, self.folds)
         return replace(calibration, rest_factor=factor, warp=warp)
 
@@ -129,11 +140,12 @@ def calibrate(trials: Sequence[Trial], seed: int) -> Fit:
     logits, hits = np.concatenate(logit_parts), np.concatenate(hit_parts)
     warp = Warp.fit(logits, hits) if any(len(trial.logits) for trial in trials) else None
     calibration = Calibration(traits, share, curve, 1.0, warp)
+    first = trials[0]
     return Fit(
         calibration,
         _bands(calibration, hidden, unknown, warp(logits) if warp else logits, hits),
-        pairs,
-        _rest_mass(calibration, unknown) / len(trials),
+        pairs // len(trials),
+        _mass(calibration, first.sheet.draw(*first.lasting, [first.listed, first.hidden], pairs // len(trials), seed)),
         np.concatenate([trial.unknown_logits() for trial in trials]),
         len(trials),
     )
@@ -154,16 +166,18 @@ def _thinned(examples: Examples) -> Examples:
     return Examples(scores[::step], subjects[::step], objects[::step], weights[::step] * step)
 
 
-def _rest_mass(calibration: Calibration, unknown: Examples) -> float:
-    busy = (unknown.subject_degrees > 0) & (unknown.object_degrees > 0)
-    return float((unknown.weights * busy) @ saturate(_rates(calibration, calibration.curve.logits(unknown))))
+def _mass(calibration: Calibration, pairs: Examples) -> float:
+    return float(pairs.weights @ saturate(_rates(calibration, calibration.curve.logits(pairs))))
 
 
-def _is_comparable(sheet: Sheet, cells: Cells) -> Mask:
-    """Hiding leaves many ends without a fact, so those are not alike in a hold-out and in the whole graph."""
-    return (
-        (sheet.subjects.degrees[cells.rows] > 0) & (sheet.objects.degrees[cells.columns] > 0) & sheet.is_sampled(cells)
+def _comparable(sheet: Sheet) -> tuple[Mask, Mask]:
+    """Hiding leaves many ends without a fact, so where an end can have several, only those that have some count."""
+    traits = sheet.target.traits
+    rows, columns = (
+        axis.sampled & (axis.degrees > 0 if values == "many" else axis.open)
+        for axis, values in ((sheet.subjects, traits.values), (sheet.objects, traits.inverse_values))
     )
+    return rows, columns
 
 
 def _rates(calibration: Calibration, logits: Doubles) -> Floats:

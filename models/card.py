@@ -34,11 +34,15 @@ class Record:
 def family_card(
     name: str, graph: Graph, aliases: Mapping[str, Directed], prediction: Prediction | None, record: Record | None
 ) -> dict[str, Any]:
-    facts = graph.unbinned.get(name) or graph.relations.get(name) or ()
+    """For the family of the property `name`, and in its direction."""
+    family, flipped = aliases.get(name, Directed(name))
+    facts = graph.unbinned.get(family) or graph.relations.get(family) or ()
     card: dict[str, Any] = {
         "property": name,
         "aliases": sorted(
-            "^" * family.flipped + alias for alias, family in aliases.items() if family.property == name != alias
+            "^" * (other.flipped != flipped) + alias
+            for alias, other in aliases.items()
+            if other.property == family and alias != name
         ),
         "facts": len(facts),
         "learned": prediction is not None,
@@ -47,6 +51,9 @@ def family_card(
         cause = "Its values are too few, or are names or identifiers" if len(facts) else "No member has it"
         return card | {"note": f"{cause}: there is nothing to learn, and it matches facts only."}
     traits = prediction.target.traits
+    order = -1 if flipped else 1
+    subjects, objects = (prediction.subjects, prediction.objects)[::order]
+    values, inverse_values = (traits.values, traits.inverse_values)[::order]
     beats_popularity = record.quality.ndcg > record.popularity.ndcg
     note = None
     if record.held_out < _FEW_QUESTIONS:
@@ -55,13 +62,13 @@ def family_card(
         note = "On held-out facts the model does no better than ranking the values by popularity."
     return card | {
         "method": record.method,
-        "subjects": len(prediction.subjects),
-        "objects": len(prediction.objects),
+        "subjects": len(subjects),
+        "objects": len(objects),
         "symmetric": prediction.symmetric,
-        "values": traits.values,
-        "inverse_values": traits.inverse_values,
+        "values": values,
+        "inverse_values": inverse_values,
         "missing": traits.missing,
-        "copies": list(record.copies),
+        "copies": [_reversed(copy) if flipped else copy for copy in record.copies],
         "held_out": record.held_out,
         "quality": _rounded(record.quality),
         "popularity": _rounded(record.popularity),
@@ -69,6 +76,10 @@ def family_card(
         "calibration": [asdict(band) for band in record.bands],
         "note": note,
     }
+
+
+def _reversed(path: str) -> str:
+    return path[1:] if path.startswith("^") else f"^{path}"
 
 
 def _rounded(quality: Quality) -> dict[str, float]:

@@ -91,6 +91,14 @@ def index(facts: Facts, schema: Schema, options: Options, edges: Edges | None = 
     return graph, edges
 
 
+def preferred_names(facts: Facts, schema: Schema, options: Options) -> dict[str, str]:
+    """For each family, the property by which users know it: the one that they asked for, else the one stored most."""
+    counts = np.bincount(facts.triples[~facts.entailed, 1])
+    stored = sorted((int(counts[i]), facts.terms[i]) for i in np.flatnonzero(counts).tolist())
+    names = [*(name for _, name in stored), *reversed(options.predict)]
+    return {schema.representative(name).property: name for name in names}
+
+
 def _families(facts: Facts, schema: Schema) -> dict[str, _Pairs]:
     order = np.argsort(facts.triples[:, 1], kind="stable")
     counts = np.bincount(facts.triples[:, 1])

@@ -75,8 +75,8 @@ class Model:
             "features": len(low_rank.features) if low_rank else 0,
             "facts": sum(len(pairs) for name, pairs in graph.relations.items() if not is_path(name)),
             "properties": [
-                family_card(name, graph, self.aliases, self.predictions.get(name), learned.records.get(name))
-                for name in learned.layout.traits
+                family_card(name, graph, self.aliases, self.predictions.get(family), learned.records.get(family))
+                for family, name in learned.layout.names.items()
             ],
         }
 

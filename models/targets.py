@@ -1,5 +1,6 @@
 """The properties to predict, and which pairs are candidates for each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,25 +72,23 @@ class Target:
         return admitted & ~graph.relations[self.name].holds(subjects, objects)
 
 
-def covered_families(graph: Graph, schema: Schema, options: Options) -> list[Directed]:
-    """The families that were asked for, each in the direction in which it was first named."""
+def covered_families(graph: Graph, schema: Schema, options: Options) -> list[str]:
     if options.predict:
-        asked = {family.property: family for family in map(schema.representative, reversed(options.predict))}
-        return sorted(asked.values())
+        return sorted({schema.representative(name).property for name in options.predict})
     members = flags(graph.members, graph.size)
     beside_blanks = {
         name for ends in (graph.blank_objects, graph.blank_subjects) for name in ends if members[ends[name]].any()
     }
     return [
-        Directed(name)
+        name
         for name, pairs in graph.relations.items()
         if not is_path(name)
         and (name in beside_blanks or members[pairs.subjects].any() or members[pairs.objects].any())
     ]
 
 
-def choose_traits(graph: Graph, schema: Schema, options: Options) -> dict[str, Traits | None]:
-    """For each covered family its traits, or None if it gives nothing to learn."""
+def choose_traits(graph: Graph, schema: Schema, options: Options, names: Mapping[str, str]) -> dict[str, Traits | None]:
+    """For each family in `names` its traits, or None if it gives nothing to learn."""
     members, sampled = flags(graph.members, graph.size), flags(graph.sample, graph.size)
     degrees = np.zeros(graph.size, np.int64)
     for name, relation in graph.relations.items():
@@ -97,7 +96,8 @@ def choose_traits(graph: Graph, schema: Schema, options: Options) -> dict[str, T
             degrees += np.bincount(np.concatenate(relation.ends(False)), minlength=graph.size)
 
     chosen: dict[str, Traits | None] = {}
-    for name, flipped in covered_families(graph, schema, options):
+    for name, known_as in names.items():
+        flipped = schema.representative(known_as).flipped
         chosen[name] = None
         if name not in graph.relations:
             continue

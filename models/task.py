@@ -8,10 +8,10 @@ from .classes import Classes
 from .facts import Facts
 from .graph import Graph
 from .holdout import Hider, HoldOut
-from .indexing import Edges, index
+from .indexing import Edges, index, preferred_names
 from .options import Options
 from .schema import Schema
-from .targets import Target, Traits, choose_traits, find_target
+from .targets import Target, Traits, choose_traits, covered_families, find_target
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Layout:
     """How facts are read: decided in learning, and kept by a refresh."""
 
     edges: Edges
+    names: Mapping[str, str]
+    """For every covered family, the property by which users know it."""
     traits: Mapping[str, Traits | None]
     """For every covered family; None where it gave nothing to learn."""
 
@@ -34,7 +36,11 @@ class Task:
     @classmethod
     def of(cls, facts: Facts, schema: Schema, options: Options, layout: Layout | None = None) -> "Task":
         graph, edges = index(facts, schema, options, layout.edges if layout else None)
-        return cls(graph, schema, options, layout or Layout(edges, choose_traits(graph, schema, options)))
+        if layout is None:
+            preferred = preferred_names(facts, schema, options)
+            names = {family: preferred.get(family, family) for family in covered_families(graph, schema, options)}
+            layout = Layout(edges, names, choose_traits(graph, schema, options, names))
+        return cls(graph, schema, options, layout)
 
     @cached_property
     def classes(self) -> Classes:

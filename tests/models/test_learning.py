@@ -180,6 +180,8 @@ def test_an_inverse_is_served_by_its_family():
     kept = [t for t in TOWN if t[:2] != (person(3), CLUB)]
     model = learned(kept, schema, predict=(CLUB,), properties={CLUB: PropertyOptions("one")})
     assert model.covered == [CLUB, has]
+    (card,) = model.card["properties"]
+    assert (card["property"], card["aliases"], card["values"], card["subjects"]) == (CLUB, [f"^{has}"], "one", 160)
     assert (model.family(CLUB), model.family(LIKES)) == (Directed(has, True), None)
     estimates = model.estimates(CLUB)
     assert whole(estimates).sum() == pytest.approx(1, abs=1e-5)
