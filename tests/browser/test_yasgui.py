@@ -67,7 +67,7 @@ def test_a_marked_query(run, shared_page, server, pattern, underlines):
 @pytest.mark.parametrize(
     ("query", "message"),
     [
-        ("SELECT * { ?s ?p }", "Line 2"),
+        ("SELECT * { ?s ?p }", "line 2, column"),
         ("SELECT * { ?s :unheardOf ?o WITH PROB ?p }", "No model covers <http://example.org/unheardOf>"),
     ],
 )

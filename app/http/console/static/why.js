@@ -35,6 +35,7 @@ export function showWhy(subject, cell) {
   );
   panel.hidden = false;
   panel.focus({ preventScroll: true });
+  cell.scrollIntoView({ block: "nearest" }); // from under the panel, in a narrow window
 }
 
 document.addEventListener("keydown", ({ key }) => key === "Escape" && closeWhy());
