@@ -65,4 +65,5 @@ def learn(config: Config, sources: tuple[str, ...], name: str, dry_run: bool, as
 def _describe_cost(cost: Mapping[str, Any]) -> str:
     facts = ("" if cost["exact"] else "about ") + counted(cost["facts"], "fact")
     members, requests = counted(cost["members"], "member"), counted(cost["requests"], "request")
-    return f"Learning would read {facts} of {members}, in about {requests} to the store."
+    further = f" and about {cost['value_facts']:,} facts of their values" if cost["value_facts"] else ""
+    return f"Learning would read {facts} of {members}{further}, in about {requests} to the store."

@@ -38,7 +38,9 @@ class _ListByDefault(click.Group):
 @json_option
 def list_(config: Config, sources: tuple[str, ...], as_json: bool) -> None:
     """List the stored models."""
-    cards = [shelf.card(name) for shelf in _shelves(sources, config.settings) for name in shelf.names()]
+    from ..learning import standing
+
+    cards = [standing.card(shelf, name) for shelf in _shelves(sources, config.settings) for name in shelf.names()]
     if as_json:
         write_json({"models": cards})
     elif cards:
@@ -53,9 +55,10 @@ def list_(config: Config, sources: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def show(config: Config, name: str, sources: tuple[str, ...], as_json: bool) -> None:
     """Show a model's definition, sizes and held-out quality."""
+    from ..learning import standing
     from ..learning.names import WELL_KNOWN
 
-    card = _shelf_of(name, sources, config.settings).card(name)
+    card = standing.card(_shelf_of(name, sources, config.settings), name)
     if as_json:
         write_json(card)
     else:

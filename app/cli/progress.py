@@ -25,7 +25,7 @@ def show_progress(with_bar: bool) -> Iterator[Callable[[str, float], None]]:
     with Progress(
         *columns, TextColumn("{task.description}", markup=False), console=console, transient=True, redirect_stdout=False
     ) as bar:
-        console.show_cursor()  # Ctrl+C ends the process with no clean-up, so the terminal must need none
+        console.show_cursor()  # the process may be ended with no clearing up, so the terminal must need none
         task = bar.add_task("", total=None)
 
         def report(stage: str, share: float) -> None:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from .progress import show_progress
-from .stopping import end_on_interrupt, time_limit
+from .stopping import interruptible, time_limit
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -21,9 +21,8 @@ def open_engine(
     sources: Sequence[str], config: Config, *, with_bar: bool = True
 ) -> Iterator[tuple[Engine, Callable[[str, float], None]]]:
     """An engine that knows the file's definitions, and the progress display that it reports to."""
-    end_on_interrupt()
     logging.basicConfig(handlers=[_Notes()], format="%(message)s")
-    with show_progress(with_bar) as progress:
+    with interruptible(), show_progress(with_bar) as progress:
         from ..engine import Engine
 
         def guard(seconds: float) -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""How a command ends early. Oxigraph cannot be interrupted within a query, so the whole process is ended.
+"""How a command ends early. Native code cannot be interrupted, so if need be the whole process is ended.
 
 That is safe: whatever is written to the models folder is whole or absent at every moment.
 """
@@ -6,13 +6,15 @@ That is safe: whatever is written to the models folder is whole or absent at eve
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import DeadlineError, UsageError
 from .terminal import tell
 
-_GRACE_SECONDS = 0.5
+_SECONDS_TO_NOTICE_DEADLINE = 0.5
+_SECONDS_TO_CLEAR_UP = 2.0
 
 
 def report(error: BaseException) -> int:
@@ -21,25 +23,41 @@ def report(error: BaseException) -> int:
     return 2 if isinstance(error, UsageError) else 124 if isinstance(error, DeadlineError) else 1
 
 
-def end_on_interrupt() -> None:
-    """Python's own handler of Ctrl+C would run only once native code has returned."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl+C raises `KeyboardInterrupt` only once native code has returned. If that takes long, end without it."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+
+    def watch() -> None:
+        with os.fdopen(reader, "rb", buffering=0) as signals:
+            interrupted = bytes([signal.SIGINT]) in iter(lambda: signals.read(1), b"")
+        if interrupted:
+            time.sleep(_SECONDS_TO_CLEAR_UP)
+            _end(128 + signal.SIGINT)
+
+    threading.Thread(target=watch, daemon=True).start()
+    earlier = signal.set_wakeup_fd(writer)
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        os.close(writer)
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """End the process if the work neither finishes nor notices its deadline."""
-
-    def end() -> None:
-        code = report(DeadlineError(f"The query took more than {seconds:g} s. Narrow it, or raise --timeout."))
-        if os.isatty(2):
-            os.write(2, b"\r\x1b[K")  # wipes the progress bar
-        os._exit(code)
-
-    timer = threading.Timer(seconds + _GRACE_SECONDS, end)
+    error = DeadlineError(f"The query took more than {seconds:g} s. Narrow it, or raise --timeout.")
+    timer = threading.Timer(seconds + _SECONDS_TO_NOTICE_DEADLINE, lambda: _end(report(error)))
     timer.start()
     try:
         yield
     finally:
         timer.cancel()
+
+
+def _end(code: int) -> None:
+    if os.isatty(2):
+        os.write(2, b"\r\x1b[K")  # wipes the progress bar
+    os._exit(code)

@@ -1,6 +1,5 @@
 import io
 import shlex
-import signal
 import sys
 from dataclasses import dataclass
 
@@ -20,7 +19,6 @@ class Outcome:
 @pytest.fixture
 def withprob(monkeypatch, capfdbinary):
     """Runs a command line in this process, which saves a second of imports each time."""
-    handler = signal.getsignal(signal.SIGINT)
 
     def run(line, *arguments, stdin=b"", code=0):
         monkeypatch.setattr(sys, "argv", ["withprob", *shlex.split(line), *map(str, arguments)])
@@ -32,8 +30,7 @@ def withprob(monkeypatch, capfdbinary):
         assert outcome.code == code, outcome
         return outcome
 
-    yield run
-    signal.signal(signal.SIGINT, handler)
+    return run
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -31,6 +32,15 @@ def start(folder):
     for process in started:
         with process:
             process.kill()
+
+
+def messages(process):
+    """Its standard error, less the lines of progress that a slow machine brings."""
+    return [line for line in process.stderr.read().decode().splitlines() if not re.match(r" *\d+% |$", line)]
+
+
+def as_in_a_shell():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def on_terminal(start, *arguments, **variables):
@@ -66,14 +76,14 @@ def test_a_closed_pipe_ends_the_command_quietly(start):
     process = start("query", "clubs.ttl", "-q", "SELECT * { ?a ?b ?c . ?d ?e ?f } LIMIT 5000")
     assert process.stdout.readline().startswith(b"?a")
     process.stdout.close()
-    assert (process.wait(60), process.stderr.read()) == (-signal.SIGPIPE, b"")
+    assert (process.wait(60), messages(process)) == (-signal.SIGPIPE, [])
 
 
 def test_a_full_disk_is_a_failure(start):
     with open("/dev/full", "wb") as full:  # noqa: PTH123
         process = start("query", "clubs.ttl", "-q", "ASK {}", stdout=full)
     assert process.wait(60) == 1
-    assert process.stderr.read() == b"Error: [Errno 28] No space left on device\n"
+    assert messages(process) == ["Error: [Errno 28] No space left on device"]
 
 
 def test_a_timeout_ends_a_query_inside_the_store(start):
@@ -84,15 +94,24 @@ def test_a_timeout_ends_a_query_inside_the_store(start):
 
 
 def test_ctrl_c_ends_a_query_inside_the_store(folder, start):
-    def as_in_a_shell():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     process = start("query", "clubs.ttl", "-q", ENDLESS, preexec_fn=as_in_a_shell)
     eventually(lambda: list(folder.glob(".withprob/.stores/*/manifest.json")))
     loaded = psutil.Process(process.pid).cpu_times().user
     eventually(lambda: psutil.Process(process.pid).cpu_times().user > loaded + 0.3)
     process.send_signal(signal.SIGINT)
-    assert (process.wait(20), process.stderr.read()) == (-signal.SIGINT, b"")
+    assert (process.wait(20), messages(process)) == (130, [])
+
+
+def test_ctrl_c_takes_a_new_definition_back(folder, start, withprob):
+    with socket.create_server(("127.0.0.1", 0)) as silent_store:
+        url = f"http://127.0.0.1:{silent_store.getsockname()[1]}/sparql"
+        process = start("learn", url, "--name", "m", "--key", "foaf:Person", preexec_fn=as_in_a_shell)
+        silent_store.settimeout(60)
+        with silent_store.accept()[0]:
+            assert "learning" in withprob("models").out
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == 130
+    assert "No models" in withprob("models").err
 
 
 def test_help_imports_no_library_but_click():
