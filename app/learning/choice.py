@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...grammar.tree import Term
 from ...models.store import DamagedError
-from ..errors import ModelPendingError, UsageError
+from ..errors import ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
 from ..stores.base import Dataset
 from .definition import DEFAULT
@@ -39,11 +39,11 @@ class Choice:
         if not fitting:
             raise self._other_dataset(self._standings[0], "no model")
         for standing in fitting:
-            if self._is_coming(standing) and not self._usable(standing):
+            if _is_coming(standing) and not self._usable(standing):
                 raise _pending(standing)
         usable = [summary for standing in fitting if (summary := self._usable(standing))]
         if not usable and fitting[0].fault:
-            raise fitting[0].fault
+            raise self._failure(fitting[0])
         self._note_failures([standing for standing in fitting if not self._usable(standing)])
         return sorted({property for summary in usable for property in summary["covers"]})
 
@@ -69,9 +69,9 @@ class Choice:
     def _choose(self, property: Term) -> Standing | None:
         claiming = [standing for standing in self._standings if self._may_cover(standing, property)]
         fitting = [standing for standing in claiming if self._fits(standing)]
-        working = [standing for standing in fitting if self._covers(standing, property) or self._is_coming(standing)]
+        working = [standing for standing in fitting if self._covers(standing, property) or _is_coming(standing)]
         defined = [standing for standing in working if standing.name != DEFAULT]
-        # A model that is yet to show what it covers must not hold up those that answer, unless nothing else learns it.
+        # In a server, a model that is yet to show what it covers must not hold up those that answer.
         certain = [standing for standing in defined if self._is_certain(standing, property)]
         if self._catalog.wait:
             for standing in defined:
@@ -91,7 +91,7 @@ class Choice:
             return chosen
         for standing in fitting:
             if standing.fault:
-                raise standing.fault
+                raise self._failure(standing)
         if claiming:
             raise self._other_dataset(claiming[0], f"no model of {property}")
         return None
@@ -108,11 +108,11 @@ class Choice:
         replaced = record.current.outdated or (self._catalog.wait and _is_redefined(standing))
         return None if replaced and not record.failure else summary
 
-    def _is_coming(self, standing: Standing) -> bool:
-        """Whether a newly fitted version can be waited for. A caller that learns by itself tries a failed one again."""
-        if standing.record is None or not standing.record.learn_order:
-            return False
-        return standing.fault is None or (self._catalog.wait and standing.summary is None)
+    def _failure(self, standing: Standing) -> WithProbError:
+        """For a model that nothing can stand in for. A caller that learns by itself tries it again."""
+        assert standing.fault is not None
+        is_due = standing.record is not None and standing.summary is None
+        return _pending(standing) if self._catalog.wait and is_due else standing.fault
 
     def _covers(self, standing: Standing, property: Term) -> bool:
         summary = self._usable(standing)
@@ -185,6 +185,11 @@ class Choice:
     def _note(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
+
+
+def _is_coming(standing: Standing) -> bool:
+    """Whether a newly fitted version is on its way."""
+    return standing.record is not None and standing.record.learn_order is not None and standing.fault is None
 
 
 def _is_redefined(standing: Standing) -> bool:

@@ -98,6 +98,7 @@ class _Run:
 
         self._progress("saving", _FITTING)
         content, arrays = model.to_state()
+        Model.from_state(content, arrays)  # a version that cannot be read back would be learned again without end
         now = datetime.now(UTC).isoformat(timespec="seconds")
         summary: dict[str, Any] = {
             "source": catalog.shelf.source,

@@ -118,11 +118,6 @@ class Shelf:
     def seat(self, name: str) -> Seat:
         return Seat(self._work / f"{name}.lock")
 
-    def card(self, name: str) -> dict[str, Any]:
-        from .standing import card  # which builds on this module
-
-        return card(self, name)
-
     def epoch(self) -> bytes:
         """Changes whenever the store's data may have."""
         try:

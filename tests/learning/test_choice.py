@@ -89,7 +89,7 @@ def test_a_model_that_is_learning_holds_up_only_what_depends_on_it(catalog):
     assert pending(catalog, "knows") == "everything"
 
 
-def test_a_failed_model_says_why_unless_another_answers(catalog):
+def test_a_failed_model_says_why_unless_another_answers(catalog, open_catalog, data):
     catalog.define("typo", people(":likes", ":knows", key=":Persn"))
     with pytest.raises(UsageError):
         catalog.ensure("typo")
@@ -100,6 +100,10 @@ def test_a_failed_model_says_why_unless_another_answers(catalog):
     coverage = catalog.coverage((), Dataset())
     assert coverage.cover(ex("likes")).model == "taste"
     assert "Persn" in coverage.notices[0]
+
+    command = open_catalog(data, wait=True)
+    assert cover(command, "likes").model == "taste"
+    assert pending(command, "knows") == "typo"
 
 
 def test_a_server_answers_by_the_old_definition_meanwhile_and_a_command_waits(catalog, open_catalog, data):

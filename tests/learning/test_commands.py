@@ -1,3 +1,6 @@
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from support.clubs import PREFIXES, clubs, cover, ex, people
@@ -66,3 +69,15 @@ def test_real_files_can_be_learned_from_and_queried(tmp_path, name):
         engine.close()
 
     assert (answer.models, len(answer.result.rows)) == (("model",), 5)
+
+
+def test_the_definition_in_the_manual_can_be_learned(open_catalog):
+    root = Path(__file__).parents[2]
+    example = tomllib.loads((root / "docs/definitions.md").read_text().split("```toml")[1].split("```")[0])
+    catalog = open_catalog(root / "examples", prefixes=example["prefixes"])
+
+    catalog.learn("films", definition=Definition.parse(example["models"]["films"] | {"method": "svd", "rank": 4}))
+
+    card = catalog.card("films")
+    assert card["notes"] == []
+    assert [entry["learned"] for entry in card["properties"]] == [True, True]

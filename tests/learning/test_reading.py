@@ -256,6 +256,7 @@ def test_a_dry_run_counts_and_stores_nothing(open_catalog, file, servers):
         catalog = open_catalog(source)
         venues = dry_run(catalog, Definition(key=":Venue"))
         assert (venues["members"], venues["facts"], venues["exact"]) == (1, 122, True)
+        assert venues["value_facts"] == 122
         assert dry_run(catalog, Definition(population="?key :knows []"))["facts"] == 16
         assert dry_run(catalog, Definition())["facts"] == 159
         assert catalog.names() == []

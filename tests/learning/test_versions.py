@@ -11,6 +11,7 @@ import pytest
 
 from support.clubs import PREFIXES, clubs, cover, ex, people
 from withprob.app.errors import LearningError, ModelPendingError, NotFoundError, UsageError
+from withprob.app.learning import standing
 from withprob.app.learning.shelf import shelves
 from withprob.app.stores.base import Dataset
 
@@ -37,7 +38,7 @@ def test_a_card_tells_of_the_definition_and_the_version(catalog, folder):
     assert (card["state"], card["version"], card["members"], card["error"]) == ("ready", 1, 60, None)
     assert card["definition"]["key"] == ex("Person")
     (shelf,) = shelves(catalog.settings.models)
-    assert shelf.card("taste") == catalog.card("taste")
+    assert standing.card(shelf, "taste") == catalog.card("taste")
     assert shelf.sources == catalog.sources
 
 

@@ -1,4 +1,4 @@
-"""A small synthetic graph with something to learn: people in four clubs, who mostly know and like what their club does."""
+"""A small synthetic graph with something to learn: people in four clubs, who know and like what their club does."""
 
 import random
 
