@@ -23,7 +23,7 @@ def data(tmp_path_factory):
 
 def serving(folder, *sources):
     flags = ["--workers", 1, "--cors", f"{ORIGIN}/", "--allow-host", "graph.example", "--max-query-bytes", 100_000]
-    return endpoint(folder, *sources, *flags)
+    return endpoint(folder, *sources, *flags, "--store-retries", 1)
 
 
 @pytest.fixture(scope="session")

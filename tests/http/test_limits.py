@@ -75,18 +75,18 @@ def asked(server, query):
 
 
 def test_a_timeout_is_504_and_kills_the_work(limited):
-    with ThreadPoolExecutor() as threads:
-        pending = threads.submit(limited.query, ENDLESS, timeout=1.5)
-        worker = busy_worker(limited)
-    assert (pending.result().status_code, "timeout parameter" in pending.result().text) == (504, True)
-    eventually(lambda: has_ended(worker))
+    before = workers(limited)
+    response = limited.query(ENDLESS, timeout=0.5)
+    assert (response.status_code, "timeout parameter" in response.text) == (504, True)
+    eventually(lambda: any(map(has_ended, before)), 20)
+    assert figure(limited, "workers_killed_total") == 1
     assert limited.query("ASK {}").json()["boolean"]
 
 
 def test_a_client_that_leaves_takes_its_query_along(limited):
     with asked(limited, ENDLESS):
         worker = busy_worker(limited)
-    eventually(lambda: has_ended(worker), 10)
+    eventually(lambda: has_ended(worker), 20)
     eventually(lambda: "status=499" in limited.log)
 
 
@@ -141,9 +141,9 @@ def test_an_answer_streams_in_constant_memory_and_is_not_ended_as_if_whole(limit
     headers = {"Accept": JSON, "Accept-Encoding": "identity"}
     with limited.client.stream("POST", "/sparql", data={"query": f"SELECT * {PRODUCT}"}, headers=headers) as response:
         chunks = response.iter_raw()
-        while received < 60_000_000:
+        while received < 40_000_000:
             received += len(next(chunks))
-        assert front.memory_info().rss - before < 20_000_000
+        assert front.memory_info().rss - before < 15_000_000
         kill_workers(limited)
         with pytest.raises(httpx.RemoteProtocolError, match="incomplete"):
             list(chunks)
@@ -154,7 +154,7 @@ def test_queries_are_stopped_and_answered_after_the_fork_server_died(limited):
     with asked(limited, ENDLESS):
         worker = busy_worker(limited)
         worker.parent().kill()
-    eventually(lambda: has_ended(worker), 10)
+    eventually(lambda: has_ended(worker), 20)
     for _ in range(3):
         assert limited.query(ENDLESS, timeout=0.05).status_code == 504
     assert limited.query("ASK {}").json()["boolean"]

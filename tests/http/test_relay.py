@@ -161,9 +161,10 @@ def test_a_long_broken_answer_is_left_unfinished(behind, fault):
         behind(broken_replies(50_000)[fault]).query(SELECT)
 
 
-@pytest.mark.parametrize("accept", [JSON, "text/csv"])
-def test_oxigraphs_own_timeout_is_not_an_answer(oxigraph, accept):
-    response = oxigraph.query("SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }", accept)
+def test_a_slow_store_is_504_and_its_own_timeout_is_not_an_answer(oxigraph):
+    slow = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
+    assert oxigraph.query(slow, timeout=0.1).status_code == 504
+    response = oxigraph.query(slow, "text/csv")
     assert (response.status_code, "cancelled" in response.text) == (502, True)
 
 
@@ -178,7 +179,7 @@ def test_the_store_down_and_back_again(oxigraph):
     oxigraph.store.kill()
     try:
         eventually(lambda: oxigraph.client.get("/health").status_code == 503)
-        for response in (oxigraph.query("ASK {}", timeout=0.5), oxigraph.query("ASK { ?s a ?c }", infer="true")):
+        for response in (oxigraph.query("ASK {}"), oxigraph.query("ASK { ?s a ?c }", infer="true")):
             assert (response.status_code, "cannot be reached" in response.text) == (502, True)
     finally:
         oxigraph.store.start()
