@@ -1,20 +1,37 @@
+import pytest
 from playwright.sync_api import expect
 
 from support.endpoint import endpoint
-from support.faulty import faulty_store
+from support.faulty import Fault, faulty_store
 from support.servers import virtuoso
 
 
-def test_starters_only_glance_at_a_store_and_learn_nothing(data, tmp_path):
-    with faulty_store(data.read_text()) as store, endpoint(tmp_path, store.url) as server:
-        found = server.client.post("/console/starters").json()
-        assert server.client.get("/models").json() == {"models": []}
-        queries = [request.query for request in store.requests]
+@pytest.fixture(scope="module")
+def proxied(data, tmp_path_factory):
+    with faulty_store(data.read_text()) as store, endpoint(tmp_path_factory.mktemp("proxy"), store.url) as server:
+        yield store, server
+
+
+def test_starters_only_glance_at_a_store_and_learn_nothing(proxied):
+    store, server = proxied
+    store.requests.clear()
+    found = server.client.post("/console/starters").json()
+    queries = [request.query for request in store.requests]
+    assert server.client.get("/models").json() == {"models": []}
     assert found["classes"][0] == "<http://example.org/Person>"
     assert found["starters"][0]["title"].startswith("Person ")
     assert len(queries) < 15
     assert [query for query in queries if "LIMIT" not in query and "VALUES" not in query] == []
     assert [query for query in queries if "ORDER BY" in query or "GROUP BY" in query] == []
+
+
+def test_no_part_of_a_broken_answer_is_shown(unopened, proxied):
+    store, server = proxied
+    console = unopened.open(server.url)
+    store.script = [Fault(cut=400_000, hang_up=True)]
+    console.run("SELECT * { ?s ?p ?o . ?a ?b ?c } LIMIT 3000")
+    expect(console.answer.get_by_role("alert")).to_contain_text("The answer broke off")
+    expect(console.rows).to_have_count(0)
 
 
 def test_the_console_over_virtuoso(unopened, data, tmp_path):

@@ -105,7 +105,7 @@ def _narrowed(query: tree.Query, row: Solution, variable: str) -> tree.Group:
     if any(is_blank(row[name]) for name in keys if name in row):
         raise UsageError("This row holds a blank node, which cannot be named in a further query.")
     assignments = [item for item in selected(query) if isinstance(item, tree.Bind) and item.variable.name in keys]
-    if any(map(is_volatile, (query.where, *assignments))):
+    if is_volatile(query.where) or any(map(is_volatile, assignments)):
         raise UsageError("The query has random parts, so this row cannot be found again.")
 
     elements, conditions = split_filters(query.where)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from starlette.responses import FileResponse
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
@@ -44,10 +45,14 @@ def page() -> Response:
 
 
 def console_router(service: Service) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(
+        routes=[
+            Route("/console/labels", _InquiryRoute(service, _labels), methods=["POST"]),
+            Route("/console/matches", _InquiryRoute(service, _matches), methods=["POST"]),
+            Route("/console/starters", _InquiryRoute(service, lambda _: Starters()), methods=["POST"]),
+        ]
+    )
     files = StaticFiles(directory=_STATIC)
-    for name, read in {"labels": _labels, "matches": _matches, "starters": lambda _: Starters()}.items():
-        router.add_route(f"/console/{name}", _InquiryRoute(service, read), methods=["POST"])
 
     @router.api_route("/", methods=["GET", "HEAD"])
     async def index() -> Response:
