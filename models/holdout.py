@@ -35,6 +35,7 @@ class Hider:
         self._declared = list(_subproperties(graph, schema))
         self.copies = [copy for copy in find_copies(graph) if copy not in self._declared]
         self.list_copies = find_list_copies(graph)
+        self._implied_facts: dict[str, Mask] = {}
         self._kin = _components([*self._declared, *self.copies])
 
     def fold(self, number: int, seed: int) -> HoldOut:
@@ -49,7 +50,7 @@ class Hider:
             lots = scramble(pair_keys(*ends), seed << 32 | crc32(self._kin.get(target.name, target.name).encode()))
             chosen[target.name] = (lots * FOLDS).astype(np.int8) == number
             if target.name == RDF_TYPE or target.name in self._schema.transitive:
-                chosen[target.name] &= ~self._follows(target.name, self._graph.relations)
+                chosen[target.name] &= ~self._implied(target.name)
         held = self.hide(chosen)
         shares = {}
         for name, picked in chosen.items():
@@ -120,7 +121,7 @@ class Hider:
         relations = self._graph.relations
         derived = {conclusion for _, conclusion, _ in self._declared} | self._schema.transitive | {RDF_TYPE}
         suspects = {
-            name: relations[name].entailed & self._follows(name, relations)
+            name: relations[name].entailed & self._implied(name)
             for name in sorted(derived & relations.keys())
             if relations[name].entailed.any()
         }
@@ -131,6 +132,11 @@ class Hider:
             visible = self._without(hidden | lost)
             lost = {name: hidden[name] | (mask & ~self._follows(name, visible)) for name, mask in lost.items()}
         hidden |= lost
+
+    def _implied(self, name: str) -> Mask:
+        if name not in self._implied_facts:
+            self._implied_facts[name] = self._follows(name, self._graph.relations)
+        return self._implied_facts[name]
 
     def _follows(self, name: str, known: Mapping[str, Relation]) -> Mask:
         """Which facts of a relation follow in one step from other facts among those known."""

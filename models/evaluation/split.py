@@ -91,9 +91,10 @@ def one_per_key(task: Task, seed: int) -> Split:
     target, graph, random = task.targets[0], task.graph, np.random.default_rng(seed)
     relation = graph.relations[target.name]
     keys, values = relation.ends(target.traits.key_is_object)
-    # A fact that merely follows from others is hidden with them, and not asked for.
-    stated = ~relation.entailed if relation.symmetric or not relation.entailed.all() else relation.entailed
-    lots = random.permutation(np.flatnonzero(flags(graph.members, graph.size)[keys] & stated))
+    # Facts that merely follow from others are asked for only where none is stored.
+    own = flags(graph.members, graph.size)[keys]
+    stated = own & ~relation.entailed
+    lots = random.permutation(np.flatnonzero(stated if stated.any() else own))
     lots = lots[np.argsort(keys[lots], kind="stable")]
     chosen = lots[run_starts(keys[lots])]
     several = np.bincount(keys)[keys[chosen]] > 1
@@ -132,7 +133,7 @@ def _split(whole: Task, held: HoldOut, questions: Keys, unknown: int, seed: int)
     for relation in graph.relations.values():
         mentioned[relation.subjects] = mentioned[relation.objects] = True
     # Here it is known what share is missing, so the probabilities can be held to it.
-    missing = len(hidden) / (len(hidden) + len(graph.relations[name]))
+    missing = max(len(hidden), 1) / (len(hidden) + len(graph.relations[name]) + 1)
     layout = replace(whole.layout, traits={name: replace(traits, missing=missing)})
     task = Task(
         replace(graph, entities=graph.entities & mentioned), whole.schema, replace(whole.options, seed=seed), layout

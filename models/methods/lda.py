@@ -46,7 +46,7 @@ class _ExpectedCounts:
     def __call__(self, matrix: Sparse) -> Floats:
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
         prior = _FOLD_PRIOR * (np.diff(matrix.indptr) > 0).astype(np.float32)[:, None]
-        vectors: Floats = np.ones((matrix.shape[0], len(self.totals)), np.float32) / self.totals
+        vectors: Floats = np.tile(np.reciprocal(self.totals), (matrix.shape[0], 1))
         weights = matrix.copy()
         for _ in range(_STEPS):
             for start in range(0, len(rows), _ENTRIES_AT_ONCE):
