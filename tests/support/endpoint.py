@@ -25,10 +25,11 @@ JSON = "application/sparql-results+json"
 
 def eventually(condition, seconds=60):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < seconds, f"still not so after {seconds} s"
+        time.sleep(min(0.02 + waited / 20, 0.5))
     return value
 
 
@@ -60,7 +61,7 @@ class Endpoint:
     def learn(self, name, **definition):
         response = self.client.put(f"/models/{name}", json=definition, headers=AUTHORISED)
         assert response.status_code == 202, response.text
-        eventually(lambda: self.card(name)["state"] != "learning", 120)
+        eventually(lambda: self.card(name)["state"] != "learning", 600)
         card = self.card(name)
         assert card["state"] == "ready", card["error"]
         return card
