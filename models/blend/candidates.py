@@ -43,7 +43,8 @@ def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Exec
         barred = barred + matrix(rows, columns, barred.shape)
     by_row, by_column = depths(evidence.subjects.claims, depth), depths(evidence.objects.claims, depth)
     if len(subjects) * len(objects) <= by_row.sum() + by_column.sum():
-        chosen = _rough(sparse.csr_array(_sum(evidence.guides, barred).block(slice(None)).toarray() + 1e-9))
+        left, right = _sum(evidence.guides, barred)
+        chosen = _rough(sparse.csr_array((left @ right).toarray() + 1e-9))
     else:
         chosen = _best(evidence.guides, barred, by_row, evidence.effort.steps, executor)
         if not evidence.symmetric:
@@ -54,18 +55,18 @@ def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Exec
     return Pairs(subjects[row_numbers(chosen)], objects[chosen.indices], chosen.data)
 
 
-def _sum(guides: list[Product], barred: Sparse) -> Product:
-    """As one product, which is far below zero for the barred pairs."""
+def _sum(guides: list[Product], barred: Sparse) -> tuple[Sparse, Sparse]:
+    """Two matrices whose product is the sum of the guides, and far below zero for the barred pairs."""
     parts = [*guides, Product(BARRED * barred, sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
-    left, right = [part.left for part in parts], [part.right for part in parts]
-    return Product(sparse.hstack(left, format="csr"), sparse.hstack(right, format="csr"))
+    right = sparse.hstack([part.right for part in parts], format="csr").T.tocsr()
+    return sparse.hstack([part.left for part in parts], format="csr"), right
 
 
 def _best(guides: list[Product], barred: Sparse, counts: Integers, steps: float, executor: Executor | None) -> Sparse:
-    guide = _sum([guide.with_shorter_rows(steps) for guide in guides], barred)
-    blocks = list(runs(np.minimum(guide.steps, barred.shape[1]) + 1, ENTRIES_PER_BLOCK))
-    of_block = partial(_best_of_block, guide.left, guide.right_transposed, counts)
-    return sparse.vstack(spread(executor, of_block, blocks), format="csr")
+    guides = [guide.with_shorter_rows(steps) for guide in guides]
+    costs = np.minimum(np.sum([guide.steps for guide in guides], axis=0), barred.shape[1]) + 1
+    of_block = partial(_best_of_block, *_sum(guides, barred), counts)
+    return sparse.vstack(spread(executor, of_block, list(runs(costs, ENTRIES_PER_BLOCK))), format="csr")
 
 
 def _best_of_block(left: Sparse, right: Sparse, counts: Integers, rows: slice) -> Sparse:

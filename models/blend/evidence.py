@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, Ids, Sparse, positions_of, run_starts
+from ..arrays import Doubles, Floats, Ids, Sparse, flags, positions_of, run_starts
 from .ends import End, node_features
+from .matrices import keep, with_values
 from .paths import Walks
 from .product import Product
 from .signals import Scene
@@ -23,7 +24,7 @@ class Evidence:
         forward = _one_way(scene, subjects, objects)
         backward = forward if self.symmetric else _one_way(scene, objects, subjects)
         paths = self._walks.weighted(self._paths.confidences[:, 0])
-        common = Product(scene.damped_links[subjects.nodes], scene.links[objects.nodes])
+        common = _common_neighbours(scene, subjects, objects)
         self._products = [*forward, *(product.transposed() for product in backward), common]
         self.guides = [forward[0], backward[0].transposed(), forward[2], backward[2].transposed(), paths]
         """The signals whose sum picks the pairs that are worth a closer look."""
@@ -64,12 +65,22 @@ def _one_way(scene: Scene, end: End, other: End) -> list[Product]:
     table = scene.table
     weights = scene.signals.ridge.predicting(table, end.slot, other.nodes)
     holders = table.holding(end.slot, other.nodes)
+    rows = table.ones[end.nodes]
+    weighed = keep(rows, flags(weights.indices, table.width)[rows.indices])
     return [
-        Product(table.ones[end.nodes], weights).with_shorter_columns(scene.effort.steps),
+        Product(weighed, weights).with_shorter_columns(scene.effort.steps),
         Product(scene.votes[end.nodes], holders),
         Product(scene.sharp_votes[end.nodes], holders),
         Product(scene.similar[end.nodes], table.holding(ITSELF, other.nodes)),
     ]
+
+
+def _common_neighbours(scene: Scene, subjects: End, objects: End) -> Product:
+    """Each counts for less the more links it has."""
+    left = scene.links[subjects.nodes]
+    right = left if np.array_equal(subjects.nodes, objects.nodes) else scene.links[objects.nodes]
+    shares = 1 / np.maximum(scene.popularity, 1).astype(np.float32)
+    return Product(with_values(left, shares[left.indices]), right)
 
 
 def _end_features(scene: Scene, end: End, other: End, products: list[Product]) -> Floats:
@@ -80,4 +91,4 @@ def _end_features(scene: Scene, end: End, other: End, products: list[Product]) -
 
 def _squash(scores: Floats) -> Floats:
     """Like a logarithm, but defined at and below zero."""
-    return np.copysign(np.log1p(np.abs(scores) * np.float32(300.0)), scores)
+    return np.copysign(np.log1p(np.abs(scores) * np.float32(300)), scores)

@@ -20,6 +20,13 @@ def lengths(source: Sparse) -> Integers:
     return np.asarray(np.diff(source.indptr))
 
 
+def column_lengths(source: Sparse) -> Integers:
+    # np.bincount would first copy the indices to a wider type.
+    counts = np.zeros(source.shape[1], np.int32)
+    np.add.at(counts, source.indices, np.int32(1))
+    return counts
+
+
 def row_numbers(source: Sparse) -> Integers:
     """The row of each stored entry."""
     return np.repeat(np.arange(source.shape[0], dtype=np.int32), lengths(source))

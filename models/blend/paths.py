@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from .matrices import entries, largest_per_row, lengths, matrix, row_numbers, runs, with_values
+from ..arrays import Floats, Integers, flags, matches
+from .matrices import column_lengths, entries, largest_per_row, lengths, matrix, row_numbers, runs, with_values
 from .product import Product
 from .table import ITSELF, Table
 
 PATHS_TRIED = 80
 PATHS_KEPT = 30
+MOST_FACTS_ON_PATHS = 60_000_000
+"""Bounds the memory of `Walks`, which holds the facts of both steps of each path."""
 FACTS_READ = 300
 ROWS_READ = 600
 LEVELS = np.array([0, 0, 1, 2, 2, 3, 3, 3, 3, 4])
@@ -35,20 +37,17 @@ class Walks:
     def __init__(self, table: Table, slots: Integers, subjects: Integers, objects: Integers, hub: int) -> None:
         self.slots = slots
         # A bridge takes a subject's column to the column that an object must have: one per path and middle node.
-        bounds = np.searchsorted(table.column_slots[:-1], [slots[:, 0], slots[:, 0] + 1])
-        paths = np.repeat(np.arange(len(slots)), bounds[1] - bounds[0])
-        starts = np.concatenate([np.arange(*bound) for bound in bounds.T] or [paths])
+        departures, arrivals = table.ones[subjects], table.ones[objects]
+        used = np.flatnonzero(flags(departures.indices, table.width))
+        paths, places = matches(table.column_slots[used], slots[:, 0])
+        starts = used[places]
         ends = table.columns(slots[paths, 1], table.column_values[starts])
-        arrivals = table.ones[objects]
-        reach = np.bincount(arrivals.indices, minlength=table.width)[ends]
+        reach = column_lengths(arrivals)[ends]
         useful = (reach > 0) & (reach <= hub)
-        self._paths = paths[useful].astype(np.int32)
-        self._damping = (table.counts[starts[useful]].astype(np.float32) * table.counts[ends[useful]]) ** -0.25
-        shape = table.width, len(self._paths)
-        self.product = Product(
-            table.ones[subjects] @ matrix(starts[useful], np.arange(shape[1]), shape),
-            arrivals @ matrix(ends[useful], np.arange(shape[1]), shape),
-        )
+        starts, ends, self._paths = starts[useful], ends[useful], paths[useful].astype(np.int32)
+        self._damping = (table.counts[starts].astype(np.float32) * table.counts[ends]) ** -0.25
+        bridges, shape = np.arange(len(starts)), (table.width, len(starts))
+        self.product = Product(departures @ matrix(starts, bridges, shape), arrivals @ matrix(ends, bridges, shape))
         self.product.left.sort_indices()
         self.product.right.sort_indices()
 
@@ -125,6 +124,8 @@ def mine(table: Table, hub: int, seed: int, slots: tuple[int, int]) -> Paths:
     gain = (right * np.log(np.maximum(confidences / max(density, 1e-12), 1)) * np.sqrt(confidences)).sum(axis=1)
     best = np.argsort(-gain, kind="stable")[:PATHS_KEPT]
     best = best[(right[best].sum(axis=1) >= 2) & (confidences[best].max(axis=1) > 1.5 * density)]
+    sizes = table.degrees.sum(axis=1)[tried[best]].sum(axis=1)
+    best = best[: max(1, int((np.cumsum(sizes) <= MOST_FACTS_ON_PATHS).sum()))]
     return Paths(tried[best], confidences[best].astype(np.float32))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Doubles, Floats, Integers, Sparse
-from .matrices import entries, largest_per_row, lengths, with_values
+from .matrices import column_lengths, entries, largest_per_row, lengths, with_values
 
 
 @dataclass(frozen=True)
@@ -23,21 +23,18 @@ class Product:
     @cached_property
     def steps(self) -> Doubles:
         """For each row, the multiplications that it takes to compute it whole."""
-        reach = np.bincount(self.right.indices, minlength=self.right.shape[1]).astype(np.float32)
+        reach = column_lengths(self.right).astype(np.float32)
         return np.asarray(with_values(self.left, np.ones(self.left.nnz, np.float32)) @ reach, np.float64)
 
     def transposed(self) -> "Product":
         return Product(self.right, self.left)
-
-    def block(self, rows: slice | Integers) -> Sparse:
-        return self.left[rows] @ self.right_transposed
 
     def terms(self, rows: Integers, columns: Integers) -> Sparse:
         """A row for each pair (rows[i], columns[i]): the terms whose sum is its entry."""
         return self.left[rows].multiply(self.right[columns])
 
     def quicker_by_pair(self, rows: Integers, places: Integers, columns: Integers) -> bool:
-        """Whether `terms` beats `block`, as it does where few of a row's entries are wanted."""
+        """Whether `terms` beats computing whole rows, as it does where few of a row's entries are wanted."""
         left, right = self.left.indptr, self.right.indptr
         by_pair = (left[rows + 1] - left[rows])[places].sum() + (right[columns + 1] - right[columns]).sum()
         steps = self.steps[rows]
@@ -49,7 +46,7 @@ class Product:
         """The entries (rows[places[i]], columns[i])."""
         if self.quicker_by_pair(rows, places, columns):
             return np.asarray(self.terms(rows[places], columns) @ np.ones(self.left.shape[1], np.float32))
-        return entries(self.block(rows), places, columns)
+        return entries(self.left[rows] @ self.right_transposed, places, columns)
 
     def row_sums(self) -> Floats:
         sums: Floats = self.left @ self.right.sum(axis=0)
@@ -66,7 +63,7 @@ class Product:
         """Only the largest entries in each column of `right`, so that the whole takes at most `steps`."""
         if self.steps.sum() <= steps:
             return self
-        uses, length = np.bincount(self.left.indices, minlength=self.left.shape[1]), lengths(self.right_transposed)
+        uses, length = column_lengths(self.left), lengths(self.right_transposed)
         most = int(length.max())
         while most > 1 and uses @ np.minimum(length, most).astype(np.int64) > steps:
             most //= 2

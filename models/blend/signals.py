@@ -11,7 +11,7 @@ from ..arrays import Mask
 from . import neighbours
 from .effort import Effort
 from .kinds import Kinds, profiles
-from .matrices import keep, lengths, with_values
+from .matrices import keep, lengths
 from .paths import Paths, mine
 from .ridge import Ridge, regress
 from .table import Slots, Table
@@ -47,4 +47,3 @@ class Scene:
         links = table.links()
         self.popularity = lengths(links)
         self.links = keep(links, (self.popularity <= self.effort.hub)[links.indices])
-        self.damped_links = with_values(self.links, 1 / self.popularity[self.links.indices])

@@ -12,7 +12,7 @@ FEWEST_STEPS, MOST_STEPS = 200, 10_000
 RATE = 0.006
 # Penalties weigh against the summed loss, so they matter most where facts are few.
 SHARED_PENALTY = 5
-OWN_PENALTY = 30
+OWN_PENALTY = 20
 
 
 def train(examples: Examples, chosen: Integers, relations: int, random: np.random.Generator) -> Network:

@@ -1,6 +1,7 @@
 """The blend as a whole, on a graph with known regularities and on real friendships."""
 
 import gzip
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -21,6 +22,13 @@ from withprob.models.schema import Schema
 from withprob.models.task import Task
 
 STATEMENTS = towns.triples()
+
+
+class Remote(ThreadPoolExecutor):
+    """Works on a copy of each task, as another machine would."""
+
+    def submit(self, function, /, *arguments):
+        return super().submit(pickle.loads(pickle.dumps(function)), *arguments)
 
 
 def quiet(_done):
@@ -89,12 +97,13 @@ def test_threads_and_storing_change_nothing(task, shortlists):
         assert_same(blend.apply(state.load(blend.Blend, *state.dump(again)), task, threads, quiet), shortlists)
 
 
-def test_a_relation_that_is_spread_over_workers_scores_the_same(task, fitted, monkeypatch):
+@pytest.mark.parametrize("large", [0, 10**9], ids=["a task per block", "a task per relation"])
+def test_remote_workers_give_the_same_scores(task, fitted, monkeypatch, large):
     monkeypatch.setattr(jobs, "PAIRS_PER_BLOCK", 3000)
     whole = blend.apply(fitted[0], task, None, quiet)
-    monkeypatch.setattr(jobs, "LARGE", 0)
-    with ThreadPoolExecutor(3) as threads:
-        assert_same(blend.apply(fitted[0], task, threads, quiet), whole)
+    monkeypatch.setattr(jobs, "LARGE", large)
+    with Remote(3) as workers:
+        assert_same(blend.apply(fitted[0], task, workers, quiet), whole)
 
 
 def test_a_newcomer_is_scored_from_their_own_facts_with_nothing_fitted(task, fitted, monkeypatch):
