@@ -52,7 +52,7 @@ def rounded(probabilities: NDArray[Real]) -> Floats:
     """What rests on estimates, as it is printed and compared: never 0 or 1, and without the noise of arithmetic."""
     exact = np.minimum(np.maximum(probabilities.astype(np.float64), ALMOST_IMPOSSIBLE), ALMOST_CERTAIN)
     scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(exact)))
-    result: Floats = np.rint(exact * scale) / scale
+    result: Floats = np.floor(exact * scale + 0.500001) / scale  # an exact half goes up, whatever its noise
     return result
 
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pyoxigraph as ox
 import pytest
-
 from conformance.referee.worlds import Table, Terms, World
+
 from support.memory import memory_store
 from support.ontologies import PREFIXES, terms
 from withprob.app.query.answers import Options, Solutions
