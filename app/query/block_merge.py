@@ -33,14 +33,14 @@ def merge_block(scorer: Scorer, variable: str, table: Relation | None, *, rivals
     order = np.lexsort([places, numbers])
     places, starts = places[order], np.flatnonzero(starts_of_runs(numbers[order]))
     lineage = table.lineage.get(score.variable)
-    weights = lineage.chances.prod(axis=1)[order].astype(np.float32) if lineage else None
+    weights = lineage.chances.prod(axis=1)[order] if lineage else None
     in_place = np.array_equal(places, np.arange(len(matrix.inner)))
 
     def merge(run: slice) -> Relation:
-        block = matrix.block(run) if in_place else matrix.block(run)[:, places]
+        block = (matrix.block(run) if in_place else matrix.block(run)[:, places]).astype(np.float64)
         if weights is not None:
             block *= weights
-        sums = np.add.reduceat(addends(block, rivals=rivals), starts, axis=1, dtype=np.float64)
+        sums = np.add.reduceat(addends(block, rivals=rivals), starts, axis=1)
         rows, members = np.nonzero(sums)
         chances = from_sums(sums[rows, members], rivals=rivals)
         merged = groups.take(members).extend(other, matrix.outer[run][rows])

@@ -174,7 +174,7 @@ class _Folding:
 
         # The widest block is merged without being listed, unless the table says something about its other end.
         factors.sort(key=lambda each: (each.rows is None, not each.variables <= demand.bound))
-        block, flags = None, []
+        block, flags = None, list[str]()
         for factor in factors:
             narrowed = demand.narrowed(table) if table else demand
             if factor is factors[-1] and not factor.rows and not (table and factor.variables <= table.columns.keys()):

@@ -35,7 +35,6 @@ _OBJECT_BITS = 31
 _EXCLUSIVE = 1 << 62
 
 Number = TypeVar("Number", int, Ints)
-Real = TypeVar("Real", np.float32, np.float64)
 
 
 def statement(subject: Number, object: Number, *, exclusive: bool) -> Number:
@@ -48,7 +47,7 @@ def choice(statement: Number) -> Number:
     return statement - (statement >= _EXCLUSIVE) * (statement & (1 << _OBJECT_BITS) - 1)
 
 
-def rounded(probabilities: NDArray[Real]) -> Floats:
+def rounded(probabilities: NDArray[np.floating]) -> Floats:
     """What rests on estimates, as it is printed and compared: never 0 or 1, and without the noise of arithmetic."""
     exact = np.minimum(np.maximum(probabilities.astype(np.float64), ALMOST_IMPOSSIBLE), ALMOST_CERTAIN)
     scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(exact)))
@@ -56,7 +55,7 @@ def rounded(probabilities: NDArray[Real]) -> Floats:
     return result
 
 
-def addends(probabilities: NDArray[Real], *, rivals: bool) -> NDArray[Real]:
+def addends(probabilities: Floats, *, rivals: bool) -> Floats:
     """Alternatives in a form that merges by adding up: rivals as they are, independent ones as log(1 - p)."""
     if rivals:
         return probabilities
