@@ -10,10 +10,11 @@ import socket
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
+from typing import cast
 
 import uvicorn
 import uvloop
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..errors import UsageError
 from ..learning import Definition
@@ -22,10 +23,9 @@ from ..stores import Store, is_remote, open_store, pinned
 from .access import checked_origins, is_loopback
 from .application import application
 from .service import Service
+from .wire import BoundedProtocol
 
 _log = logging.getLogger(__name__)
-_URL_BYTES = 65_535  # the most that httptools parses
-_HEAD_BYTES = 2_000_000
 
 
 def run(sources: Sequence[str], settings: Settings, definitions: Mapping[str, Definition]) -> None:
@@ -48,7 +48,7 @@ async def _serve(
     host, port = listener.getsockname()[:2]
     config = uvicorn.Config(
         application(service, on_loopback=is_loopback(host)),
-        http=_Protocol,
+        http=cast(type[asyncio.Protocol], partial(BoundedProtocol, seconds=settings.timeout)),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -83,32 +83,6 @@ class _Server(uvicorn.Server):
             _log.info("Stopping. %d queries have %g s to finish.", len(traffic), grace)
         asyncio.get_running_loop().call_later(grace, traffic.turn_away)
         await super().shutdown(sockets)
-
-
-class _Protocol(HttpToolsProtocol):
-    """uvicorn gathers a request's head whatever its length, and then calls a long URL invalid."""
-
-    _head_bytes: int | None = None
-
-    def on_message_begin(self) -> None:
-        self._head_bytes = 0
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._head_bytes is not None and not self.transport.is_closing():
-            self._head_bytes += len(data)
-            if self._head_bytes > _HEAD_BYTES:
-                self.send_400_response(f"The request's headers are longer than {_HEAD_BYTES:,} bytes.\n")
-
-    def send_400_response(self, msg: str) -> None:
-        if len(getattr(self, "url", b"")) > _URL_BYTES:
-            msg = f"The URL is longer than {_URL_BYTES:,} bytes. Send the query with POST.\n"
-        super().send_400_response(msg)
 
 
 class _Stages:

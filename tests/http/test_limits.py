@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from support.endpoint import AUTHORISED, EXAMPLES, JSON, endpoint, eventually
+from support.endpoint import AUTHORISED, EXAMPLES, JSON, TOKEN, endpoint, eventually
 
 PRODUCT = "{ ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 ENDLESS = f"SELECT (COUNT(*) AS ?n) {PRODUCT}"
@@ -191,6 +191,29 @@ def test_endless_headers_are_cut_off(embedded):
         connection.sendall(b"GET /health HTTP/1.1\r\nX-Long: ")
         with pytest.raises(ConnectionError):
             connection.sendall(b"x" * 50_000_000)
+
+
+def test_a_request_that_never_ends_is_cut_off(tmp_path):
+    put = f"PUT /models/m HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nAuthorization: Bearer {TOKEN}\r\n\r\n{{"
+    statuses = {"GET /health HTTP/1.1\r\nHo": [b"408"], put: [b"408"], "\r\n": []}
+    with endpoint(tmp_path, EXAMPLES, "--workers", 1, "--timeout", 0.5) as server:
+        address = ("127.0.0.1", server.client.base_url.port)
+        for beginning, expected in statuses.items():
+            with socket.create_connection(address, 60) as connection, connection.makefile("rb") as reply:
+                connection.sendall(beginning.encode())
+                assert reply.read().split()[1:2] == expected
+        assert server.client.get("/health").status_code == 200
+    assert "Traceback" not in server.log
+
+
+def test_the_front_does_without_the_numerical_libraries(embedded, oxigraph):
+    for server in (embedded, oxigraph):
+        assert server.query("ASK { ?s a ?c }", infer="true").json()["boolean"]
+        for path in ("/", "/models", "/metrics", "/sparql"):
+            assert server.client.get(path).status_code == 200
+        assert server.client.post("/console/starters").status_code == 200
+        mapped = {part for each in psutil.Process(server.process.pid).memory_maps() for part in each.path.split("/")}
+        assert mapped & {"pyoxigraph", "numpy", "scipy", "sklearn"} == {"pyoxigraph"}
 
 
 def test_sigterm_lets_queries_finish_and_turns_the_rest_away(tmp_path):

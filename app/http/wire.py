@@ -1,0 +1,82 @@
+"""A client's connection, with bounds on how long a request may be and how long it may take to arrive."""
+
+import asyncio
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+_URL_BYTES = 65_535  # the most that httptools parses
+_HEAD_BYTES = 2_000_000
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """uvicorn gathers a request's head whatever its length, waits for ever, and calls a long URL invalid."""
+
+    def __init__(self, *, seconds: float, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._seconds = seconds
+        self._head_bytes: int | None = None
+        self._arriving = False
+        self._patience: asyncio.TimerHandle | None = None
+
+    @property
+    def _answering(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._close_when_idle()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_waiting()
+        super().connection_lost(exc)
+
+    def on_message_begin(self) -> None:
+        self._unset_keepalive_if_required()
+        self._head_bytes, self._arriving = 0, True
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._stop_waiting()
+        if not self._answering:  # it was refused before its end
+            self._close_when_idle()
+        super().on_message_complete()
+
+    def data_received(self, data: bytes) -> None:
+        self._arriving |= not self._answering  # even blank lines stop uvicorn's timer for idle connections
+        super().data_received(data)
+        if not self._arriving or self.transport.is_closing():
+            return
+        self._patience = self._patience or self.loop.call_later(self._seconds, self._give_up)
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+            if self._head_bytes > _HEAD_BYTES:
+                self.send_400_response(f"The request's headers are longer than {_HEAD_BYTES:,} bytes.\n")
+
+    def send_400_response(self, msg: str) -> None:
+        if len(getattr(self, "url", b"")) > _URL_BYTES:
+            msg = f"The URL is longer than {_URL_BYTES:,} bytes. Send the query with POST.\n"
+        super().send_400_response(msg)
+
+    def _close_when_idle(self) -> None:
+        self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
+
+    def _stop_waiting(self) -> None:
+        if self._patience:
+            self._patience.cancel()
+        self._arriving, self._patience = False, None
+
+    def _give_up(self) -> None:
+        in_head = self._head_bytes is not None
+        if self.pipeline or (in_head and self._answering):  # an earlier request on this connection goes first
+            self._patience = self.loop.call_later(self._seconds, self._give_up)
+            return
+        if not self.transport.is_closing() and (in_head or (self._answering and not self.cycle.response_started)):
+            body = f"The request did not arrive within {self._seconds:g} s (--timeout).\n".encode()
+            head = b"content-type: text/plain\r\ncontent-length: %d\r\nconnection: close\r\n\r\n" % len(body)
+            self.transport.write(STATUS_LINE[408] + head + body)
+        self.transport.close()
