@@ -90,4 +90,7 @@ class Store(Protocol):
     ) -> AbstractContextManager[Reply]:
         """Hand a plain query over unchanged. The caller has checked it for updates and `SERVICE`."""
 
+    def stops_at(self, size: int, *, graph: bool, deadline: float | None = None) -> bool:
+        """Whether the store cuts a plain query's answer at just so many rows, or triples of a `graph`."""
+
     def close(self) -> None: ...

@@ -78,6 +78,9 @@ class EmbeddedStore:
         finally:
             pipe.abandon()
 
+    def stops_at(self, size: int, *, graph: bool, deadline: float | None = None) -> bool:
+        return False
+
     def _answer(self, query: str, accept: str, dataset: Dataset, pipe: Pipe) -> None:
         def choose_format(kind: type) -> object:
             offered = GRAPH_FORMATS if kind is ox.QueryTriples else SOLUTION_FORMATS

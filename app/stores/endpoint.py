@@ -14,7 +14,8 @@ from ..settings import Settings
 from .base import Dataset
 
 RETRY_STATUSES = frozenset({429, 502, 503, 504})
-TRUNCATION_HEADERS = ("x-sparql-maxrows", "x-sparql-anytime", "x-sql-state", "x-sql-message")
+ROW_CAP_HEADER = "x-sparql-maxrows"
+TRUNCATION_HEADERS = (ROW_CAP_HEADER, "x-sparql-anytime", "x-sql-state", "x-sql-message")
 """How Virtuoso says that an answer with status 200 is not whole."""
 
 _SECRET_PARAMETER = re.compile(r"(?i)(?:^|(?<=&))[^=&]*(?:key|token|secret|pass|auth|sig)[^=&]*=([^&]+)")

@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import pyoxigraph as ox
+
 from ..errors import StoreError
 from .base import Dataset, Request, Row
 from .bindings import Labels, read_results
 from .connection import Answer, Connection, RefusedError
 from .dialects import Dialect, digit_items, graph_clauses, rounded_columns, with_all_digits
+from .endpoint import ROW_CAP_HEADER
 from .requests import NO_VARIABLE, check_rows, projection, select_query
+from .results import FORMATS
 
 T = TypeVar("T")
 
@@ -45,6 +49,24 @@ def probe(connection: Connection, batch_size: int, deadline: float | None) -> Tr
         return connection.ask(f"{_HALF} {{}}", Dataset(), read, deadline)
 
 
+def size_given(connection: Connection, size: int, graph: bool, deadline: float | None) -> int | None:
+    """How many rows or triples come when so many are asked for that touch no data. None if the store will not say."""
+    places = range(len(f"{size:o}"))
+    digits = " ".join(f"VALUES ?d{place} {_EIGHT}" for place in places)
+    number = " + ".join(f"{8**place} * ?d{place}" for place in places)
+    form = "CONSTRUCT { <urn:withprob:probe> <urn:withprob:probe> ?n }" if graph else "SELECT ?n"
+    query = f"{form} WHERE {{ {digits} BIND({number} AS ?n) }} LIMIT {size}"
+    accept = FORMATS["turtle" if graph else "json"].media_types[0]
+    with connection.forward(query, accept, Dataset(), deadline) as reply:
+        body = b"".join(reply.body)
+    if reply.status != 200:
+        return None
+    try:
+        return sum(1 for _ in ox.parse(body, ox.RdfFormat.TURTLE)) if graph else len(_rows(body, ["n"], Labels()))
+    except (SyntaxError, ValueError):
+        return None
+
+
 def first_query(request: Request, dialect: Dialect) -> str:
     return select_query(request, projection(request), request.pattern, graph_clauses(dialect, request.dataset))
 
@@ -66,7 +88,7 @@ class Reader:
         limit = "" if self.max_rows is None else f" LIMIT {self.max_rows + 1}"
         rows, answer = self._ask(request, "", limit)
         check_rows(len(rows), self.max_rows)
-        maybe_capped = bool(rows) and ("x-sparql-maxrows" in answer.headers or len(rows) >= self.traits.longest)
+        maybe_capped = bool(rows) and (ROW_CAP_HEADER in answer.headers or len(rows) >= self.traits.longest)
         # GraphDB, unless told otherwise, ends an answer properly when its time limit (in whole seconds) is up.
         maybe_stopped = self.traits.dialect is Dialect.STANDARD and answer.seconds >= 1
         if not maybe_capped and not maybe_stopped:

@@ -9,9 +9,9 @@ from ..settings import Settings
 from .base import Dataset, Reply, Request, Row
 from .batches import Batch, Gathering, any_blank, batches
 from .connection import Connection, RefusedError
-from .dialects import filtered
+from .dialects import Dialect, filtered
 from .endpoint import Endpoint
-from .paging import Reader, Traits, first_query, probe
+from .paging import Reader, Traits, first_query, probe, size_given
 from .requests import check_rows, projection
 from .terms import is_blank, literal
 
@@ -61,6 +61,12 @@ class RemoteStore:
         self, query: str, accept: str, dataset: Dataset, *, deadline: float | None = None
     ) -> AbstractContextManager[Reply]:
         return self._connection.forward(query, accept, dataset, deadline)
+
+    def stops_at(self, size: int, *, graph: bool, deadline: float | None = None) -> bool:
+        traits = self._traits(deadline)
+        if traits.dialect is Dialect.OXIGRAPH or size < traits.longest:
+            return False
+        return size_given(self._connection, size + 1, graph, deadline) == size
 
     def close(self) -> None:
         self._connection.close()

@@ -10,6 +10,7 @@ import pytest
 from support.faulty import Fault, faulty_store
 from support.servers import free_port, oxigraph
 from withprob.app.errors import DeadlineError, LimitError, StoreError, UsageError
+from withprob.app.query.plain import store_answer
 from withprob.app.settings import Settings
 from withprob.app.stores.base import Dataset, Request, Restriction
 from withprob.app.stores.endpoint import Endpoint
@@ -294,3 +295,15 @@ def test_addresses_that_cannot_be_meant(opened):
         with pytest.raises(UsageError, match="address") as raised:
             opened(*sources)
         assert "cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("cap", "whole"), [(100, False), (4100, False), (None, True)])
+def test_a_silently_capped_plain_query_is_an_error(opened, cap, whole):
+    query = f"SELECT ?s {{ ?s <urn:p> ?o VALUES ?n {{ {' '.join(map(str, range(17)))} }} }}"
+    with faulty_store(TURTLE, cap=cap) as server:
+        arguments = query, "select", Dataset(), opened(server.url), time.monotonic() + 60
+        if whole:
+            assert len(store_answer(*arguments).result.rows) == 17 * len(ROWS)
+        else:
+            with pytest.raises(StoreError, match=f"stops at {cap:,} rows"):
+                store_answer(*arguments)

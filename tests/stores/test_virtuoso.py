@@ -1,8 +1,12 @@
 """What only Virtuoso does."""
 
+import time
+
 import pytest
 
 from support.servers import virtuoso
+from withprob.app.errors import StoreError
+from withprob.app.query.plain import store_answer
 from withprob.app.stores.base import Dataset, Request, Restriction
 
 NODES = 120
@@ -31,3 +35,19 @@ def test_blank_nodes_beyond_the_cap_are_paged(server, opened):
 def test_a_plain_query_keeps_the_header_that_says_it_is_cut(server, opened):
     with opened(server.url).forward("SELECT * { ?s ?p ?o }", "application/sparql-results+json", Dataset()) as reply:
         assert reply.headers["x-sparql-maxrows"] == "50"
+
+
+@pytest.mark.parametrize(
+    ("form", "items", "cap", "member"), [("select", "*", 50, "rows"), ("construct", "{ ?s <urn:p> ?o }", 51, "triples")]
+)
+def test_a_plain_answer_at_the_cap_is_whole_only_by_its_own_limit(server, opened, form, items, cap, member):
+    store = opened(server.url)
+
+    def size(window):
+        query = f"{form} {items} {{ ?s <urn:part> ?o }} {window}"
+        return len(getattr(store_answer(query, form, Dataset(), store, time.monotonic() + 60).result, member))
+
+    assert (size("LIMIT 49"), size("LIMIT 50"), size(f"LIMIT {cap}")) == (49, 50, cap)
+    for window in ("", f"LIMIT {cap + 1}"):
+        with pytest.raises(StoreError, match=f"stops at {cap} {member}"):
+            size(window)
