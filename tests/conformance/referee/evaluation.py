@@ -146,6 +146,10 @@ class Referee:
         keys = [item for item in query.items if probability not in variables_in(item.expression)]
         visible = {probability, *(key.variable for key in keys)}
         before, after = [], []
+        filters = [element for element in query.where.elements if isinstance(element, Filter)]
+        match [element for element in query.where.elements if not isinstance(element, Filter)]:
+            case [Group(elements, str(mark))] if query.where.mark is None:  # the same as a marked WHERE
+                query = replace(query, where=Group((*elements, *filters), mark))
         for element in query.where.elements:
             for part in [Filter((part,)) for part in element.parts] if isinstance(element, Filter) else [element]:
                 late = isinstance(part, Filter) and probability in (used := variables_in(part.parts[0]))

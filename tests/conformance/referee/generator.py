@@ -310,5 +310,7 @@ def _braced(group):
     """Only the group of a `WHERE` or an `OPTIONAL` takes a mark after its own braces."""
     if not group.mark:
         return group
-    filters = tuple(element for element in group.elements if isinstance(element, Filter))
-    return Group((Group(tuple(e for e in group.elements if not isinstance(e, Filter)), group.mark), *filters))
+    outside = tuple(
+        e for e in group.elements if isinstance(e, Filter) or (isinstance(e, Bind) and e.variable[1] == "n")
+    )
+    return Group((Group(tuple(e for e in group.elements if e not in outside), group.mark), *outside))
