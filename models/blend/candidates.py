@@ -48,8 +48,8 @@ def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Exec
     else:
         chosen = _best(evidence.guides, barred, by_row, evidence.effort.steps, executor)
         if not evidence.symmetric:
-            guides = [guide.transposed() for guide in evidence.guides]
-            chosen = chosen.maximum(_best(guides, barred.T.tocsr(), by_column, evidence.effort.steps, executor).T)
+            guides, barred = [guide.transposed() for guide in evidence.guides], barred.T.tocsr()
+            chosen = chosen.maximum(_best(guides, barred, by_column, evidence.effort.steps, executor).T)
     if evidence.symmetric:
         chosen = _one_of_twins(chosen, lengths(evidence.known))
     return Pairs(subjects[row_numbers(chosen)], objects[chosen.indices], chosen.data)
@@ -57,7 +57,7 @@ def candidates(evidence: Evidence, reflexive: bool, depth: float, executor: Exec
 
 def _sum(guides: list[Product], barred: Sparse) -> tuple[Sparse, Sparse]:
     """Two matrices whose product is the sum of the guides, and far below zero for the barred pairs."""
-    parts = [*guides, Product(BARRED * barred, sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
+    parts = [*guides, Product(barred, BARRED * sparse.eye_array(barred.shape[1], dtype=np.float32, format="csr"))]
     right = sparse.hstack([part.right for part in parts], format="csr").T.tocsr()
     return sparse.hstack([part.left for part in parts], format="csr"), right
 

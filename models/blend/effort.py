@@ -23,7 +23,7 @@ class Effort:
     @classmethod
     def of(cls, table: Table) -> "Effort":
         # A step costs more once the nodes outgrow the processor's cache.
-        steps = max(3e8 * min(1, 20_000 / table.size), 100 * table.size)
+        steps = max(3e8 * min(1, 20_000 / table.size), 50 * table.size)
         counts = np.sort(table.counts).astype(np.float64)
         too_many = counts[np.cumsum(counts**2) > steps + 10 * table.ones.nnz]
         hub = max(50, int(too_many[0]) - 1) if len(too_many) else table.size

@@ -9,6 +9,7 @@ from scipy import sparse
 from ..arrays import Sparse
 from .effort import Effort
 from .matrices import keep, largest_per_row, lengths, row_numbers, runs, with_values
+from .product import Product
 from .table import ITSELF, Table
 from .workers import spread
 
@@ -20,8 +21,10 @@ def similar_nodes(table: Table, effort: Effort, executor: Executor | None) -> Sp
     scale = 1 / np.sqrt(table.ones @ weights**2 + np.log1p(table.size) ** 2).astype(np.float32)
     shared = keep(table.ones, ((table.counts > 1) & (table.counts <= effort.hub))[table.ones.indices])
     unit = with_values(shared, weights[shared.indices] * np.repeat(scale, lengths(shared)))
-    costs = np.minimum(shared @ table.counts.astype(np.float32), table.size).astype(np.float64) + 1
-    blocks = spread(executor, partial(_nearest, unit, unit.T.tocsr(), effort.neighbours), list(runs(costs, 4e6)))
+    cosines = Product(unit, unit).with_shorter_rows(3 * effort.steps)
+    costs = np.minimum(cosines.steps, table.size) + 1
+    nearest = partial(_nearest, cosines.left, cosines.right_transposed, effort.neighbours)
+    blocks = spread(executor, nearest, list(runs(costs, 4e6)))
     return sparse.vstack(blocks, format="csr")
 
 

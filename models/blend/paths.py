@@ -14,7 +14,7 @@ from .table import ITSELF, Table
 
 PATHS_TRIED = 80
 PATHS_KEPT = 30
-MOST_FACTS_ON_PATHS = 60_000_000
+MOST_FACTS_ON_PATHS = 30_000_000
 """Bounds the memory of `Walks`, which holds the facts of both steps of each path."""
 FACTS_READ = 300
 ROWS_READ = 600

@@ -56,6 +56,7 @@ class Table:
         """For each column, the nodes that have a one in it."""
         self.holders.data[:] = 1
         self.ones: Sparse = self.holders.T.tocsr()
+        self.ones.data = self.holders.data  # all ones, so one array serves both
         self.counts = lengths(self.holders)
         self.column_slots, self.column_values = np.divmod(np.append(self._keys, 0), max(graph.size, 1))
 
