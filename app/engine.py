@@ -13,8 +13,9 @@ from .learning.catalog import Catalog
 from .query import planner
 from .query.admission import admit, seconds_allowed
 from .query.answers import Answer, Options, PlanText
+from .query.labels import labels
 from .query.plain import store_answer
-from .query.standing import labels, standing
+from .query.status import status_of
 from .settings import Settings
 from .stores import open_store
 from .stores.base import Dataset, Reply
@@ -80,7 +81,7 @@ class Engine:
 
     def _why(self, triple: tuple[Term, Term, Term], models: Sequence[str]) -> dict[str, Any]:
         coverage = self.catalog.coverage(models, Dataset())
-        status, probability, model = standing(
+        status, probability, model = status_of(
             triple, self.store, coverage, self.catalog.ontology(Dataset()), self.settings
         )
         reasons = self.catalog.explain(model, *triple) if model and status == "estimate" else []

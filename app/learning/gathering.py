@@ -189,7 +189,8 @@ class Gathering:
         triples = table.triples()
         axioms = table.among(_AXIOMS.difference(self._definition.predict))[triples[:, 1]]
         declarations = table.among([RDF_TYPE])[triples[:, 1]] & table.where(_is_vocabulary)[triples[:, 2]]
-        table.keep(~(axioms | declarations))
+        list_ends = table.among([vocabulary.NIL])[triples[:, 2]]  # or rdf:nil would be an entity with no class
+        table.keep(~(axioms | declarations | list_ends))
 
     def _new(self, ids: Ids, known: Ids) -> Ids:
         """The IRIs among `ids` that are not `known`."""

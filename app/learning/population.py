@@ -42,7 +42,8 @@ def _matching(source: Source, ontology: Ontology, text: str) -> set[Term]:
     pattern = read_pattern(text, {})
     named = Group((pattern, Filter(Call("ISIRI", (KEY,)))))
     if any(_sees_more(ontology, node) for node in walk(pattern)):
-        settings = replace(source.settings, max_rows=UNLIMITED, max_joined_rows=UNLIMITED)
+        patience = source.settings.store_timeout
+        settings = replace(source.settings, max_rows=UNLIMITED, max_joined_rows=UNLIMITED, timeout=patience)
         rows = crisp_rows(source.store, ontology, Query(Select((KEY,), "DISTINCT"), named), source.dataset, settings)
     else:
         rows = source.select(Request((KEY.name,), to_sparql(named), distinct=True))

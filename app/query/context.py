@@ -61,6 +61,12 @@ class Demand:
         columns = [distinct(each.columns[variable]) for each in self.partners if variable in each.always_bound]
         return reduce(lambda some, more: np.intersect1d(some, more, assume_unique=True), columns) if columns else None
 
+    def applied_to(self, rows: Relation) -> Relation:
+        for name in rows.always_bound:
+            if (allowed := self.values(name)) is not None:
+                rows = rows.take(np.isin(rows.columns[name], allowed))
+        return rows
+
 
 @dataclass
 class Context:

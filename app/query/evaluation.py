@@ -36,7 +36,7 @@ class Evaluator:
         context.budget.check_time()
         match node:
             case plan.Table(names, rows):
-                return Relation.of(names, rows, context.lexicon)
+                return demand.applied_to(Relation.of(names, rows, context.lexicon))
             case plan.Seed():
                 assert demand.seed
                 return demand.seed
@@ -69,7 +69,7 @@ class Evaluator:
                 return self._merge(node, self.run(input, demand.projected(keys)))
             case plan.Aggregate(input, group_keys, aggregates, reads):
                 return context.remainder.aggregate(
-                    group_keys, aggregates, self.run(input, demand.only()).project(reads)
+                    group_keys, aggregates, self.run(input, demand.projected(group_keys)).project(reads)
                 )
             case plan.Order():
                 return self._order(node, demand if node.sources else demand.only())
@@ -111,7 +111,9 @@ class Evaluator:
     def _in_each_graph(self, node: plan.InGraph, demand: Demand) -> Relation:
         wanted = self.context.terms(node.name, demand)
         if isinstance(node.name, str):
-            return self.run(node.input, replace(demand, graph=node.name))
+            first_triple = f"{{ SELECT ?s {{ GRAPH {write(node.name)} {{ ?s ?p ?o }} }} LIMIT 1 }}"
+            exists = self.context.reader.select(Request((), first_triple))
+            return self.run(node.input, replace(demand, graph=node.name)) if exists else _empty(node)
         graphs = self.context.reader.select(Request(("g",), "GRAPH ?g { ?s ?p ?o }", distinct=True))
         parts = [_empty(node)]
         for row in graphs:

@@ -127,11 +127,8 @@ class _Folding:
         ]
         if _is_symmetric(score):
             ends = [np.concatenate(ends), np.concatenate(ends[::-1])]
-        shared = Relation(len(ends[0]), dict(zip(names_of((block.subject, block.object)), ends, strict=True)))
-        for name in block.certain:
-            if (allowed := self._demand.values(name)) is not None:
-                shared = shared.take(np.isin(shared.columns[name], allowed))
-        return shared
+        columns = dict(zip(names_of((block.subject, block.object)), ends, strict=True))
+        return self._demand.applied_to(Relation(len(ends[0]), columns))
 
     def finish(self, frozen: Variables) -> Relation | None:
         while all(part.size for part in self._demand.partners) and (variable := self._next_variable(frozen)):

@@ -65,7 +65,8 @@ def _hoist_from(
 
 
 def _refuse_early_read(element: tree.Bind | tree.Optional, unfinished: Marks) -> None:
-    for name in sorted(mentioned(element) & unfinished.keys()):
+    if early := mentioned(element) & unfinished.keys():
+        name = min(early)
         raise RefusalError(
             f"{type(element).__name__.upper()} reads ?{name} before this triple has counted towards it. "
             f"Move it behind the last triple that is marked ?{name}, and out of any group that lacks one of them.",

@@ -7,11 +7,11 @@ from enum import IntEnum, auto
 from typing import TYPE_CHECKING
 
 from ...grammar import tree, walk
+from ..reasoning.vocabulary import TYPE
 from . import plan
 from .context import Demand
 from .plan import Formula, Plan
 from .relation import Relation
-from .scoring import RDF_TYPE
 
 if TYPE_CHECKING:
     from .evaluation import Evaluator
@@ -60,7 +60,7 @@ def cost(node: Plan, bound: set[str]) -> Cost:
 
 def _cost_of_reading(part: object) -> Cost:
     match part:
-        case tree.Triple(tree.Var(), predicate, str()) if predicate == RDF_TYPE:
+        case tree.Triple(tree.Var(), predicate, str()) if predicate == TYPE:
             return Cost.READ_OF_A_CLASS
         case tree.Triple(subject=str()) | tree.Triple(object=str()) | tree.Values() | tree.Query(limit=int()):
             return Cost.READ_OF_ONE_TERM

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 from ...grammar import tree, walk
 from . import plan
 from .plan import Plan, join
-from .refusals import dependent_variables
 from .syntax import (
+    aliases,
+    dependent_variables,
     is_distinct,
     is_grouped,
     marks_of,
     mentioned,
     names_of,
     parts_of,
+    probability_variables,
     projected,
     selected,
     split_filters,
@@ -33,9 +35,8 @@ def translate_query(query: tree.Query, translator: Translator) -> tuple[Plan, tu
     """The plan, and the variables that the query's form reads from it."""
     template = query.form.template if isinstance(query.form, tree.Construct) else ()
     names = projected(query) or names_of(part for triple in template for part in walk(triple))
-    if names and isinstance(query.form, tree.Select) and not query.order_by and translator.is_stored(query):
-        subselect = replace(query, default_graphs=(), named_graphs=(), base=None)
-        return plan.Fetch(tree.Group((tree.Group((subselect,)),))), names
+    if translator.is_stored(query) and (whole := _left_to_store(query, names)):
+        return whole, names
     marks = marks_of(query.where, optional=True)
     grouped = is_grouped(query)
     merged = bool(marks) and is_distinct(query) and not grouped
@@ -52,6 +53,22 @@ def translate_query(query: tree.Query, translator: Translator) -> tuple[Plan, tu
         likeliest = tuple(sorted(rows.marks))
         query = query if likeliest else replace(query, order_by=_handed_out_order(rows, query))
     return _ordered(rows, query, likeliest, names, is_distinct(query) and not merged, translator), names
+
+
+def _left_to_store(query: tree.Query, names: tuple[str, ...]) -> Plan | None:
+    """A query that needs neither estimates nor reasoning, as one request, if the store's order can be restored."""
+    form = query.form if isinstance(query.form, tree.Select) else tree.Select(tuple(map(tree.Var, names)) or None)
+    inner = replace(query, form=form, default_graphs=(), named_graphs=(), base=None)
+    if isinstance(query.form, tree.Ask):
+        inner = replace(inner, order_by=(), limit=1 if query.limit is None else min(query.limit, 1))
+    keys = inner.order_by
+    sorts_by_result = all(isinstance(key.expression, tree.Var) and key.expression.name in names for key in keys)
+    if form.items == () or (is_grouped(query) and form is not query.form) or not sorts_by_result:
+        return None
+    ties = tuple(tree.OrderKey(tree.Var(name)) for name in names)
+    inner = replace(inner, order_by=keys + ties if keys and (inner.limit is not None or inner.offset) else ())
+    fetch = plan.Fetch(tree.Group((tree.Group((inner,)),)))
+    return plan.Order(fetch, (), keys, names, distinct=False, offset=0, limit=None) if keys else fetch
 
 
 def _assignments(query: tree.Query) -> list[tree.Bind]:
@@ -125,8 +142,8 @@ def _without_exists(rows: Plan, expression: tree.Expression, translator: Transla
 
 def _handed_out_order(rows: Plan, query: tree.Query) -> tuple[tree.OrderKey, ...]:
     """Probabilities from sub-selects are ordinary numbers, but the likeliest rows should still come first."""
-    marked = {part.variable.name for part in walk(query.where) if isinstance(part, tree.Mark)}
-    factors: list[tree.Expression] = [tree.Var(name) for name in sorted(marked & rows.variables)]
+    handed_out = (probability_variables(query) & rows.variables) - aliases(query).keys()
+    factors: list[tree.Expression] = [tree.Var(name) for name in sorted(handed_out)]
     if not factors:
         return ()
     return (tree.OrderKey(reduce(lambda one, other: tree.Operation("*", (one, other)), factors), descending=True),)
@@ -142,11 +159,21 @@ def _ordered(
 ) -> Plan:
     keys = []
     for at, key in enumerate(query.order_by):
-        if at == 0 and key.descending and isinstance(key.expression, tree.Var) and key.expression.name in rows.marks:
-            likeliest = (key.expression.name,)
+        factors = _factors(key.expression, aliases(query))
+        if at == 0 and key.descending and not likeliest and factors and rows.marks.issuperset(factors):
+            likeliest = factors
         else:
             rows, expression = _without_exists(rows, key.expression, translator)
             keys.append(replace(key, expression=expression))
     if likeliest or keys or distinct or query.offset or query.limit is not None:
         return plan.Order(rows, likeliest, tuple(keys), names, distinct, query.offset, query.limit)
     return rows
+
+
+def _factors(expression: tree.Expression, aliases: dict[str, str]) -> tuple[str, ...]:
+    """The variables of `?p` or `?p * ?q`."""
+    parts = (
+        expression.operands if isinstance(expression, tree.Operation) and expression.operator == "*" else [expression]
+    )
+    variables = [aliases.get(part.name, part.name) for part in parts if isinstance(part, tree.Var)]
+    return tuple(variables) if len(variables) == len(parts) else ()

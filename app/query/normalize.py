@@ -34,7 +34,7 @@ class Normalizer:
         return replace(
             query,
             form=form,
-            where=self._group(query.where),
+            where=self._group(_unwrapped(query.where)),
             group_by=tuple(self._bind(it) if isinstance(it, tree.Bind) else self._formula(it) for it in query.group_by),
             having=tuple(map(self._formula, query.having)),
             order_by=tuple(replace(key, expression=self._formula(key.expression)) for key in query.order_by),
@@ -129,6 +129,14 @@ class Normalizer:
             # The query is evaluated in pieces, and all must see the same instant.
             return f'"{self._now.isoformat()}"^^<{XSD}dateTime>'
         return None
+
+
+def _unwrapped(where: tree.Group) -> tree.Group:
+    """`SERVICE` cannot mark the `WHERE` itself, so a marked group that is all of it counts as that."""
+    match [element for element in where.elements if not isinstance(element, tree.Filter)]:
+        case [tree.Group(elements, tree.Mark() as mark) as only] if where.mark is None:
+            return tree.Group((*elements, *(each for each in where.elements if each is not only)), mark)
+    return where
 
 
 def _learn(property: str) -> str:

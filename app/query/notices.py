@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from ...grammar import tree, walk
 from . import plan
+from .syntax import names_of, probability_variables
 
 
 def notices(query: tree.Query, scores: list[plan.Score], cutoff: float) -> tuple[str, ...]:
     remarks = [remark for score in scores if not score.incidental for remark in _on_triple(score)]
-    marked = {score.variable for score in scores}
-    for key in (part for part in walk(query) if isinstance(part, tree.OrderKey)):
-        if isinstance(key.expression, tree.Var) and (name := key.expression.name) in marked and not key.descending:
+    for each in (part for part in walk(query) if isinstance(part, tree.Query) and part.order_by):
+        ascending = names_of(key.expression for key in each.order_by if not key.descending)
+        for name in sorted(probability_variables(each).intersection(ascending)):
             remarks.append(f"ORDER BY ?{name} puts the least likely rows first. DESC(?{name}) puts the facts first.")
     if cutoff and scores:
-        remarks.append(f"Estimates below {cutoff:g} are left out, so merged probabilities are lower bounds.")
+        remarks.append(f"Estimates below {cutoff:g} count as false, so merged probabilities are lower bounds.")
     return tuple(dict.fromkeys(remarks))
 
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from ...grammar import ParseError, parse, tree, walk
+from ...grammar import ParseError, parse, tree
 from ..errors import DeadlineError, LimitError, UsageError
 from ..reasoning import Ontology
 from ..settings import Settings
@@ -23,7 +23,7 @@ from .printing import plan_lines
 from .reader import Reader, RelabelledError
 from .remainder import Remainder
 from .rewrites import optimize
-from .syntax import Names, RefusalError
+from .syntax import Names, RefusalError, is_grouped, probability_variables
 from .translate import Translator
 
 _CUTOFFS = (0.5, 0.1, 0.03, 0.01, 0.003, 0.001)
@@ -84,8 +84,8 @@ def answer(
 
 
 def crisp_rows(store: Store, ontology: Ontology, query: tree.Query, dataset: Dataset, settings: Settings) -> list[Row]:
-    """The rows of an unmarked `SELECT` over stored and entailed facts, however long that takes."""
-    reader = Reader(store, dataset, query.base, Budget(settings, time.monotonic() + settings.store_timeout))
+    """The rows of an unmarked `SELECT` over stored and entailed facts."""
+    reader = Reader(store, dataset, query.base, Budget(settings, time.monotonic() + settings.timeout))
     result = _evaluate(_prepare(query, NoModels(), ontology, infer=True), reader, cutoff=0)
     assert isinstance(result, Solutions)
     return result.rows
@@ -118,7 +118,7 @@ def _evaluate(prepared: Prepared, reader: Reader, cutoff: float) -> Solutions | 
     if isinstance(query.form, tree.Construct):
         return Triples(remainder.construct(query.form.template, rows))
     budget.admit_rows(rows.size, "return")
-    marked = {part.variable.name for part in walk(query.where) if isinstance(part, tree.Mark)}
+    marked = probability_variables(query)
     probabilities = tuple(name for name in prepared.variables if name in marked)
     return Solutions(prepared.variables, rows.rows(prepared.variables, lexicon), probabilities)
 
@@ -130,9 +130,10 @@ def _advised(prepared: Prepared, reader: Reader, cutoff: float) -> Solutions | T
     except LimitError as error:
         if not prepared.scores:
             raise
-        advice = (
-            f"Add a LIMIT, or a FILTER such as ?{prepared.scores[0].variable} > 0.1, or bind more of its variables."
-        )
+        query = prepared.query
+        could_limit = isinstance(query.form, tree.Select) and query.limit is None and not is_grouped(query)
+        threshold = f"a FILTER such as ?{prepared.scores[0].variable} > 0.1"
+        advice = f"Narrow it with {'a LIMIT, ' if could_limit else ''}more constants or {threshold}."
         if fitting := _fitting_cutoff(prepared, reader, cutoff):
             advice += f" It also fits with the parameter cutoff={fitting:g}, which leaves out the estimates below that."
         raise LimitError(f"{error} {advice}") from error

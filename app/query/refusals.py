@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from ...grammar import tree, walk
+from .guesses import check_use
 from .syntax import (
     RefusalError,
+    dependent_variables,
     is_distinct,
     is_grouped,
     marks_of,
@@ -23,22 +25,13 @@ def check(query: tree.Query) -> None:
         if isinstance(node, tree.Query):
             _check_variables(node)
             if is_grouped(node):
-                _check_use(node, "An aggregate would count")
+                check_use(node, "An aggregate would count")
             elif not isinstance(node.form, tree.Select):
-                _check_use(node, f"{type(node.form).__name__.upper()} would take")
+                check_use(node, f"{type(node.form).__name__.upper()} would take")
             elif is_distinct(node):
                 _check_merge(node)
         elif isinstance(node, tree.Exists | tree.Minus):
-            _check_use(node.pattern, f"{type(node).__name__.upper()} would take")
-
-
-def dependent_variables(query: tree.Query, probability: str) -> set[str]:
-    """The probability variable, and the projected expressions that depend on it."""
-    dependent = {probability}
-    for item in selected(query):
-        if isinstance(item, tree.Bind) and mentioned(item.expression) & dependent:
-            dependent.add(item.variable.name)
-    return dependent
+            check_use(node.pattern, f"{type(node).__name__.upper()} would take")
 
 
 def _check_variables(query: tree.Query) -> None:
@@ -57,20 +50,9 @@ def _check_variables(query: tree.Query) -> None:
                     "Give each side a variable of its own.",
                     element.mark,
                 )
-    for name in sorted(bound & marks.keys()):
+    if clashes := bound & marks.keys():
+        name = min(clashes)
         raise RefusalError(f"?{name} is a probability, but is also bound another way. Rename one of them.", marks[name])
-
-
-def _check_use(node: tree.Query | tree.Group, fault: str) -> None:
-    marks = [part for part in walk(node) if isinstance(part, tree.Mark)]
-    used = {name for expression in _uses(node) for name in mentioned(expression)} if marks else set()
-    for mark in marks:
-        if (name := mark.variable.name) not in used:
-            raise RefusalError(
-                f"{fault} every estimate, however unlikely, as a fact, because nothing in it uses ?{name}. "
-                f"Say what is likely enough, as in FILTER(?{name} > 0.5), or take the mark away.",
-                mark,
-            )
 
 
 def _check_merge(query: tree.Query) -> None:
@@ -140,17 +122,3 @@ def _bound_by(element: tree.Element) -> tuple[str, ...]:
         case tree.Query():
             return projected(element)
     return ()
-
-
-def _uses(node: tree.Query | tree.Group) -> Iterator[tree.Var | tree.Triple]:
-    """Where variables are read. To be marked, or only passed on by a sub-select, is no use."""
-    for part in walk(node):
-        expressions: list[tree.Expression] = []
-        match part:
-            case tree.Filter(expression) | tree.Bind(expression):
-                expressions = [expression]
-            case tree.Query():
-                expressions = modifier_expressions(part)
-            case tree.Construct(template):
-                yield from template
-        yield from (each for whole in expressions for each in parts_of(whole) if isinstance(each, tree.Var))

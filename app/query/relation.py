@@ -17,6 +17,8 @@ from .probability import Lineage
 
 @dataclass(frozen=True)
 class Relation:
+    """It has no length, so it is true even when empty: `if rows` asks whether there is a relation at all."""
+
     size: int
     columns: Mapping[str, Ints] = field(default_factory=dict)
     """A variable that has no column is unbound throughout."""

@@ -8,7 +8,7 @@ import pyoxigraph as ox
 
 from ...grammar import to_sparql, tree
 from ..errors import UsageError
-from ..stores.terms import Node, from_oxigraph, is_blank, to_oxigraph, write
+from ..stores.terms import XSD, Node, from_oxigraph, is_blank, to_oxigraph, write
 from .arrays import Ints, Mask, distinct
 from .budget import Budget
 from .lexicon import Lexicon
@@ -43,9 +43,15 @@ class Remainder:
 
     def order(self, keys: Sequence[tree.OrderKey], rows: Relation) -> Ints:
         """The rows' numbers in sorted order. Ties stay as they are."""
-        written = " ".join(f"{'DESC' if key.descending else 'ASC'}({to_sparql(key.expression)})" for key in keys)
+        binds, written = [], []
+        for key in keys:
+            value, direction = f"?{self._names.fresh().name}", "DESC" if key.descending else "ASC"
+            binds.append(f"BIND({to_sparql(key.expression)} AS {value})")
+            # Oxigraph's comparison across datatypes is no total order, which aborts its sort, so kinds go first.
+            kind = f'IF(isNumeric({value}), "", STR(IF(LANG({value}) = "", DATATYPE({value}), <{XSD}string>)))'
+            written += [f"{direction}({kind})", f"{direction}({value})"]
         read = {name for key in keys for name in mentioned(key.expression)}
-        return self._row_numbers(rows.project(read), tail=f"ORDER BY {written} ?{self._row}")
+        return self._row_numbers(rows.project(read), " ".join(binds), f"ORDER BY {' '.join(written)} ?{self._row}")
 
     def aggregate(self, keys: Sequence[str], aggregates: Mapping[str, tree.Aggregate], rows: Relation) -> Relation:
         grouping = " ".join(f"?{name}" for name in keys)
@@ -94,6 +100,7 @@ class Remainder:
             return list(results)
         except (SyntaxError, RuntimeError) as error:
             raise UsageError(
-                f"This expression cannot be evaluated on estimates: {error}. A function that only the store has "
-                "belongs in a group or sub-select without a mark."
+                f"This expression cannot be evaluated on estimates: {error}. Casts go to the types that SPARQL lists, "
+                "such as xsd:integer. A function that only the store has belongs in a group or sub-select without a "
+                "mark, and with infer=false if the ontology adds to that group."
             ) from error

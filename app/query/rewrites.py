@@ -23,10 +23,10 @@ def optimize(root: Plan) -> None:
 def _push_thresholds(node: plan.Join) -> None:
     """A row is no likelier than any of its estimates, so a lower bound on it holds for each of them."""
     for condition in node.conditions:
-        if (test := comparison(condition.expression)) is None or test.variable not in node.marks & condition.variables:
+        if (test := comparison(condition.expression)) is None or test.variable not in condition.variables:
             continue
         needs_no_facts = not test.holds(1.0) and not _multiplies(node, test.variable)
-        for origin in _origins(node, test.variable):
+        for origin in _filtered_origins(node, test.variable):
             origin.facts &= not needs_no_facts
             if test.operator in (">", ">=", "="):
                 origin.floor = max(origin.floor, test.value)
@@ -42,6 +42,21 @@ def _push_limit(node: plan.Order) -> None:
         for variable in node.likeliest:
             for origin in _origins(node.input, variable):
                 origin.ranked = node.deepens = True
+
+
+def _filtered_origins(node: Plan, variable: str, *, in_sub_select: bool = False) -> Iterator[plan.Estimating]:
+    """The `_origins` for a filter, which also drops what an `OPTIONAL` leaves unbound, and sees sub-selects."""
+    if variable not in node.variables:
+        return
+    if isinstance(node, plan.Estimating | plan.Merge):
+        yield from _origins(node, variable)
+    elif isinstance(node, plan.LeftJoin) and variable in node.optional.marks and not in_sub_select:
+        yield from _filtered_origins(node.optional, variable)
+    else:
+        for source in node.sources:
+            yield from _filtered_origins(
+                source, variable, in_sub_select=in_sub_select or isinstance(node, plan.Project)
+            )
 
 
 def _origins(node: Plan, variable: str) -> Iterator[plan.Estimating]:
@@ -64,13 +79,17 @@ def _multiplies(node: Plan, variable: str) -> bool:
     """Whether a row can rest on a fact here and on an estimate there."""
     if isinstance(node, plan.Fold):
         return False
-    marked = [each for each in node.inputs if variable in each.marks]
+    marked = [each for each in node.inputs if variable in each.variables]
     return (isinstance(node, plan.Join) and len(marked) > 1) or any(_multiplies(each, variable) for each in marked)
 
 
 @dataclass
 class _Folder:
-    """Turns the joins under a merge into folds, where they have variables that nothing above them reads."""
+    """Turns the joins under a merge into folds, where they have variables that nothing above them reads.
+
+    In `DISTINCT ?a ?name { ?a :actsIn ?f WITH PROB ?p . ?f :genre :drama . ?a :name ?name }`, the first two triples go
+    inside a fold that keeps ?a. The third touches it through keys only, and stays outside.
+    """
 
     merge: plan.Merge
 

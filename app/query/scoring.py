@@ -7,6 +7,7 @@ import numpy as np
 
 from ...grammar import tree
 from ...models.estimates import Candidates, Estimates
+from ..reasoning.vocabulary import TYPE
 from . import plan
 from .arrays import Ints, Mask, distinct, find, pack
 from .context import Context, Demand, Terms, matches
@@ -14,7 +15,6 @@ from .probability import ALMOST_CERTAIN, Lineage, rounded, statement
 from .relation import Relation
 from .selection import Entries, above, best, lowest_estimate
 
-RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 _NONE = np.empty(0, np.int64)
 
 
@@ -81,7 +81,7 @@ class Scorer:
             return frozenset(self.context.lexicon.bound_terms(distinct(ids)))
 
         pairs = self._facts if self.score.facts else self._read(terms(subjects), terms(objects))
-        if self.score.covered.family == RDF_TYPE and self.context.ontology.schema.disjoint:
+        if self.score.covered.family == TYPE and self.context.ontology.schema.disjoint:
             clashes = self._clashes(terms(subjects), terms(objects))
             pairs = np.concatenate([pairs[0], clashes[0]]), np.concatenate([pairs[1], clashes[1]])
         monogamous = estimates.symmetric and (estimates.single_valued or estimates.inverse_single_valued)

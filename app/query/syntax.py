@@ -158,3 +158,37 @@ def is_grouped(query: tree.Query) -> bool:
 
 def is_distinct(query: tree.Query) -> bool:
     return isinstance(query.form, tree.Select) and query.form.modifier == "DISTINCT"
+
+
+def dependent_variables(query: tree.Query, probability: str) -> set[str]:
+    """The probability variable, and the projected expressions that depend on it."""
+    dependent = {probability}
+    for item in selected(query):
+        if isinstance(item, tree.Bind) and mentioned(item.expression) & dependent:
+            dependent.add(item.variable.name)
+    return dependent
+
+
+def probability_variables(query: tree.Query) -> set[str]:
+    """The variables of the query that hold a probability: marked ones, those from sub-selects, and their aliases."""
+
+    def inside(element: tree.Element) -> set[str]:
+        match element:
+            case tree.Triple(mark=tree.Mark(variable)):
+                return {variable.name}
+            case tree.Group(elements=parts) | tree.Union(branches=parts):
+                return set().union(*map(inside, parts))
+            case tree.Optional(pattern):
+                return inside(pattern)
+            case tree.Query():
+                return probability_variables(element).intersection(projected(element))
+        return set()
+
+    found = inside(query.where)
+    return found | {alias for alias, name in aliases(query).items() if name in found}
+
+
+def aliases(query: tree.Query) -> dict[str, str]:
+    """For each `(?name AS ?alias)` in `SELECT`, the name."""
+    binds = [item for item in selected(query) if isinstance(item, tree.Bind)]
+    return {bind.variable.name: bind.expression.name for bind in binds if isinstance(bind.expression, tree.Var)}

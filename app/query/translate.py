@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...grammar import in_scope, tree, walk
 from ..reasoning import Ontology
-from ..stores.terms import canonical
+from ..stores.terms import canonical, is_iri
 from . import plan
 from .coverage import Coverage
 from .hoist import hoist_filters
@@ -118,6 +118,9 @@ class Translator:
             else:
                 operands.append(self._element(element, given))
 
+        unnarrowed = frozenset[str]().union(*(operand.certain for operand in operands))
+        operands += [table for each in conditions if (table := _allowed_terms(each)) and table.variables <= unnarrowed]
+
         def take(bound: Variables, *, for_store: bool) -> list[tree.Expression]:
             taken = [
                 condition
@@ -191,6 +194,19 @@ class Translator:
 
 def _canonical(end: tree.Term | tree.Var) -> tree.Term | tree.Var:
     return canonical(end) if isinstance(end, str) else end
+
+
+def _allowed_terms(condition: tree.Expression) -> plan.Table | None:
+    """`?x = <iri>` or `?x IN (<iri>, …)` as a table, which narrows blocks and requests as a filter cannot."""
+    if not isinstance(condition, tree.Operation) or condition.operator not in ("=", "IN"):
+        return None
+    tested, *terms = condition.operands
+    if condition.operator == "=" and isinstance(tested, str):
+        tested, terms = terms[0], [tested]
+    iris = {term for term in terms if isinstance(term, str) and is_iri(term)}
+    if not isinstance(tested, tree.Var) or not iris.issuperset(terms):
+        return None
+    return plan.Table((tested.name,), [(iri,) for iri in sorted(iris)])
 
 
 def _depends_on(group: tree.Group, given: Variables) -> bool:

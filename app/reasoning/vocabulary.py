@@ -7,6 +7,7 @@ _OWL = "<http://www.w3.org/2002/07/owl#{}>".format
 TYPE = _RDF("type")
 FIRST = _RDF("first")
 REST = _RDF("rest")
+NIL = _RDF("nil")
 
 SUBCLASS = _RDFS("subClassOf")
 SUBPROPERTY = _RDFS("subPropertyOf")

@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 
 from withprob.app.query import selection
+from withprob.app.query.answers import Options
 
 LABEL = "<http://www.w3.org/2000/01/rdf-schema#label>"
 
@@ -29,9 +30,9 @@ def test_a_merge_becomes_a_fold_and_labels_are_read_after_it(crowd):
                 Fetch { ?a label ?name . }""")
 
 
-def test_neither_limit_nor_threshold_goes_under_an_optional(crowd):
+def test_a_threshold_goes_under_an_optional_and_a_limit_does_not(crowd):
     query = "SELECT * { ?a rdfs:label ?name OPTIONAL { ?a :likes ?f WITH PROB ?p } FILTER(?p > 0.1) } LIMIT 3"
-    assert "Score ?a <likes> ?f as ?p by model model" in outline(crowd, query).split("\n      ")
+    assert "Score ?a <likes> ?f as ?p by model model, from 0.1 up" in outline(crowd, query).split("\n      ")
 
 
 def test_facts_are_kept_where_they_multiply_with_estimates(crowd):
@@ -56,6 +57,11 @@ def test_the_best_rows_take_two_requests_and_few_labels(crowd):
         "SELECT DISTINCT ?p { ?a :likes ?f WITH PROB ?p }",
         "SELECT * { ?a :knows ?b WITH PROB ?p } LIMIT 5",
         "SELECT * { ?a :knows ?b WITH PROB ?p FILTER(?p > 0.34) }",
+        "SELECT * { { SELECT * { ?a :knows ?b WITH PROB ?p } } FILTER(?p > 0.34) }",
+        "SELECT * { ?a :knows ?b WITH PROB ?p FILTER(?a IN (:u1, :u2, :u1)) }",
+        "SELECT * { VALUES (?r ?a) { (:likes :u1) } ?a ?r ?b WITH PROB ?p }",
+        "SELECT ?a (?p AS ?q) { ?a :knows ?b WITH PROB ?p } ORDER BY DESC(?q) LIMIT 3",
+        "SELECT * { VALUES ?a { :u1 } { SELECT ?a (SUM(?p) AS ?n) { ?a :knows ?b WITH PROB ?p } GROUP BY ?a } }",
     ],
 )
 def test_small_blocks_and_no_room_to_list_the_estimates_give_the_same_rows(crowd, monkeypatch, query):
@@ -87,3 +93,17 @@ def test_two_stated_values_of_a_functional_property_are_no_rivals(data):
     assert contradictory.rows(query.replace(":bornIn ?city ; :loves", ":loves ?city ; :bornIn")) == contradictory.rows(
         query
     )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "ASK { ?s ?p ?o }",
+        "CONSTRUCT WHERE { ?s ?p ?o } LIMIT 1",
+        "SELECT * { ?s ?p ?o } ORDER BY DESC(?s) LIMIT 1",
+        "SELECT ?p (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?p ORDER BY DESC(?n)",
+    ],
+)
+def test_what_needs_no_reasoning_is_left_to_the_store(crowd, query):
+    options = Options(infer=True)
+    assert crowd.answer(query, options, max_rows=5) == crowd.answer(query, options)

@@ -28,7 +28,7 @@ class Labels(Inquiry):
     terms: tuple[Term, ...]
 
     def answer(self, engine: Engine) -> object:
-        from ...query.standing import labels
+        from ...query.labels import labels
 
         return labels(self.terms, engine.store, time.monotonic() + engine.settings.timeout)
 

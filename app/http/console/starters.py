@@ -12,7 +12,7 @@ from ....grammar.tree import Term
 from ...engine import Engine
 from ...errors import ModelPendingError
 from ...learning.names import shorten
-from ...query.standing import labels
+from ...query.labels import labels
 from ...stores.base import Dataset
 from ...stores.terms import is_iri
 from .glance import Glance

@@ -1,0 +1,45 @@
+"""Whether one triple is stored, entailed or estimated."""
+
+from typing import Literal, NamedTuple
+
+from ...grammar import tree
+from ..errors import UsageError
+from ..reasoning import Ontology
+from ..settings import Settings
+from ..stores.base import Dataset, Store
+from ..stores.terms import is_iri, write
+from .answers import Options, Solutions
+from .context import NO_AXIOMS
+from .coverage import Coverage
+from .lexicon import number
+from .planner import answer, crisp_rows
+
+
+class Status(NamedTuple):
+    kind: Literal["stored", "entailed", "estimate", "none"]
+    probability: float | None = None
+    model: str | None = None
+
+
+def status_of(
+    triple: tuple[tree.Term, tree.Term, tree.Term],
+    store: Store,
+    coverage: Coverage,
+    ontology: Ontology,
+    settings: Settings,
+) -> Status:
+    if not is_iri(triple[1]):
+        raise UsageError(f"A property is an IRI, and {triple[1]} is none.")
+    pattern = " ".join(map(write, triple))
+    unmarked = tree.Query(tree.Select(None), tree.Group((tree.Triple(*triple),)))
+    if crisp_rows(store, NO_AXIOMS, unmarked, Dataset(), settings):
+        return Status("stored", 1.0)
+    if crisp_rows(store, ontology, unmarked, Dataset(), settings):
+        return Status("entailed", 1.0)
+    if (covered := coverage.cover(triple[1])) is None:
+        return Status("none")
+    marked = f"SELECT ?p {{ {pattern} WITH PROB ?p }}"
+    result = answer(marked, Options(), store=store, coverage=coverage, ontology=ontology, settings=settings).result
+    assert isinstance(result, Solutions)
+    probability = next((number(term) for (term,) in result.rows if term), None)
+    return Status("estimate" if probability else "none", probability, covered.model)
