@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from .chains import check_chains
 from .errors import NestingError
 from .lexical import COMMENT, GAP, IRI, LABEL, NAME_PART, STRING
 from .prologue import Prologue, absolute
@@ -42,13 +43,14 @@ _UPDATES = "insert|delete|load|clear|drop|create|add|move|copy|modify"
 
 _FORM = re.compile(rf"{GAP}(?i:({'|'.join(_FORMS)})|{_UPDATES}|with(?!{GAP}prob\b))", re.ASCII)
 _EVENT = re.compile(
-    rf"""(?: [ \t\r\n,;*/|^!=&+>]++ | \.(?!\w) | {COMMENT} | {STRING}
+    rf"""(?: [ \t\r\n,;*/|^!=&+]++ | >(?!>) | \.(?!\w) | {COMMENT} | {STRING}
            | <[A-Za-z]++://{IRI_CHARACTER}*+>                      # no expression has "//", so this "<" is no operator
            | [?$][^\W\d]\w*+
            | (?!\w*?(?i:service))\w*+:[^\W\d][\w-]*+(?!{NAME_PART}|\\)
            | [0-9]++(?!{NAME_PART})
          )*+
          (?: (?P<bracket>[(){{}}\[\]]) | (?P<iri>{IRI}) | (?P<operator><(?!<))
+           | (?P<triple_start><(?!{IRI})<) | (?P<triple_end>>>)    # RDF 1.2; "<" and an IRI are a comparison
            | (?P<word>[?$@]?{NAME_PART}++(?P<escaped>(?:\\['\#]{NAME_PART}*+)++)? | \?)
            | (?P<quote>["']) | (?P<odd>.) | \Z )""",
     re.VERBOSE,
@@ -84,7 +86,7 @@ _BRACKET = re.compile(r"[(){}\[\]]")
 
 
 def scan(text: str, max_nesting: int = MAX_NESTING) -> Scan:
-    """Takes any text, in linear time. Raises NestingError if brackets nest more deeply than `max_nesting`."""
+    """Takes any text, in linear time. Raises NestingError if brackets or chains go beyond `max_nesting`."""
     escaped = "\\" in text
     trusted = not ((escaped or "\r" in text or "\x00" in text) and _DISPUTED.search(text))
     reading = _Reading(text, max_nesting, trusted)
@@ -97,7 +99,13 @@ def scan(text: str, max_nesting: int = MAX_NESTING) -> Scan:
         calls += [
             ServiceCall(call.endpoint, min(call.position, first.start())) for call in expanded.calls if call not in seen
         ]
+    if reading.form != "update":  # its data is flat
+        check_chains(text, max_nesting)
     return Scan(form, reading.marked, tuple(calls), reading.depth)
+
+
+def check_brackets(text: str, max_nesting: int) -> None:
+    _Reading(text, max_nesting, trusted=True)
 
 
 class _Reading:
@@ -143,6 +151,12 @@ class _Reading:
                 # In FILTER(?a<'>') the standard sees the IRI <'>, and Oxigraph a comparison with a string.
                 if brackets[-1:] == ["("] and _DELIMITER.search(event[kind]):
                     doubts.append(event.start(kind))
+                    self._brackets_within(*event.span(kind))
+            elif kind == "triple_start":
+                doubts.append(event.start(kind))
+                self._bracket(event.start(kind))
+            elif kind == "triple_end" and brackets[-1:] == ["<"]:
+                brackets.pop()
             elif kind == "odd":
                 doubts.append(event.start(kind))
             elif kind == "quote":  # of a malformed string, so the standard has no reading of the rest
@@ -151,6 +165,13 @@ class _Reading:
                     self._bracket(bracket.start())
                 break
         return doubts[0] if doubts else None
+
+    def _brackets_within(self, start: int, end: int) -> None:
+        """Count those of what may be an IRI or an expression. They close none that was opened before it."""
+        outer = len(self._brackets)
+        for bracket in _BRACKET.finditer(self._text, start, end):
+            if bracket[0] in "([" or len(self._brackets) > outer:
+                self._bracket(bracket.start())
 
     def _bracket(self, position: int) -> None:
         bracket = self._text[position]

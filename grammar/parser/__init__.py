@@ -8,7 +8,7 @@ from typing import Any, cast
 import pyparsing as pp
 
 from ..errors import ParseError
-from ..scanner import scan
+from ..scanner import check_brackets
 from ..tree import Group, Query
 from .context import CURRENT, Context
 from .queries import group_unit, query_unit
@@ -29,7 +29,7 @@ def parse_group(text: str, prefixes: Mapping[str, str], max_nesting: int) -> Gro
 def _parse(rule: pp.ParserElement, context: Context) -> Any:
     if surrogate := _SURROGATE.search(context.text):
         raise ParseError("This is not a Unicode character. Save the query as UTF-8.", context.text, surrogate.start())
-    scan(context.text, context.max_nesting)  # refuses what is too deep to recurse into
+    check_brackets(context.text, context.max_nesting)  # refuses what is too deep to recurse into
     # The limit is left raised, since comparing and rewriting the tree recurse as deeply as parsing does.
     needed = _USUAL_RECURSION_LIMIT + _FRAMES_PER_BRACKET * context.max_nesting
     if sys.getrecursionlimit() < needed:

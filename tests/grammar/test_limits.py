@@ -109,3 +109,38 @@ def test_mangled_queries_parse_and_print_back_or_raise_a_parse_error():
         assert 0 <= fault.position <= len(text)
         assert str(fault).encode().startswith(b"Line ")
     assert parsed > 250
+
+
+@pytest.mark.parametrize("innermost", ["?s ?p ?o ", "<urn:s> <urn:p> <urn:o>"])
+def test_quoted_triples_nest_like_brackets(innermost):
+    def pattern(depth):
+        return "<<" * depth + innermost + ">> ?p ?o" * depth + " . "
+
+    assert scan(f"ASK {{ {pattern(3) * 100} FILTER(?a<<urn:b> && ?a<<urn:c>) }}").depth == 4
+    with pytest.raises(NestingError, match="max_nesting"):
+        scan(f"ASK {{ {pattern(MAX_NESTING)} }}")
+
+
+def test_brackets_count_in_a_comparison_that_looks_like_an_iri():
+    with pytest.raises(NestingError, match="max_nesting"):
+        scan("ASK { FILTER(1<" + "(" * 100 + "1" + ")" * 100 + "&&1>0) }")
+
+
+@pytest.mark.parametrize("link", ["!", "{}UNION", "1+", "?a-", "a|", "a/", "?a||", ":s :p :o. ", "?o,", "FILTER(?a)"])
+def test_a_chain_that_can_overflow_a_stores_stack_is_refused(link):
+    assert scan(f"ASK {{ {link * 4000} }}").form == "ask"
+    with pytest.raises(NestingError, match="4,096 patterns and operators"):
+        scan(f"ASK {{ {link * 4100} }}")
+    assert scan(f"ASK {{ {link * 4100} }}", 2 * MAX_NESTING).form == "ask"
+
+
+@pytest.mark.parametrize(
+    ("template", "member"),
+    [
+        ("ASK {{ VALUES (?a ?b) {{ {} }} }}", "(-1.5 'a'^^:b) "),
+        ("ASK {{ FILTER(?a NOT IN ({} 1)) }}", "<http://a/b-c>, :v1.2, 'a|b', "),
+        ("INSERT DATA {{ {} }}", ":s :p :o . "),
+    ],
+)
+def test_lists_of_data_are_no_chains(template, member):
+    assert scan(template.format(member * 5000)).form

@@ -126,7 +126,7 @@ def test_a_call_knows_its_position():
 @pytest.mark.parametrize("start", ["", "ASK { \x00 ", "DEFINE a:b "])
 def test_repetitive_text_is_scanned_to_its_end(start, piece):
     """At this length, a scan in quadratic time would not finish."""
-    assert scan(f"{start}{piece * (100_000 // len(piece))}\n DROP ALL").form == "update"
+    assert scan(f"{start}{piece * (100_000 // len(piece))}\n DROP ALL", max_nesting=100_000).form == "update"
 
 
 @pytest.fixture
