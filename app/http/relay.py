@@ -12,8 +12,8 @@ from aiohttp import ClientResponse
 from ..errors import StoreError, WithProbError
 from ..settings import Settings
 from ..stores.base import Dataset
-from ..stores.endpoint import RETRY_STATUSES, TRUNCATION_HEADERS, dataset_parameters, retry_pause
-from ..stores.results import FORMATS
+from ..stores.endpoint import LONGEST_PAUSE, RETRY_STATUSES, TRUNCATION_HEADERS, dataset_parameters, retry_pause
+from ..stores.results import FORMATS, GRAPH_FORMATS
 from .endings import Ending
 from .outlet import Outlet
 from .tables import TableWriter, conforms
@@ -24,8 +24,11 @@ _STAND_INS = {"csv": "json", "tsv": "json", "nquads": "ntriples", "trig": "turtl
 _BY_MEDIA_TYPE = {media_type: name for name, known in reversed(FORMATS.items()) for media_type in known.media_types}
 _PASSED_HEADERS = ("retry-after", *TRUNCATION_HEADERS)
 _PARTIAL = json.dumps("The store reached its own limit on rows or time, so this answer may not be whole.").encode()
+_MAYBE_CUT = json.dumps(
+    "Virtuoso cuts a graph at its limit on rows (10,001 triples as shipped) and does not say so. "
+    "infer=true fetches all of a CONSTRUCT."
+).encode()
 _MESSAGE_BYTES = 1 << 16
-_LONGEST_PAUSE = 300.0
 _HEALTH_SECONDS = 1.0
 _PROBE_SECONDS = 5.0
 
@@ -71,7 +74,7 @@ class Relay:
     async def _pause(self, failures: int, retry_after: str | None, deadline: float) -> bool:
         """Wait for the next try, if there is to be one."""
         seconds = retry_pause(failures, retry_after)
-        if retry_after and seconds <= _LONGEST_PAUSE:
+        if retry_after and seconds <= LONGEST_PAUSE:
             self._upstream.pacer.pause(seconds)
         if failures >= self._retries or asyncio.get_running_loop().time() + seconds > deadline:
             return False
@@ -117,6 +120,8 @@ class Relay:
                 raise _LackingError
             self._answered_at = time.monotonic()
             _pass_headers(response, outlet)
+            if given in GRAPH_FORMATS and response.headers.get("server", "").startswith("Virtuoso"):
+                outlet.headers.append((b"withprob-notice", _MAYBE_CUT))
             stood_in = given == asked != format
             outlet.headers.append(
                 (b"content-type", _printable(FORMATS[format].content_type if stood_in else content_type))

@@ -15,12 +15,11 @@ import httpx
 
 from ..errors import StoreError
 from ..settings import Settings
-from ..stores.endpoint import Endpoint
+from ..stores.endpoint import MAX_REDIRECTS, Endpoint
 from ..stores.pacing import Pacer
 from .problems import RefusalError
 from .protocol import FORM
 
-_MAX_REDIRECTS = 5
 _LONG_WAIT = 0.5
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
@@ -72,7 +71,7 @@ class Upstream:
                 raise PassingError(self.about(f"broke off its answer ({type(error).__name__}).")) from None
 
     async def _follow(self, url: str, body: bytes, headers: dict[str, str]) -> aiohttp.ClientResponse:
-        for _ in range(_MAX_REDIRECTS):
+        for _ in range(MAX_REDIRECTS):
             url = self._moved.get(url, url)
             response = await self._session.post(
                 url, data=body, headers=headers, allow_redirects=False, proxy=self._proxy(url)

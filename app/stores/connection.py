@@ -13,7 +13,15 @@ import httpx
 from ..errors import StoreError
 from ..settings import Settings
 from .base import Dataset, Reply
-from .endpoint import RETRY_STATUSES, TRUNCATION_HEADERS, Endpoint, dataset_parameters, retry_pause
+from .endpoint import (
+    LONGEST_PAUSE,
+    MAX_REDIRECTS,
+    RETRY_STATUSES,
+    TRUNCATION_HEADERS,
+    Endpoint,
+    dataset_parameters,
+    retry_pause,
+)
 from .pacing import Pacer
 from .requests import check_deadline, out_of_time
 
@@ -21,9 +29,7 @@ T = TypeVar("T")
 
 _JSON = "application/sparql-results+json"
 _PASSED_HEADERS = ("content-type", "retry-after", *TRUNCATION_HEADERS)
-_MAX_REDIRECTS = 5
 _CONNECT_SECONDS = 10.0
-_LONGEST_PAUSE = 300.0
 
 
 class RefusedError(StoreError):
@@ -96,8 +102,8 @@ class Connection:
                 return attempt()
             except _PassingError as error:
                 pause = retry_pause(tries, error.retry_after)
-                too_late = pause > _LONGEST_PAUSE or (deadline is not None and time.monotonic() + pause > deadline)
-                if error.retry_after is not None and pause <= _LONGEST_PAUSE:
+                too_late = pause > LONGEST_PAUSE or (deadline is not None and time.monotonic() + pause > deadline)
+                if error.retry_after is not None and pause <= LONGEST_PAUSE:
                     self._pacer.pause(pause)
                 if tries >= self._settings.store_retries or too_late:
                     raise StoreError(str(error)) from None
@@ -121,7 +127,7 @@ class Connection:
             check_deadline(deadline)
             ends = deadline or time.monotonic() + self._settings.store_timeout
             url = self._url
-            for _ in range(_MAX_REDIRECTS):
+            for _ in range(MAX_REDIRECTS):
                 left = max(ends - time.monotonic(), 0.001)
                 timeout = httpx.Timeout(left, connect=min(left, _CONNECT_SECONDS))
                 with self._translated(deadline):

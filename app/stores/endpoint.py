@@ -13,6 +13,9 @@ from ..errors import StoreError, UsageError
 from ..settings import Settings
 from .base import Dataset
 
+MAX_REDIRECTS = 5
+LONGEST_PAUSE = 300.0
+"""Seconds of `Retry-After` beyond which a request fails at once."""
 RETRY_STATUSES = frozenset({429, 502, 503, 504})
 ROW_CAP_HEADER = "x-sparql-maxrows"
 TRUNCATION_HEADERS = (ROW_CAP_HEADER, "x-sparql-anytime", "x-sql-state", "x-sql-message")

@@ -175,6 +175,12 @@ def test_virtuosos_row_cap_shows(virtuoso, accept):
     assert "may not be whole" in headers["withprob-notice"]
 
 
+def test_virtuosos_silent_cap_on_graphs_gets_a_notice(virtuoso, oxigraph):
+    query = "CONSTRUCT WHERE { ?s ?p ?o } LIMIT 1"
+    assert "does not say so" in virtuoso.query(query, "text/turtle").headers["withprob-notice"]
+    assert "withprob-notice" not in oxigraph.query(query, "text/turtle").headers
+
+
 def test_the_store_down_and_back_again(oxigraph):
     oxigraph.store.kill()
     try:
