@@ -61,7 +61,9 @@ def _facing(table: Table, hidden: Cells, flipped: bool) -> tuple[Table, Cells]:
 
 
 def _spaced(count: int, share: float) -> Keys:
-    return np.arange(0, count, 1 / min(share, 1)).astype(np.int64)
+    """That share of the positions below `count`, evenly apart."""
+    wanted = min(int(np.ceil(count * share)), count)
+    return np.arange(wanted) * count // max(wanted, 1)
 
 
 def _rows_of(table: Table) -> Callable[[Integers], Floats]:

@@ -27,6 +27,8 @@ _AFFORDABLE = {"svd": 1_500_000, "nnmf": 600_000, "lda": 300_000}
 """Facts about the sample, times folds, that a method fits in some seconds."""
 _QUESTION_PAIRS = 60_000_000
 _CLEAR_LEAD = 1.1
+_CLOSE = 0.95
+"""A method with this share of the best NDCG on the first folds is tried on all."""
 _ENOUGH_QUESTIONS = 50
 
 
@@ -85,10 +87,13 @@ class Selection:
             for method in FACTORISERS
             if method != "svd" and _workload(self.task) * self.folds <= _AFFORDABLE[method]
         ]
-        best = max(rivals, key=lambda choice: choice.ndcg)
-        if (best.method, best.rank) == (plain.method, plain.rank):
-            return plain
-        return best if folds == self.folds else self._try(best.method, best.rank, self.folds)
+        leading = max(choice.ndcg for choice in rivals)
+        finalists = [
+            choice if folds == self.folds else self._try(choice.method, choice.rank, self.folds)
+            for choice in rivals
+            if choice.ndcg >= _CLOSE * leading and (choice.method, choice.rank) != (plain.method, plain.rank)
+        ]
+        return max([plain, *finalists], key=lambda choice: choice.ndcg)
 
     def _search(self, method: str) -> Choice:
         """Climbs from a middling rank, up or else down, for as long as the held-out facts are ranked better."""

@@ -121,13 +121,10 @@ def _bands(split: Split, scorer: Scorer) -> Doubles:
     for part in strips(rows, width):
         block = scorer(part)
         lines, facts = matches(split.rows, part)
-        true = block[lines, split.columns[facts]]
-        for column, values, weighed in (
-            (0, block[block > 0], False),
-            (1, block[block > 0], True),
-            (2, true[true > 0], False),
-        ):
-            totals[:, column] += np.histogram(values, BANDS, weights=values.astype(np.float64) if weighed else None)[0]
+        true, values = block[lines, split.columns[facts]], block[block > 0].astype(np.float64)
+        totals[:, 0] += np.histogram(values, BANDS)[0]
+        totals[:, 1] += np.histogram(values, BANDS, weights=values)[0]
+        totals[:, 2] += np.histogram(true, BANDS, weights=split.weights[facts] * (true > 0))[0]
     return totals
 
 

@@ -45,6 +45,8 @@ class Split:
     rows: Keys
     columns: Keys
     """With `rows`, the hidden facts that are candidates, in ascending order."""
+    weights: Doubles
+    """What each counts for in calibration, to make up for some facts being hidden more readily than others."""
     asked: Keys
     """Positions among those."""
     misses: int
@@ -97,14 +99,16 @@ def one_per_key(task: Task, seed: int) -> Split:
     lots = random.permutation(np.flatnonzero(stated if stated.any() else own))
     lots = lots[np.argsort(keys[lots], kind="stable")]
     chosen = lots[run_starts(keys[lots])]
-    several = np.bincount(keys)[keys[chosen]] > 1
+    counts = np.bincount(keys[lots], minlength=graph.size)
+    several, chances = np.bincount(keys)[keys[chosen]] > 1, 1 / np.maximum(counts, 1)
     if several.mean() < _SHARE_OF_LONE_VALUES:
+        chances = np.ones(graph.size)
         several = flags(
             random.permutation(len(chosen))[: int(np.ceil(_SHARE_OF_LONE_VALUES * len(chosen)))], len(chosen)
         )
     chosen = chosen[several]
     held = task.hider.hide({target.name: flags(chosen, len(relation))})
-    return _split(task, held, pair_keys(keys[chosen], values[chosen]), 0, seed)
+    return _split(task, held, pair_keys(keys[chosen], values[chosen]), 0, chances, seed)
 
 
 def from_test(task: Task, test: Sequence[tuple[str, str, str]], seed: int) -> Split:
@@ -120,10 +124,11 @@ def from_test(task: Task, test: Sequence[tuple[str, str, str]], seed: int) -> Sp
     ends = subjects[known], objects[known]
     held = task.hider.hide({target.name: contains(np.sort(pair_keys(*ends)), graph.relations[target.name].keys())})
     questions = pair_keys(*ends[:: -1 if target.traits.key_is_object else 1])
-    return _split(task, held, questions, int((~known).sum()), seed)
+    return _split(task, held, questions, int((~known).sum()), np.ones(graph.size), seed)
 
 
-def _split(whole: Task, held: HoldOut, questions: Keys, unknown: int, seed: int) -> Split:
+def _split(whole: Task, held: HoldOut, questions: Keys, unknown: int, chances: Doubles, seed: int) -> Split:
+    """`chances` gives for each node how readily a fact of which it is the key was hidden."""
     name, traits, graph = whole.targets[0].name, whole.targets[0].traits, held.visible
     gone = pair_keys(*held.hidden[name].ends(traits.key_is_object))
     keys, values = split_keys(questions)
@@ -145,10 +150,17 @@ def _split(whole: Task, held: HoldOut, questions: Keys, unknown: int, seed: int)
     keys, values = split_keys(hidden)
     rows, columns = locate(key_nodes, keys), locate(value_nodes, values)
     inside = (rows >= 0) & (columns >= 0)
+    weights = 1 / (chances[keys] + chances[values] * task.targets[0].symmetric)
+    weights *= len(weights) / max(weights.sum(), 1e-9)
     share = min(max(_MOST_PAIRS // len(value_nodes), _LEAST_QUESTIONS) / max(len(questions), 1), 1)
     asked = locate(hidden[inside], np.sort(questions[np.random.default_rng(seed).random(len(questions)) < share]))
     return Split(
-        task, rows[inside], columns[inside], asked[asked >= 0], int((asked < 0).sum()) + round(unknown * share)
+        task,
+        rows[inside],
+        columns[inside],
+        weights[inside],
+        asked[asked >= 0],
+        int((asked < 0).sum()) + round(unknown * share),
     )
 
 

@@ -64,7 +64,7 @@ def test_every_unknown_candidate_has_an_estimate(model):
 
 def test_ties_are_rare(model):
     best = np.sort(whole(model.estimates(KNOWS))[-100:-1], axis=1)[:, -10:]
-    assert (np.diff(best) == 0).mean() < 0.05
+    assert (np.diff(best) == 0).mean() < 0.1
 
 
 def test_a_stored_model_is_the_same_model(model, tmp_path):

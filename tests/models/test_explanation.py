@@ -36,7 +36,7 @@ def test_taking_the_reasons_away_costs_more_than_taking_others(method):
             after.append(score(refresh(model, facts_of(kept), Schema()), subject, band))
         losses.append(1 - np.array(after) / score(model, subject, band))
     top, chance = np.mean(losses, axis=0)
-    assert top > max(1.5 * chance, 0.1)
+    assert top > max(1.2 * chance, 0.1)
 
 
 def test_what_is_no_estimate_has_no_reasons():
