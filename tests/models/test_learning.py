@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from support.graphs import AGE, CLUB, KNOWS, LIKES, NAME, PERSON, facts_of, iri, person, row, town, typed, whole
-from withprob.models import lowrank
+from withprob.models import learning, lowrank
 from withprob.models.bins import magnitude
 from withprob.models.learning import learn, refresh
 from withprob.models.options import LearningError, Options, PropertyOptions
@@ -90,11 +90,13 @@ def test_the_rank_is_chosen_on_held_out_facts():
     assert few < many
 
 
-def test_auto_is_no_worse_than_a_single_method_on_its_own_held_out_facts():
+def test_auto_is_no_worse_than_a_single_method_on_its_own_held_out_facts(monkeypatch):
+    monkeypatch.setattr(learning, "count_folds", lambda task, method: 4)
+
     def ndcg(method):
         return learned(town(80), predict=(LIKES,), method=method).card["properties"][0]["quality"]["ndcg"]
 
-    assert ndcg("auto") >= max(map(ndcg, ["svd", "nnmf"]))
+    assert ndcg("auto") >= max(map(ndcg, ["svd", "nnmf", "lda"]))
 
 
 def test_members_outside_the_sample_are_scored_and_reached():
