@@ -76,7 +76,7 @@ class Settings:
     timeout: float = setting(QUERY, 60.0, "Seconds that a query may take.", gt=0, le=1_000_000)
     allow_service: tuple[str, ...] = setting(QUERY, (), "IRI that SERVICE may call.")
     max_query_bytes: int = setting(QUERY, 1_000_000, "Length of a query.")
-    max_nesting: int = setting(QUERY, 64, "Depth of brackets in a query.")
+    max_nesting: int = setting(QUERY, 64, "Depth of brackets in a query; 64 times as many patterns and operators.")
     max_rows: int = setting(QUERY, 2_000_000, "Rows that a marked query may fetch, aggregate or return.")
     max_joined_rows: int = setting(QUERY, 10_000_000, "Rows that a marked query may hold while it joins.")
     max_pairs: int = setting(QUERY, 500_000_000, "Pairs that a marked query may score.")

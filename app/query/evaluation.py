@@ -14,6 +14,7 @@ from .arrays import Floats, Ints, Mask
 from .context import Context, Demand, matches
 from .folding import fold
 from .joining import Joiner
+from .merged_graphs import is_basic, with_each_match_once
 from .ordering import arrange, deepen
 from .plan import Formula, Plan
 from .probability import Lineage, OverBudgetError
@@ -83,14 +84,19 @@ class Evaluator:
         return rows
 
     def _fetch(self, node: plan.Fetch, demand: Demand) -> Relation:
-        pattern = " ".join(map(to_sparql, node.pattern.elements))
+        reader, basic = self.context.reader, is_basic(node.pattern)
+        repeats = reader.merges_graphs and not basic and not demand.graph
+        group = with_each_match_once(node.pattern) if repeats else node.pattern
+        pattern = " ".join(map(to_sparql, group.elements))
         if demand.graph:
             pattern = f"GRAPH {write(demand.graph)} {{ {pattern} }}"
         restriction = None
         if limited := {name: ids for name in sorted(node.certain) if (ids := demand.values(name)) is not None}:
             name = min(limited, key=lambda each: len(limited[each]))
             restriction = Restriction(name, frozenset(self.context.lexicon.bound_terms(limited[name])))
-        rows = self.context.reader.select(Request(node.names, pattern, restriction))
+        rows = reader.select(Request(node.names, pattern, restriction))
+        if basic and reader.may_merge_graphs:
+            rows = list(dict.fromkeys(rows))
         return Relation.of(node.names, rows, self.context.lexicon)
 
     def _union(self, parts: list[Relation]) -> Relation:

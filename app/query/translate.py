@@ -73,6 +73,8 @@ class Translator:
                 return bool(mark) or (not isinstance(predicate, tree.Var) and self._ontology.affects(predicate, value))
             case tree.Aggregate(argument=None, distinct=True):
                 return bool(self.names.hidden)  # the store's `*` would include them
+            case tree.Group() if _has_unrelated_minus(part):
+                return True  # Virtuoso removes every row, and the standard none
             case tree.Group() if given:
                 return _depends_on(part, given)
         return False
@@ -216,6 +218,15 @@ def _depends_on(group: tree.Group, given: Variables) -> bool:
         mentioned(element) & (unbound if isinstance(element, tree.Filter) else given)
         for element in group.elements
         if isinstance(element, tree.Filter | tree.Bind | tree.Optional | tree.Minus)
+    )
+
+
+def _has_unrelated_minus(group: tree.Group) -> bool:
+    """Whether a `MINUS` may share no variable with a row that comes to it."""
+    return any(
+        always_bound(element.pattern).isdisjoint(always_bound(tree.Group(group.elements[:at])))
+        for at, element in enumerate(group.elements)
+        if isinstance(element, tree.Minus)
     )
 
 
