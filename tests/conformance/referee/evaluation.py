@@ -190,6 +190,11 @@ class Referee:
                 return self.group(element, element.mark or mark, scope)
             case Union(branches):
                 return " UNION ".join(self.branch(branch, element, mark, scope) for branch in branches)
+            case Scope("OPTIONAL", group) if "OPTIONAL" in text(group) and Filter not in map(type, group.elements):
+                # Oxigraph would push outer bindings into the inner OPTIONAL, against the standard.
+                pattern = self.scope(group)
+                names = sorted(set(variables_in(pattern)))
+                return f"OPTIONAL {{ {_values(names, self.rows(names, pattern))} }}"
             case Scope(opening, group, closing):
                 return f"{opening} {self.scope(group)}{closing}"
             case InGraph(name):
