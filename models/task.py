@@ -48,12 +48,13 @@ class Task:
 
     @cached_property
     def targets(self) -> list[Target]:
-        """Sorted by name."""
-        return [
+        """Sorted by name. After a refresh, a family may have no facts or no members left, and is then no target."""
+        found = [
             find_target(self.graph, self.schema, self.classes, name, traits)
             for name, traits in self.layout.traits.items()
             if traits and len(self.graph.relations.get(name, ()))
         ]
+        return [target for target in found if len(target.subjects) and len(target.objects)]
 
     @cached_property
     def hider(self) -> Hider:

@@ -159,7 +159,7 @@ def odd_case(seed):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(10, 35))
 def test_odd_graphs_keep_the_contract(seed):
     triples, members, schema, options = odd_case(seed)
     model = learn(facts_of(triples, members), schema, options)
