@@ -56,13 +56,14 @@ class Scorer:
 
     def listed(self) -> Relation:
         """A row for each fact and each estimate."""
-        parts = [self.known()] if self.score.facts else []
-        if estimates := self.score.covered.estimates:
-            parts.append(self._estimated(estimates, self._entries(estimates, sum(part.size for part in parts))))
-        return Relation.concatenate(parts or [self._weighed(Relation(0), Lineage.constant(0, 1))])
+        known, estimates = self.known(), self.score.covered.estimates
+        if estimates is None or not len(entries := self._entries(estimates, known.size)):
+            return known
+        estimated = self._estimated(estimates, entries)
+        return Relation.concatenate([known, estimated]) if known.size else estimated
 
     def known(self) -> Relation:
-        rows = matches(self.score.subject, self.score.object, *self._facts)
+        rows = matches(self.score.subject, self.score.object, *(self._facts if self.score.facts else (_NONE, _NONE)))
         return self._weighed(rows, Lineage.constant(rows.size, 1))
 
     def positions(self, estimates: Estimates) -> tuple[Ints, Ints]:
@@ -154,7 +155,7 @@ class Scorer:
         subjects, objects = self.ids(estimates.subjects, entries.rows), self.ids(estimates.objects, entries.columns)
         lineage = Lineage.of(self._statements(estimates, entries), rounded(entries.probabilities))
         rows = self._weighed(matches(self.score.subject, self.score.object, subjects, objects), lineage)
-        return rows.take(self.barred(estimates, subjects, objects).allows(subjects, objects)) if rows.size else rows
+        return rows.take(self.barred(estimates, subjects, objects).allows(subjects, objects))
 
     def _statements(self, estimates: Estimates, entries: Entries) -> Ints:
         first, second = entries.rows, entries.columns

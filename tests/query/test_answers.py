@@ -22,3 +22,8 @@ def test_a_probability_is_known_by_its_scope_and_not_by_its_name(crowd):
     answer = crowd.answer(f"SELECT ?a ?p ?q {{ {likeliest} ?a ?p ?o }} LIMIT 1")
     assert answer.result.probabilities == ("q",)
     assert answer.result.rows[0][0] == "<http://example.org/u11>"
+
+
+def test_a_merged_variable_predicate_sees_no_entailed_facts(data):
+    family = data(":mother rdfs:subPropertyOf :parent . :ann :mother :eve .", ":bob :parent :eve 0.5")
+    assert ":parent 0.5" in family.rows("SELECT DISTINCT ?property ?p { ?s ?property ?o WITH PROB ?p }")

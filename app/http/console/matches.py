@@ -15,11 +15,11 @@ from ...query.admission import admit
 from ...query.answers import Options, Solutions
 from ...query.lexicon import number
 from ...query.normalize import Normalizer
-from ...query.refusals import dependent_variables
 from ...query.syntax import (
     Names,
     RefusalError,
     always_bound,
+    dependent_variables,
     is_distinct,
     is_grouped,
     is_volatile,
