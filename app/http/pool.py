@@ -9,6 +9,7 @@ at most, until `max_long_queries` of them run.
 
 import asyncio
 import pickle
+import select
 import signal
 import socket
 import time
@@ -34,7 +35,12 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return not self._reader.at_eof()
+        """An idle worker says nothing, so anything to read is its end, which the event loop may not have seen yet."""
+        if self._reader.at_eof() or self._writer.is_closing():
+            return False
+        poll = select.poll()
+        poll.register(self._writer.get_extra_info("socket"), select.POLLIN)
+        return not poll.poll(0)
 
     def send(self, task: Task) -> None:
         self._writer.write(frame(task))
@@ -184,7 +190,7 @@ class Pool:
         if isinstance(started, Worker) or self._running > len(self._workers):
             self._idle.put_nowait(started)
 
-    async def _start(self, warm: bool) -> Worker:
+    async def _start(self, warm: bool, tries: int = 2) -> Worker:
         ours, theirs = socket.socketpair()
         with theirs:
             process = CONTEXT.Process(target=_work, args=(theirs, self._sources, self._settings, warm), daemon=True)
@@ -195,10 +201,13 @@ class Pool:
             greeting = await worker.receive()
             if isinstance(greeting, Ready):
                 return worker
-            raise greeting if isinstance(greeting, WithProbError) else await self._death(worker)
+            if greeting is not None or tries == 1:
+                raise greeting if isinstance(greeting, WithProbError) else await self._death(worker)
         except BaseException:
             worker.kill()
             raise
+        worker.kill()
+        return await self._start(warm, tries - 1)  # it died without a word, which no query is to blame for
 
     async def ready(self) -> None:
         """Wait for a worker, or raise the reason why none starts."""
