@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..stores.terms import canonical, literal, write
 from . import plan
 from .arrays import Floats, Ints, Mask
 from .context import Context, Demand, matches
+from .first_facts import first_facts
 from .folding import fold
 from .joining import Joiner
 from .merged_graphs import is_basic, with_each_match_once
@@ -164,7 +166,8 @@ class Evaluator:
 
     def _order(self, node: plan.Order, demand: Demand) -> Relation:
         if node.deepens:
-            rows = deepen(node, lambda quota: self.run(node.input, replace(demand, quota=quota)))
+            run = partial(self.run, node.input)
+            rows = first_facts(node, run, self.context) or deepen(node, lambda quota: run(replace(demand, quota=quota)))
         else:
             rows = self.run(node.input, demand)
         return arrange(node, rows, self.context)

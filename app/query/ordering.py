@@ -11,7 +11,7 @@ from .context import Context, Quota
 from .relation import Relation
 from .selection import kth_best
 
-_GROWTH = 8
+GROWTH = 8
 
 
 def deepen(node: plan.Order, rows_within: Callable[[Quota], Relation]) -> Relation:
@@ -23,7 +23,7 @@ def deepen(node: plan.Order, rows_within: Callable[[Quota], Relation]) -> Relati
         last = kth_best(_likelihood(node, rows), wanted) if 0 < wanted <= rows.size else 0.0
         if not wanted or not quota.left_out or last > quota.left_out:
             return rows
-        quota = Quota(quota.count * _GROWTH, floor=max(quota.floor, last))
+        quota = Quota(quota.count * GROWTH, floor=max(quota.floor, last))
 
 
 def arrange(node: plan.Order, rows: Relation, context: Context) -> Relation:

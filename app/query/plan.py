@@ -354,6 +354,8 @@ class Order(Modifier):
     limit: int | None
     deepens: bool = False
     """Whether operators below are `ranked`."""
+    led_by: Score | None = None
+    """A triple with both ends free that binds the first of `ties`, and whose facts every row at 1 needs."""
 
     def __post_init__(self) -> None:
         self.certain = self.input.certain

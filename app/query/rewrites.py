@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from . import plan
+from .joining import Cost, cost
 from .plan import Plan, Variables
 from .shortcuts import comparison
 
@@ -42,6 +43,11 @@ def _push_limit(node: plan.Order) -> None:
         for variable in node.likeliest:
             for origin in _origins(node.input, variable):
                 origin.ranked = node.deepens = True
+    branches = any(isinstance(each, plan.Union) for each in node.descendants())
+    if node.deepens and node.ties and not node.keys and not branches:
+        match [origin for variable in node.likeliest for origin in _origins(node.input, variable)]:
+            case [plan.Score(facts=True) as score] if node.ties[0] in score.certain:
+                node.led_by = score if cost(node.input, set()) == Cost.SCORE_OF_THE_BEST else None
 
 
 def _filtered_origins(node: Plan, variable: str, *, in_sub_select: bool = False) -> Iterator[plan.Estimating]:

@@ -75,10 +75,19 @@ def regress(table: Table, sampled: Mask, seed: int, slot: int) -> Sparse:
         own = np.arange(len(block)), outputs[run]
         block /= -block[own][:, None]
         block[own] = 0
-        best = np.argpartition(np.abs(block) * -np.sqrt(counts), most - 1, axis=1)[:, :most]
+        best = _largest(np.abs(block) * np.sqrt(counts), most)
         inputs[run], weights[run] = columns[best], np.take_along_axis(block, best, axis=1)
     places = np.repeat(columns[outputs].astype(np.int32), most), inputs.ravel()
     return sparse.coo_array((weights.ravel(), places), (table.width, table.width))
+
+
+def _largest(sizes: Floats, count: int) -> Integers:
+    """The places of each row's largest entries. Packing them in is several times quicker than `np.argpartition`."""
+    packed = sizes.astype(np.float32, copy=False).view(np.int32).astype(np.int64)  # non-negative floats sort as bits
+    packed <<= 32
+    packed |= np.arange(sizes.shape[1])
+    packed.partition(sizes.shape[1] - count, axis=1)
+    return packed[:, -count:] & 0xFFFFFFFF
 
 
 class _Precision:

@@ -107,3 +107,11 @@ def test_two_stated_values_of_a_functional_property_are_no_rivals(data):
 def test_what_needs_no_reasoning_is_left_to_the_store(crowd, query):
     options = Options(infer=True)
     assert crowd.answer(query, options, max_rows=5) == crowd.answer(query, options)
+
+
+@pytest.mark.parametrize("pattern", ["?a :likes ?b", "?b :likes ?a", "?a :likedBy ?b"])
+def test_the_first_of_many_facts_come_without_reading_them_all(data, pattern):
+    facts = "".join(f":u{user} :likes :f{film} ." for user in range(20) for film in range(20) if (user + film) % 3)
+    fans = data(f":likedBy owl:inverseOf :likes . :f0 :likedBy :ann . {facts}", ":u0 :likes :f0 0.5")
+    query = f"SELECT ?a ?b {{ {pattern} WITH PROB ?p }}"
+    assert fans.rows(f"{query} LIMIT 5 OFFSET 3", max_rows=60) == fans.rows(query)[3:8]
