@@ -17,7 +17,9 @@ def optimize(root: Plan) -> None:
     for node in root.descendants():
         if isinstance(node, plan.Join):
             _push_thresholds(node)
-        elif isinstance(node, plan.Order):
+    # Limits come last: they need to know whether a threshold has ruled the facts out.
+    for node in root.descendants():
+        if isinstance(node, plan.Order):
             _push_limit(node)
 
 
