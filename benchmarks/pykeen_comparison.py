@@ -2,8 +2,8 @@
 
 PyKEEN is no dependency of the project. Give it an environment of its own:
 
-    python -m venv /tmp/pykeen && /tmp/pykeen/bin/pip install torch pykeen
-    python benchmarks/pykeen_comparison.py ../shared/data/codex-s --pykeen-python /tmp/pykeen/bin/python
+    python -m venv ../pykeen && ../pykeen/bin/pip install torch pykeen
+    python benchmarks/pykeen_comparison.py ../shared/data/codex-s --pykeen-python ../pykeen/bin/python
 
 Both learn from `train`. Both are judged by filtered MRR from either end, with ties averaged. ComplEx is checked on
 `valid` ten times, outside its clock, and its best state counts.
