@@ -18,7 +18,8 @@ from .models import models_router
 from .observation import Observer
 from .problems import Problems, RefusalError, unrouted
 from .service import Service
-from .sparql import SparqlRoute, WhyRoute
+from .sparql import SparqlRoute, read_why
+from .task_route import TaskRoute
 
 _TAKES_GZIP = re.compile(rb"gzip(?!\s*;\s*q=0(\.0*)?\s*(,|$))")
 
@@ -37,7 +38,7 @@ def application(service: Service, *, on_loopback: bool) -> FastAPI:
         openapi_url=None,
         routes=[
             Route("/sparql", SparqlRoute(service), methods=["GET", "POST"], name="sparql"),
-            Route("/why", WhyRoute(service), methods=["GET"]),
+            Route("/why", TaskRoute(service, "why", read_why), methods=["GET"]),
         ],
         middleware=[
             Middleware(Observer, service.registry),

@@ -94,20 +94,8 @@ class SparqlRoute:
         await outlet.end(describe_service(str(request.url_for("sparql")), self._settings, format))
 
 
-class WhyRoute:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, service = Request(scope, receive), self._service
-        note(scope, kind="why")
-        if service.settings.private:
-            check_token(request, service.token)
-        async with service.traffic.flight() as flight:
-            parameters = await read_parameters(request, service.settings)
-            triple = _term(parameters, "s"), _term(parameters, "p"), _term(parameters, "o")
-            flight.watch(receive, parameters.options().timeout)
-            await service.answer(Why(triple, parameters.models()), flight, Outlet(send))
+def read_why(parameters: Parameters) -> Why:
+    return Why((_term(parameters, "s"), _term(parameters, "p"), _term(parameters, "o")), parameters.models())
 
 
 def _term(parameters: Parameters, name: str) -> Term:

@@ -1,23 +1,19 @@
 """The console's files, which anybody may fetch, and its inquiries, which are guarded and limited like queries."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from starlette.responses import FileResponse
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import Receive, Scope, Send
 
 from ...errors import UsageError
 from ...learning.names import WELL_KNOWN
 from ...stores.terms import canonical
-from ..access import check_token
-from ..observation import note
-from ..outlet import Outlet
-from ..protocol import Parameters, read_parameters
+from ..protocol import Parameters
 from ..service import Service
-from .inquiries import Inquiry, Labels, Matches, Starters
+from ..task_route import TaskRoute
+from .inquiries import Labels, Matches, Starters
 
 _STATIC = Path(__file__).parent / "static"
 _POLICY = (
@@ -47,9 +43,9 @@ def page() -> Response:
 def console_router(service: Service) -> APIRouter:
     router = APIRouter(
         routes=[
-            Route("/console/labels", _InquiryRoute(service, _labels), methods=["POST"]),
-            Route("/console/matches", _InquiryRoute(service, _matches), methods=["POST"]),
-            Route("/console/starters", _InquiryRoute(service, lambda _: Starters()), methods=["POST"]),
+            Route("/console/labels", TaskRoute(service, "console", _labels), methods=["POST"]),
+            Route("/console/matches", TaskRoute(service, "console", _matches), methods=["POST"]),
+            Route("/console/starters", TaskRoute(service, "console", lambda _: Starters()), methods=["POST"]),
         ]
     )
     files = StaticFiles(directory=_STATIC)
@@ -69,22 +65,6 @@ def console_router(service: Service) -> APIRouter:
         return response
 
     return router
-
-
-class _InquiryRoute:
-    def __init__(self, service: Service, read: Callable[[Parameters], Inquiry]) -> None:
-        self._service = service
-        self._read = read
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, service = Request(scope, receive), self._service
-        note(scope, kind="console")
-        if service.settings.private:
-            check_token(request, service.token)
-        async with service.traffic.flight() as flight:
-            parameters = await read_parameters(request, service.settings)
-            flight.watch(receive, parameters.options().timeout)
-            await service.answer(self._read(parameters), flight, Outlet(send))
 
 
 def _labels(parameters: Parameters) -> Labels:
