@@ -9,6 +9,7 @@ from ..arrays import Floats, Integers, Keys, distinct
 from .axis import DEGREE, EXCLUSIVITY, Axis
 from .backgrounds import Background
 from .overlay import Overlay
+from .places import Places
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Prediction:
     symmetric: bool
     single_valued: bool
     inverse_single_valued: bool
+    places: tuple[Places, Places] = Places(), Places()
+    """The subjects that have no object, and the objects that have no subject."""
 
     @cached_property
     def ceilings(self) -> Floats:

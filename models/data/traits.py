@@ -1,0 +1,13 @@
+"""What an entity has, by which its peers are told."""
+
+from typing import Literal, NamedTuple
+
+
+class Trait(NamedTuple):
+    """Having some value of a property, or a certain one. Being in a class is having it as a value of `rdf:type`."""
+
+    property: str
+    flipped: bool = False
+    value: str | None = None
+    comparison: Literal["=", "<=", ">="] = "="
+    """How the entity's value compares with `value`. Only numbers and dates have an order."""

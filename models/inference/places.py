@@ -1,0 +1,41 @@
+"""The empty places at one end of a property: the candidates that have no value, in groups of peers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, locate
+from ..data.traits import Trait
+
+
+@dataclass(frozen=True)
+class Group:
+    """Entities that have the `scope` and the `condition`, apart from those that an earlier group has taken."""
+
+    scope: Trait
+    """A class or, for entities without one, a property that they have."""
+    condition: Trait | None
+    is_exception: bool
+    """Whether the condition explains the lack, as being a currency explains having no dimension."""
+    holders: int
+    """The peers that have a value."""
+    peers: int
+    lacking: int
+    """The empty places of this group."""
+    fillable: float
+    """How many of those the first choice would fill rightly, if each lacked a value."""
+
+
+@dataclass(frozen=True)
+class Places:
+    groups: tuple[Group, ...] = ()
+    positions: Ids = field(default_factory=lambda: NO_IDS)
+    """The candidates that have no value and belong to a group, ascending."""
+    numbers: Ids = field(default_factory=lambda: NO_IDS)
+    """For each of them, its place in `groups`."""
+    whether: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """For each of them, the chance that it should have a value. None of its estimates is higher."""
+
+    def find(self, positions: Integers) -> Keys:
+        """Give each candidate's place among the `positions`, or -1."""
+        return locate(self.positions, positions)
