@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Doubles, Ids
-from ..calibration.quantities import LEVELS, predict_quantity
 from ..data.dataset import Dataset, Numbers
+from ..quantities.distributions import LEVELS, predict_quantity
 from .findings import LEAST_DOUBT, Finding
 
 _FEWEST = 20

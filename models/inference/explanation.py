@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import contains
-from ..calibration.quantity_inputs import ITSELF, TRAITS
 from ..data.property_paths import is_path, steps_of
 from ..data.schema import Triple
 from ..data.terms import RDF_TYPE
 from ..matrices import binary, lengths
+from ..quantities.inputs import ITSELF, TRAITS
 from ..reranker.features import signal_named
 from ..signals.base import Fact, Reason, fact_of, number_fact
 from ..signals.words import saying

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..arrays import Floats, Ids, pair_keys, run_starts
 from ..calibration.curve import Curve
-from ..calibration.quantity_inputs import Input
 from ..calibration.records import Record
 from ..data.dataset import Evidence
 from ..data.graph import Relation
 from ..data.layout import Layout
 from ..data.terms import Terms
 from ..options import Options
+from ..quantities.inputs import Input
 from ..reranker.ensemble import Ensemble
 from ..reranker.features import Fitted, Shortlist
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Doubles, Integers, locate, split_keys
-from ..calibration import quantities
 from ..calibration.ends import End
 from ..calibration.missing import Missing
-from ..calibration.quantity_inputs import Input
 from ..calibration.records import Record
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
 from ..data.quantities import bin_numbers
 from ..data.targets import Target
+from ..quantities import distributions
+from ..quantities.inputs import Input
 from ..saturation import ALMOST_ONE
 from ..validation.metrics import Quality, is_better
 from .axis import Axis
@@ -30,7 +30,7 @@ def quantity_prediction(
 ) -> tuple[Prediction, Outcome, list[tuple[Input, float]]]:
     """Give the prediction, its record for the card, and the inputs that it rests on most."""
     graph, relation, bans = dataset.graph, dataset.graph.relations[target.name], find_bans(dataset, target.name)
-    fitted = quantities.predict_quantity(dataset.evidence, end.slot, end.nodes, seed)
+    fitted = distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed)
     needs = end.needs(missing, 0.1)
     totals = np.minimum(needs.expected, needs.caps) * end.is_open
     if target.values[0] != "many":
@@ -48,7 +48,7 @@ def quantity_prediction(
         fitted.locations,
         fitted.spreads,
         fitted.errors,
-        quantities.LEVELS,
+        distributions.LEVELS,
         edges[places],
         edges[places + 1],
         shares,
@@ -74,14 +74,14 @@ def quantity_prediction(
 
 
 def _judge(
-    dataset: Dataset, target: Target, end: End, fitted: quantities.Distributions
+    dataset: Dataset, target: Target, end: End, fitted: distributions.Distributions
 ) -> tuple[Record, dict[str, Any]]:
     """No holder's distribution rests on its own value, so each is a question: how high does its quantile bin rank?"""
     magnitudes = dataset.evidence.numbers[end.slot].of_nodes(end.nodes)
     asked = np.flatnonzero(~np.isnan(magnitudes))
     asked, edges = asked[:: 1 + len(asked) // _MOST_QUESTIONS], np.array(dataset.layout.edges[target.name])
     errors = (fitted.scale(edges) - fitted.locations[asked, None]) / fitted.spreads[asked, None]
-    chances = np.diff(np.interp(errors, fitted.errors, quantities.LEVELS), axis=1, prepend=0, append=1)
+    chances = np.diff(np.interp(errors, fitted.errors, distributions.LEVELS), axis=1, prepend=0, append=1)
     answers = bin_numbers(edges.tolist(), magnitudes[asked])
     ranks = _ranks(chances, answers)
     others = np.bincount(answers, minlength=len(edges) + 1)
@@ -98,9 +98,9 @@ def _judge(
         is_better(ranks, by_popularity),
         (),
     )
-    medians = fitted.scale.undo(fitted.locations + fitted.spreads * np.interp(0.5, quantities.LEVELS, fitted.errors))[
-        asked
-    ]
+    medians = fitted.scale.undo(
+        fitted.locations + fitted.spreads * np.interp(0.5, distributions.LEVELS, fitted.errors)
+    )[asked]
     misses = [
         float(f"{np.abs(magnitudes[asked] - guess).mean():.4g}") for guess in (medians, np.median(magnitudes[asked]))
     ]

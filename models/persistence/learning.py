@@ -10,7 +10,6 @@ from scipy import sparse
 from ..arrays import Sparse
 from ..calibration.curve import Curve
 from ..calibration.missing import Bound, Patterns
-from ..calibration.quantity_inputs import Input
 from ..calibration.records import Band, Record
 from ..data.copies import Implication
 from ..data.dataset import Evidence, Numbers
@@ -24,6 +23,7 @@ from ..data.text import Text
 from ..inference.learned import Fit, Learned, Scores
 from ..inference.model import OutdatedError
 from ..options import Options, PropertyOptions
+from ..quantities.inputs import Input
 from ..reranker.ensemble import Ensemble
 from ..reranker.features import feature_names
 from ..reranker.network import Network

@@ -16,7 +16,7 @@ from ..data.dataset import Evidence
 from ..data.quantities import Scale
 from ..matrices import binary, column_lengths
 from .forest import forest_quantile
-from .quantity_inputs import TRAITS, Cases, Input, cases_of, fenced, ratio
+from .inputs import TRAITS, Cases, Input, cases_of, fenced, ratio
 
 LEVELS = np.concatenate([[0], np.linspace(0.005, 0.995, 100), [1]])
 _MOST_HOLDERS = 6000
