@@ -76,6 +76,13 @@ def sums_by(groups: Integers, weights: Mask | Integers | Floats | Doubles, size:
     return np.bincount(groups, weights, size).astype(np.float64, copy=False)
 
 
+def maxima_by(groups: Integers, values: Floats | Doubles, size: int) -> Doubles:
+    """Give the largest of the values in each of `size` groups, and at least 0."""
+    maxima = np.zeros(size)
+    np.maximum.at(maxima, groups, values.astype(np.float64, copy=False))
+    return maxima
+
+
 def positions_of(ids: Integers, size: int) -> Ids:
     """Give for each id below `size` its position in `ids`, or -1."""
     positions = np.full(size, -1, np.int32)

@@ -4,36 +4,45 @@ data         index the facts, and decide what to predict
 validation   hide a tenth of them, once or several times
 signals      fit each kind of evidence on what is left
 reranker     shortlist likely pairs, and fit networks that find the hidden facts among them
-calibration  correct the networks' odds, and share out what each entity lacks
+calibration  turn their odds into probabilities: whether an entity lacks a value, and which
 inference    do the same on all facts, and keep the result for queries
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .arrays import NO_IDS
-from .calibration.records import calibrate
+from .arrays import NO_IDS, Floats
+from .calibration.bands import bands_of
+from .calibration.curve import Curve
+from .calibration.missing import choose_missing, measured_by_verdicts
+from .calibration.peers import Traits
+from .calibration.probabilities import estimate_links
+from .calibration.records import Record, calibrate
+from .calibration.whether import End
 from .data.dataset import Dataset
 from .data.facts import Facts, Verdict
 from .data.schema import Schema
-from .inference.assembly import assemble
+from .data.targets import Target
+from .inference.assembly import assemble, link_prediction
+from .inference.card import Outcome, is_mostly_lacking
 from .inference.learned import Fit, Learned, Scores
 from .inference.model import Model
+from .inference.quantities import quantity_prediction
 from .inference.rescoring import Rescoring
 from .options import LearningError, Options, Progress, between, silent
 from .parallel import Workers, one_blas_thread
 from .reranker.candidates import find_candidates, plan_queries
 from .reranker.ensemble import Ensemble
 from .reranker.examples import Examples
-from .reranker.features import BoundSignals, Shortlist, fit_signals, signal_named
+from .reranker.features import BoundSignals, Features, Shortlist, fit_signals, signal_named
 from .reranker.rank_search import best_rank
 from .reranker.trial import base_rates, run_trial
 from .signals import quick_signals, signals_of
 from .signals.base import Settings
 from .signals.low_rank import LowRank
-from .validation.holdout import FOLDS, Splitter
+from .validation.holdout import FOLDS, HoldOut, Splitter
 
 _FACTS_FOR_ONE_FOLD = 70_000
 """The fewer the facts, the more hold-outs it takes to have enough of them hidden, and the less each one costs."""
@@ -120,9 +129,9 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
         held = splitter.fold(fold, options.seed)
         unseen = fit_signals([signal_named(name) for name in names], held.visible.evidence, settings, workers)
         bound = BoundSignals(held.visible.evidence, unseen, names, settings, workers)
-        trials.append(run_trial(held, bound, folds, options.seed + fold, workers))
+        trial, pairs = run_trial(held, bound, folds, options.seed + fold, workers)
+        trials.append(trial)
         shares.append(held.shares)
-    del held, unseen, bound
 
     progress("fitting the networks", 0.85)
     examples = Examples.join([trial.pairs[trial.is_example] for trial in trials])
@@ -134,6 +143,12 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
     curve, records = calibrate(
         trials, ensemble, layout, {name: float(np.mean([one[name] for one in shares])) for name in shares[0]}
     )
+    del trials, trial, examples
+    if ensemble and curve:
+        progress("measuring the probabilities", 0.9)
+        records = _measured(
+            records, held, pairs, _scored(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
+        )
     rank = parameters[LowRank.name]["basis"].shape[1] if LowRank.name in parameters else None
     return Fit(
         options,
@@ -170,13 +185,64 @@ def apply(
         )
         pairs = rescoring.to_score(pairs) if rescoring else pairs
         progress("scoring candidates", 0.35)
-        scores = np.concatenate([log_odds, *signals.read(pairs, fitted.ensemble.log_odds, workers)])
+        log_odds = _scored(dataset, signals, pairs, fitted.ensemble.log_odds, fitted.curve, workers)
         del signals
-        log_odds = fitted.curve(scores, base_rates(dataset, pairs), pairs.slots // 2)
     progress("working out probabilities", 0.85)
     scored = rescoring.merged(pairs, log_odds) if rescoring else Scores.of(pairs, log_odds)
     del pairs, log_odds
-    return assemble(dataset, fitted, scored, verdicts)
+    return estimate(dataset, fitted, scored, verdicts)
+
+
+def estimate(dataset: Dataset, fitted: Fit, scored: Scores, verdicts: Sequence[Verdict] = ()) -> Model:
+    """Make the model from the log odds of the shortlist."""
+    layout, traits, records = dataset.layout, Traits(dataset), fitted.records
+    assumed = {
+        name: choose_missing(target.missing, records[name].bound if name in records else None)
+        for name, target in _with_candidates(dataset).items()
+    }
+    missing = measured_by_verdicts(assumed, verdicts, layout)
+    predictions, outcomes, inputs = {}, {}, {}
+    for name, estimated in estimate_links(traits, records, missing, scored.pairs(), scored.log_odds):
+        predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
+        is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
+        outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
+    for name in [name for name in missing if len(dataset.evidence.numbers.get(layout.slots[name][0], ())) > 1]:
+        end = End(traits, layout.targets[name], 0, missing[name].assumed)
+        predictions[name], outcomes[name], inputs[name] = quantity_prediction(
+            dataset, layout.targets[name], end, missing[name], fitted.options.seed
+        )
+    return assemble(dataset, fitted, scored, predictions, outcomes, inputs)
+
+
+def _scored(
+    dataset: Dataset,
+    signals: BoundSignals,
+    pairs: Shortlist,
+    networks: Callable[[Features, Shortlist], Floats],
+    curve: Curve,
+    workers: Workers,
+) -> Floats:
+    scores = np.concatenate([np.empty(0, np.float32), *signals.read(pairs, networks, workers)])
+    return curve(scores, base_rates(dataset, pairs), pairs.slots // 2)
+
+
+def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_odds: Floats) -> dict[str, Record]:
+    """Serve a hold-out as a model would that is told the hidden share, and see how many estimates are hidden facts."""
+    missing = {
+        name: choose_missing(held.shares[name], None) for name in records.keys() & _with_candidates(held.visible)
+    }
+    served = estimate_links(Traits(held.visible), records, dict(sorted(missing.items())), pairs, log_odds)
+    return records | {name: replace(records[name], bands=bands_of(one.table, held)) for name, one in served}
+
+
+def _with_candidates(dataset: Dataset) -> dict[str, Target]:
+    """After a refresh, a target may have no facts or no members left."""
+    return {
+        name: target
+        for name, target in dataset.layout.targets.items()
+        if dataset.graph.relations.get(name)
+        and all(dataset.profiles.levels[slot].any() for slot in dataset.layout.slots[name])
+    }
 
 
 def _links(dataset: Dataset) -> int:

@@ -139,9 +139,7 @@ class Record(_Frozen):
 
     def upgraded(self) -> Self:
         """In today's format. Format 1 wrote an unset `missing` as 0.1."""
-        if self.format == FORMAT:
-            return self
-        unset = {"missing": None} if self.definition.missing == _UNSET_IN_FORMAT_1 else {}
+        unset = {"missing": None} if self.format == 1 and self.definition.missing == _UNSET_IN_FORMAT_1 else {}
         return self.changed(format=FORMAT, definition=self.definition.model_copy(update=unset))
 
     def to_learn(self, **fields: object) -> Self:

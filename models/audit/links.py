@@ -73,7 +73,7 @@ def doubtful_links(dataset: Dataset, seed: int, progress: Progress, workers: Wor
         return
     ensemble = Ensemble.fit(examples[kinds != _ALTERNATIVE], len(layout.roles), seed, workers)
     # How much likelier an error is to look like this than a stored fact is
-    ratios = np.exp(ensemble.unseen_log_odds(examples).astype(np.float64).clip(-30, 30))
+    ratios = np.exp(ensemble.unseen_log_odds(examples.features, examples).astype(np.float64).clip(-30, 30))
     odds = ratios * _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED])
     yield from _findings(dataset, pairs, kinds, ratios, _MOST_DOUBT * odds / (1 + odds))
 

@@ -5,21 +5,17 @@ of fact would have its gaps (mixture-proportion estimation; Bekker and Davis, 20
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Doubles
 from ..data.facts import Verdict
 from ..data.layout import Layout
 from ..options import DEFAULT_MISSING
 from ..saturation import saturate, unsaturate
 
 _LEAST_ODDS = 0.001
-_MOST_ROOM = 2 / 3
-"""However well the data fits an assumed share, it may be complete."""
-_NO_FLUKE = 5
 _SHIFTS = np.linspace(-5, 5, 201)
 """Of the logarithm of the odds."""
 _SHARED_SPREAD, _OWN_SPREAD = 1.0, 0.5
@@ -29,52 +25,29 @@ _MISJUDGED = 0.05
 
 @dataclass(frozen=True)
 class Bound:
-    odds: float
-    """The missing odds are no higher than this."""
-    cause: str
-
-
-@dataclass(frozen=True)
-class Patterns:
     """What the pairs that look most like facts show, where nearly all of them are facts."""
 
-    bound: Bound
-    """From patterns that a good part of the facts follow."""
-    least_odds: float
-    """The lowest bound that any pattern gives, however few facts follow it."""
-    coverage: float
-    """The share of the facts that follow the pattern behind `bound`."""
+    odds: float
+    """The odds of going missing at random are no higher than this."""
+    cause: str
 
 
 @dataclass(frozen=True)
 class Missing:
     odds: float
+    """Of going missing at random."""
     basis: str
     """Where the number comes from, as a sentence."""
-    highest_odds: float
-    """The most that the data allows. It holds for an entity that falls short of all its peers."""
-    prior_odds: float
-    """What holds where the data says nothing, as about an entity without links."""
-    exceptions: float = 0
-    """If the data is in truth complete, the share of the pairs that break a strong pattern and are no gaps."""
-    room: float = 1
-    """The share of the assumed odds that the strongest pattern in the hold-outs allows."""
+    assumed: float
+    """The share that is missing at random or in batches, which the data cannot bound."""
+    is_given: bool = False
     verdicts: tuple[int, float, int] = (0, 0.0, 0)
     """The number of estimates that users have judged, the sum of those, and the number that they held true."""
 
     @property
     def share(self) -> float:
-        """The share of the true statements that the data lacks."""
+        """The share of the true statements that the data lacks at random."""
         return self.odds / (1 + self.odds)
-
-    def ceiling(self, rates: Doubles) -> float:
-        """Give the highest probability that a pair gets for looking like a fact, given all pairs' unbounded rates.
-
-        Rates above 1 show that less is missing there than was assumed. An actor in all of a series but one film was
-        as likely left out of that film as out of the data.
-        """
-        highest = np.partition(rates, -_NO_FLUKE)[-_NO_FLUKE] if len(rates) >= _NO_FLUKE else 0
-        return 1 - self.exceptions * (1 - min(self.room, _MOST_ROOM, 1 / max(float(highest), 1)))
 
 
 def odds_of(share: float) -> float:
@@ -82,30 +55,13 @@ def odds_of(share: float) -> float:
     return share / (1 - share)
 
 
-def upper_count(counts: Doubles) -> Doubles:
-    """Give about the highest Poisson mean that such a count would not surprise, at the 2% level."""
-    highest: Doubles = counts + 2 * np.sqrt(counts) + 3
-    return highest
-
-
-def lower_count(counts: Doubles) -> Doubles:
-    """Give about the lowest Poisson mean that such a count would not surprise, at the 2% level."""
-    lowest: Doubles = (counts - 2 * np.sqrt(counts)).clip(0)
-    return lowest
-
-
-def choose_missing(given: float | None, bounds: Iterable[Bound], patterns: Patterns | None) -> Missing:
+def choose_missing(given: float | None, bound: Bound | None) -> Missing:
     """Honour a share that the user has given, or else take the default as far as the data allows."""
     if given:
-        return Missing(odds_of(given), "The definition sets it.", odds_of(given), odds_of(given))
+        return Missing(odds_of(given), "The definition sets it.", given, True)
     assumed = Bound(odds_of(DEFAULT_MISSING), "It is assumed, since the data does not show it to be lower.")
-    lowest = min([assumed, *bounds, *([patterns.bound] if patterns else [])], key=lambda bound: bound.odds)
-    # The further a bound lies below the default, the likelier it is that the data is complete. Then the few pairs that
-    # break a strong pattern are as likely exceptions as gaps, unless the pattern all but defines the property.
-    room = min(lowest.odds, patterns.least_odds if patterns else 1) / assumed.odds
-    exceptions = 0.45 * (1 - (patterns.coverage if patterns else 0) ** 2)
-    odds = lowest.odds * (lowest.odds / assumed.odds) ** 0.35
-    return Missing(max(odds, _LEAST_ODDS), lowest.cause, max(lowest.odds, _LEAST_ODDS), assumed.odds, exceptions, room)
+    lowest = bound if bound and bound.odds < assumed.odds else assumed
+    return Missing(max(lowest.odds, _LEAST_ODDS), lowest.cause, DEFAULT_MISSING)
 
 
 def measured_by_verdicts(
@@ -138,8 +94,6 @@ def measured_by_verdicts(
             before,
             odds=min(before.odds * factor, 9),
             basis=basis,
-            highest_odds=min(before.highest_odds * factor, 9),
-            prior_odds=before.prior_odds * min(factor, 1),
             verdicts=tallies.get(name, (0, 0.0, 0)),
         )
     return measured

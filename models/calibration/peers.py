@@ -1,53 +1,116 @@
-"""Groups of entities that have about as many values in a slot, found by a small decision tree.
+"""An entity's peers: those of its class, narrowed by what it has. What else it lacks plays no part."""
 
-The tree asks about stated classes and other slots: "has it a date of death?" (as in TIcE; Bekker and Davis, 2018).
-"""
-
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import xlogy
 
-from ..arrays import Doubles, Integers, Mask, Sparse, sums_by
-from ..matrices import row_numbers
+from ..arrays import Doubles, Ids, Integers, Mask
+from ..data.dataset import Dataset
+from ..data.terms import RDF_TYPE
+from ..data.traits import Comparison, Trait
+from ..matrices import lengths, row_maxima
 
-_DEGREE_EDGES = (1, 2, 3, 5, 9, 17)
-_MOST_GROUPS = 24
-
-
-@dataclass(frozen=True)
-class Peers:
-    groups: Integers
-    """The group of each row."""
-    conditions: list[list[tuple[int, bool]]]
-    """For each group, the traits that its rows have or lack."""
+_ORDERS: tuple[tuple[int, Comparison], ...] = (1, "<="), (-1, ">=")
+_MOST_EXCEPTIONS = 8
+_FEWEST_SHARING = 20
+"""A few entities that share a value and a lack are as likely one batch as one kind."""
 
 
-def group_peers(traits: Sparse, is_usable: Mask, degrees: Integers, weights: Doubles) -> Peers:
-    """Split rows of `traits`, each for `weights` entities with this degree, while a split is significant."""
-    classes, width = np.searchsorted(_DEGREE_EDGES, degrees, "right"), len(_DEGREE_EDGES) + 1
-    owners, columns = row_numbers(traits), traits.indices.astype(np.int64)
-    owners, columns = owners[is_usable[columns]], columns[is_usable[columns]]
-    present, columns = np.unique(columns, return_inverse=True)
-    groups, pending = np.zeros(len(degrees), np.intp), [0] if len(present) else []
-    conditions: list[list[tuple[int, bool]]] = [[]]
-    while pending and len(conditions) < _MOST_GROUPS:
-        group = pending.pop(0)
-        inside = groups == group
-        rows, own = owners[inside[owners]], columns[inside[owners]]
-        whole = sums_by(classes[inside], weights[inside], width)
-        having = sums_by(own * width + classes[rows], weights[rows], len(present) * width).reshape(-1, width)
-        gains = _likelihood(having) + _likelihood((whole - having).clip(0)) - _likelihood(whole)
-        # One trait among many gains this much by chance.
-        if gains.max() > np.count_nonzero(whole) + np.log(len(present)) + 2:
-            best = int(gains.argmax())
-            groups[rows[own == best]] = len(conditions)
-            pending += [group, len(conditions)]
-            conditions.append([*conditions[group], (int(present[best]), True)])
-            conditions[group] = [*conditions[group], (int(present[best]), False)]
-    return Peers(groups, conditions)
+class Peers(NamedTuple):
+    scope: Trait
+    condition: Trait | None
+    holders: int
+    size: int
 
 
-def _likelihood(counts: Doubles) -> Doubles:
-    totals = counts.sum(axis=-1)
-    return np.asarray(xlogy(counts, counts).sum(axis=-1) - xlogy(totals, totals))
+class Traits:
+    """The nodes' stated classes, their slots, and the values that they share, numbered in that order."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, profiles, table = dataset, dataset.profiles, dataset.evidence.matrix
+        shared = np.flatnonzero(table.counts >= _FEWEST_SHARING)
+        self._columns = shared[table.is_link[table.slots[shared]]]
+        parts = profiles.stated_types[profiles.of_nodes], profiles.slots[profiles.of_nodes]
+        self._matrix = sparse.hstack([*parts, table.ones[:, self._columns]], format="csr")
+        self._holders = self._matrix.T.tocsr()
+        self._classes, self._scopes = parts[0].shape[1], parts[0].shape[1] + parts[1].shape[1]
+        self._choices = np.repeat([self._scopes, len(self._columns)], [self._scopes, len(self._columns)])
+
+    def scopes(self, nodes: Ids, has: Mask, among: Mask) -> Iterator[tuple[Trait, Ids, Ids]]:
+        """Give each scope, with the nodes `among` all that are in it, and those of the `nodes` whose scope it is.
+
+        That is their class or, without one, their slot that coincides best with those who `has` a value.
+        """
+        holders = self._holders[: self._scopes]
+        fits = (holders @ has) ** 2 / (holders @ among + 1)
+        order = np.lexsort((fits, np.arange(self._scopes) < self._classes))
+        best = _highest(self._matrix[nodes][:, order])
+        for rank in np.unique(best[best >= 0]).tolist():
+            inside = self._having(order[rank])
+            yield self._named(order[rank]), inside[among[inside]], nodes[best == rank]
+
+    def groups(self, scope: Trait, inside: Ids, has: Mask) -> Iterator[tuple[Peers, Ids]]:
+        """Divide the nodes `inside` a scope: first those with a trait that explains a lack, then all the others.
+
+        A trait that promises a value divides nothing, since that would hold its absence against the others.
+        """
+        for _ in range(_MOST_EXCEPTIONS):
+            gain, condition, chosen = max(self._explanations(inside, has), key=lambda found: found[0])
+            if gain <= 0:
+                break
+            yield Peers(scope, condition, int(has[inside[chosen]].sum()), int(chosen.sum())), inside[chosen]
+            inside = inside[~chosen]
+        yield Peers(scope, None, int(has[inside].sum()), len(inside)), inside
+
+    def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, Trait, Mask]]:
+        """The trait, and the highest and lowest stretch of each number, whose nodes most clearly have fewer values."""
+        own, has = self._matrix[inside], has[inside]
+        gains = _gains(has @ own, np.ones(len(inside)) @ own, has, self._choices)
+        best = int(gains.argmax())
+        yield gains[best], self._named(best), np.isin(inside, self._having(best))
+        for slot, numbers in self.dataset.evidence.numbers.items():
+            magnitudes = numbers.of_nodes(inside)
+            for sign, comparison in _ORDERS:
+                signed = sign * magnitudes
+                bars, places = np.unique(signed[known := ~np.isnan(signed)], return_inverse=True)
+                if len(bars):
+                    gains = _gains(
+                        np.bincount(places, has[known]).cumsum(), np.bincount(places).cumsum(), has, len(bars)
+                    )
+                    bar = bars[gains.argmax()]
+                    literal = numbers.literals[numbers.nodes.searchsorted(inside[(signed == bar).argmax()])]
+                    trait = Trait(*self.dataset.layout.directed(slot), self.dataset.graph.nodes[literal], comparison)
+                    yield gains.max(), trait, signed <= bar
+
+    def _having(self, trait: int) -> Ids:
+        having: Ids = self._holders.indices[slice(*self._holders.indptr[trait : trait + 2])]
+        return having
+
+    def _named(self, trait: int) -> Trait:
+        layout, nodes, table = self.dataset.layout, self.dataset.graph.nodes, self.dataset.evidence.matrix
+        if trait < self._classes:
+            return Trait(RDF_TYPE, False, nodes[self.dataset.classes.nodes[trait]])
+        if trait < self._scopes:
+            return Trait(*layout.directed(trait - self._classes))
+        column = self._columns[trait - self._scopes]
+        return Trait(*layout.directed(table.slots[column]), nodes[table.values[column]])
+
+
+def _highest(rows: sparse.csr_array) -> Integers:
+    """The last column in which each row has an entry, or -1."""
+    return np.where(lengths(rows), row_maxima(rows.indptr, rows.indices), -1).astype(np.intp)
+
+
+def _gains(holders: Doubles, sizes: Doubles | Integers, has: Mask, choices: Integers | int) -> Doubles:
+    """For each subset, the log-likelihood that a lower share of its own gains, less what chance gives the best."""
+    all_holders, everyone = int(has.sum()), len(has)
+
+    def likelihood(some: Doubles | int, of: Doubles | Integers | int) -> Doubles:
+        return np.asarray(xlogy(some, some) + xlogy(of - some, of - some) - xlogy(of, of))
+
+    gains = likelihood(holders, sizes) + likelihood(all_holders - holders, everyone - sizes)
+    gains -= likelihood(all_holders, everyone) + np.log(choices) + 2
+    return np.where(holders * everyone < all_holders * sizes, gains, -1)

@@ -1,4 +1,4 @@
-"""What cannot be true of one target: by what the data declares, and because a property without cycles keeps so."""
+"""What cannot be true of one target, by what the data declares."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,13 @@ from graphlib import TopologicalSorter
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, distinct, flags, ids_of, pair_keys
+from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, count_true, distinct, flags, ids_of, pair_keys
 from ..matrices import binary, lengths, matrix, row_numbers
 from .dataset import Dataset
 from .graph import Relation
 from .schema import Directed, Range
 from .terms import RDF_TYPE, datatype
 
-_LEAST_FACTS_WITHOUT_CYCLE = 10
 _MOST_ANCESTORS = 5_000_000
 
 
@@ -53,20 +52,16 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
                     keys
                 )
 
-    is_declared = any(layout.resolve(other).property == name for other in constraints.acyclic)
-    if is_declared or (len(relation) >= _LEAST_FACTS_WITHOUT_CYCLE and not relation.symmetric):
-        steps = _steps(relation, graph.size, only_if_acyclic=not is_declared)
-        if steps is not None and (ancestors := _closure(steps)) is not None:
+    if any(layout.resolve(other).property == name for other in constraints.acyclic):
+        ancestors, is_whole = _closure(steps := _steps(relation, graph.size))
+        if is_whole:
             pairs["It closes a cycle."] = pair_keys(ancestors.indices, row_numbers(ancestors))
-        elif steps is not None:
+        else:
             order = _topological_order(steps)
     for across, hierarchy in sorted(constraints.across_hierarchy):
         above = graph.relations.get(layout.resolve(hierarchy).property)
-        if (
-            layout.resolve(across).property == name
-            and above
-            and (ancestors := _closure(above.matrix(graph.size))) is not None
-        ):
+        if layout.resolve(across).property == name and above:
+            ancestors, _ = _closure(above.matrix(graph.size))
             lines = (ancestors + ancestors.T).tocoo()
             pairs[f"One end lies above the other by {hierarchy}."] = pair_keys(lines.row, lines.col)
     if relation.symmetric:
@@ -85,6 +80,21 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
         for side in (0, 1)
     )
     return Bans(pairs, subjects, objects, [cause for *_, cause in rules], order)
+
+
+def closing_pairs(relation: Relation, size: int) -> tuple[int, Keys]:
+    """Count the facts that lie on a cycle, and give the pairs that would close one: in a deep hierarchy, a short one.
+
+    Where most facts lie on one, the pairs are as good as all, and none is given.
+    """
+    nodes, ends = np.unique(relation.ends(), return_inverse=True)
+    starts, stops = ends.reshape(2, -1)
+    _, components = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")
+    on_cycles = count_true((components[starts] == components[stops]) & (starts != stops))
+    if 2 * on_cycles > len(relation):
+        return on_cycles, np.empty(0, np.int64)
+    ancestors, _ = _closure(_steps(relation, size))
+    return on_cycles, pair_keys(ancestors.indices, row_numbers(ancestors))
 
 
 def declared_limits(dataset: Dataset, end: Directed) -> Iterator[tuple[Mask | None, Doubles]]:
@@ -155,29 +165,21 @@ def _fitting(dataset: Dataset, allowed: Range) -> Mask:
     return fitting
 
 
-def _steps(relation: Relation, size: int, only_if_acyclic: bool) -> Sparse | None:
-    """The links between different nodes, or None if there is a cycle where there is to be none."""
-    if not only_if_acyclic:
-        return relation.only(relation.subjects != relation.objects).matrix(size)
-    nodes, ends = np.unique(relation.ends(), return_inverse=True)
-    if len(nodes) < len(distinct(relation.subjects)) + len(distinct(relation.objects)):
-        starts, stops = ends.reshape(2, -1)
-        compact = matrix(starts, stops, (len(nodes), len(nodes)))
-        if connected_components(compact, connection="strong")[0] < len(nodes):
-            return None
+def _steps(relation: Relation, size: int) -> Sparse:
+    """The links between different nodes."""
     return relation.only(relation.subjects != relation.objects).matrix(size)
 
 
-def _closure(steps: Sparse) -> Sparse | None:
-    """Nodes by all that they lead to, unless those pairs are too many."""
+def _closure(steps: Sparse) -> tuple[Sparse, bool]:
+    """Nodes by all that they lead to, and whether that is whole. Where those pairs are too many, it is the nearest."""
     reached = steps
     while (work := lengths(reached)[reached.indices].sum()) > 0:
-        if reached.nnz > _MOST_ANCESTORS or work > 100 * _MOST_ANCESTORS:
-            return None
-        if (further := binary(reached + reached @ reached)).nnz == reached.nnz:
+        if work > 100 * _MOST_ANCESTORS or (further := binary(reached + reached @ reached)).nnz > _MOST_ANCESTORS:
+            return reached, False
+        if further.nnz == reached.nnz:
             break
         reached = further
-    return reached
+    return reached, True
 
 
 def _topological_order(steps: Sparse) -> Integers:

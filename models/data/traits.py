@@ -1,6 +1,8 @@
 """What an entity has, by which its peers are told."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+Comparison: TypeAlias = Literal["=", "<=", ">="]
 
 
 class Trait(NamedTuple):
@@ -9,5 +11,5 @@ class Trait(NamedTuple):
     property: str
     flipped: bool = False
     value: str | None = None
-    comparison: Literal["=", "<=", ">="] = "="
+    comparison: Comparison = "="
     """How the entity's value compares with `value`. Only numbers and dates have an order."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import pipeline
 from ..arrays import Doubles, distinct, matches, runs
-from ..calibration.records import BANDS
+from ..calibration.bands import BANDS
 from ..data.dataset import Dataset
 from ..data.facts import Facts
 from ..data.schema import Schema, Triple

@@ -1,83 +1,36 @@
-"""Putting each target's shortlist, counts and base rates together into the predictions that queries read."""
+"""Putting the targets' probabilities into the form that queries read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import NO_IDS, Floats, Ids, locate, pair_keys
-from ..calibration.balance import Probabilities
-from ..calibration.counts import Needs
-from ..calibration.ends import End, Traits
-from ..calibration.hierarchy import order_classes, order_properties
-from ..calibration.missing import Missing, choose_missing, measured_by_verdicts
-from ..calibration.probabilities import to_probabilities
-from ..calibration.records import Record
+from ..arrays import NO_IDS, locate, maxima_by, pair_keys
+from ..calibration.probabilities import Estimated
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
-from ..data.facts import Verdict
 from ..data.property_paths import is_path
-from ..data.targets import Target
-from ..data.terms import RDF_TYPE
-from ..reranker.features import Shortlist
-from ..saturation import ALMOST_ONE
+from ..quantities.inputs import Input
 from .axis import Axis
 from .backgrounds import BaseRates
-from .card import Outcome, is_mostly_lacking, model_card
+from .card import Outcome, model_card
 from .learned import Fit, Learned, Scores
 from .model import Model
 from .overlay import Overlay
+from .peer_groups import places_of
 from .prediction import Prediction
-from .quantities import quantity_prediction
 
 
-@dataclass(frozen=True)
-class _Draft:
-    """A link target before its probabilities are final."""
-
-    ends: tuple[End, End]
-    needs: tuple[Needs, Needs]
-    table: Probabilities
-    missing: Missing
-
-
-def assemble(dataset: Dataset, fit: Fit, scores: Scores, verdicts: Sequence[Verdict]) -> Model:
-    """Make the model from the calibrated log odds of the shortlist."""
-    layout, traits, pairs, log_odds = dataset.layout, Traits(dataset), scores.pairs(), scores.log_odds
-    targets = {name: target for name, target in layout.targets.items() if _has_candidates(dataset, name)}
-    known = {}
-    if verdicts:
-        assumed = {
-            name: _missing(target, _ends(traits, name), fit.records.get(name)) for name, target in targets.items()
-        }
-        known = measured_by_verdicts(assumed, verdicts, layout)
-
-    predictions, outcomes, inputs = {}, {}, {}
-    for group in _hierarchies(dataset, [name for name in targets if name in fit.records]):
-        drafts = {}
-        for name in group:
-            ends, record = _ends(traits, name), fit.records[name]
-            missing = known.get(name) or _missing(targets[name], ends, record)
-            needs = ends[0].needs(missing, record.share)
-            both = needs, needs if ends[1] is ends[0] else ends[1].needs(missing, record.share)
-            table = to_probabilities(
-                dataset, targets[name], ends, both, *_listed(pairs, log_odds, layout.slots[name]), record, missing
-            )
-            drafts[name] = _Draft(ends, both, table, missing)
-        _order(dataset, drafts)
-        for name, draft in drafts.items():
-            predictions[name] = _prediction(dataset, targets[name], draft)
-            lacking = is_mostly_lacking(draft.ends[targets[name].key_is_object])
-            outcomes[name] = Outcome(
-                fit.records[name], draft.missing, (len(draft.ends[0].nodes), len(draft.ends[1].nodes)), lacking
-            )
-    for name in [name for name in targets if len(dataset.evidence.numbers.get(layout.slots[name][0], ())) > 1]:
-        end = End(traits, layout.slots[name][0])
-        missing = known.get(name) or _missing(targets[name], (end,), None)
-        predictions[name], outcomes[name], inputs[name] = quantity_prediction(
-            dataset, targets[name], end, missing, fit.options.seed
-        )
-
+def assemble(
+    dataset: Dataset,
+    fit: Fit,
+    scores: Scores,
+    predictions: Mapping[str, Prediction],
+    outcomes: Mapping[str, Outcome],
+    inputs: Mapping[str, list[tuple[Input, float]]],
+) -> Model:
+    """Make the model, in which each relation's prediction serves all of its names."""
+    layout = dataset.layout
     spellings = {name: name for name in layout.known_as}
     spellings |= {
         name: dataset.schema.representative(name).property
@@ -102,87 +55,20 @@ def assemble(dataset: Dataset, fit: Fit, scores: Scores, verdicts: Sequence[Verd
     )
 
 
-def _has_candidates(dataset: Dataset, name: str) -> bool:
-    """After a refresh, a target may have no facts or no members left."""
-    return bool(len(dataset.graph.relations.get(name, ()))) and all(
-        dataset.profiles.levels[slot].any() for slot in dataset.layout.slots[name]
-    )
-
-
-def _ends(traits: Traits, name: str) -> tuple[End, End]:
-    first, second = traits.dataset.layout.slots[name]
-    subjects = End(traits, first)
-    return subjects, subjects if first == second else End(traits, second)
-
-
-def _missing(target: Target, ends: Sequence[End], record: Record | None) -> Missing:
-    # Only the members' facts are all read, so only their counts can show that nothing is missing.
-    return choose_missing(
-        target.missing, [end.bound() for end in ends if end.is_read_in_full], record.patterns if record else None
-    )
-
-
-def _listed(pairs: Shortlist, log_odds: Floats, slots: tuple[int, int]) -> tuple[tuple[Ids, Ids], Floats]:
-    """One relation's part of the shortlist, as subjects and objects."""
-    span = slice(*pairs.slots.searchsorted(np.array([slots[0], slots[1] + 1], np.int32)))
-    own, is_turned = pairs[span], pairs.slots[span] != slots[0]
-    return (np.where(is_turned, own.values, own.entities), np.where(is_turned, own.entities, own.values)), log_odds[
-        span
-    ]
-
-
-def _hierarchies(dataset: Dataset, names: Sequence[str]) -> list[list[str]]:
-    """The relations in groups that imply one another, so that only one group need be held at a time."""
-    groups = {name: [name] for name in names}
-    for lower, upper, _ in _subproperties(dataset):
-        if lower in groups and upper in groups and groups[lower] is not groups[upper]:
-            merged = sorted(groups[lower] + groups[upper])
-            groups |= dict.fromkeys(merged, merged)
-    return [group for name, group in groups.items() if name == group[0]]
-
-
-def _subproperties(dataset: Dataset) -> list[tuple[str, str, bool]]:
-    """Each relation with each of its declared superproperties, the lowest first."""
-    resolve, above = dataset.layout.resolve, dataset.schema.all_superproperties
-    return [
-        (resolve(name).property, resolve(upper).property, flipped ^ resolve(name).flipped ^ resolve(upper).flipped)
-        for name in sorted(dataset.schema.superproperties, key=lambda name: (-len(above(name)), name))
-        for upper, flipped in above(name)
-        if resolve(name).property != resolve(upper).property
-    ]
-
-
-def _order(dataset: Dataset, drafts: Mapping[str, _Draft]) -> None:
-    if RDF_TYPE in drafts and set(dataset.layout.targets[RDF_TYPE].values) == {"many"}:
-        order_classes(dataset, drafts[RDF_TYPE].table, drafts[RDF_TYPE].ends)
-    for lower, upper, flipped in _subproperties(dataset) if len(drafts) > 1 else ():
-        if lower in drafts and upper in drafts:
-            below, above, may_rise = drafts[lower], drafts[upper], set(dataset.layout.targets[upper].values) == {"many"}
-            order_properties(
-                below.table,
-                below.ends,
-                above.table,
-                above.ends,
-                flipped,
-                may_rise,
-                dataset.graph.relations[upper].keys(),
-            )
-
-
-def _prediction(dataset: Dataset, target: Target, draft: _Draft) -> Prediction:
-    table, axes = draft.table, []
-    for side in range(1 if table.symmetric else 2):
-        end, exclusivity = draft.ends[side], draft.needs[side].exclusivity
-        numbers = np.column_stack([table.factors[side], table.groups[side], exclusivity * end.is_open, end.degrees])
+def link_prediction(dataset: Dataset, estimated: Estimated) -> Prediction:
+    """Keep one link target's probabilities."""
+    table, axes, places = estimated.table, [], []
+    for side, end in enumerate(table.ends[: 1 if table.symmetric else 2]):
+        numbers = np.column_stack([table.factors[side], table.groups[side], end.exclusivity(), end.degrees])
         axes.append(Axis.of(dataset.graph.nodes, dataset.profiles.of_nodes, end.nodes, numbers.astype(np.float32)))
+        whether = np.maximum(estimated.whether[side], table.sums(side))
+        places.append(places_of(end, whether, maxima_by(table.cells[side], table.values, len(whether))))
     subjects, objects = axes[0], axes[-1]
-    values = np.minimum(table.values, ALMOST_ONE).astype(np.float32)
-    overlay = Overlay.of(*table.cells, values, (len(draft.ends[0].nodes), len(draft.ends[1].nodes)), table.symmetric)
+    overlay = Overlay.of(*table.cells, table.values.astype(np.float32), (len(subjects), len(objects)), table.symmetric)
     communities = dataset.communities if table.lift else NO_IDS
     background = BaseRates(subjects, objects, table.affinity.astype(np.float32), communities, table.lift)
-    return Prediction(
-        subjects, objects, background, (overlay,), table.symmetric, *(values != "many" for values in target.values)
-    )
+    single = table.ends[0].values != "many", table.ends[1].values != "many"
+    return Prediction(subjects, objects, background, (overlay,), table.symmetric, *single, (places[0], places[-1]))
 
 
 def _with_unstated(dataset: Dataset, name: str, prediction: Prediction) -> Prediction:

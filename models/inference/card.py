@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..calibration.ends import End
 from ..calibration.missing import Missing
 from ..calibration.records import Record
+from ..calibration.whether import End
 from ..data.dataset import Dataset
 from ..data.property_paths import is_path, reversed_name
 from ..data.schema import Directed

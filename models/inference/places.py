@@ -15,8 +15,7 @@ class Group:
     scope: Trait
     """A class or, for entities without one, a property that they have."""
     condition: Trait | None
-    is_exception: bool
-    """Whether the condition explains the lack, as being a currency explains having no dimension."""
+    """What explains the lack, as being a currency explains having no dimension."""
     holders: int
     """The peers that have a value."""
     peers: int

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Doubles, Integers, locate, split_keys
-from ..calibration.ends import End
 from ..calibration.missing import Missing
 from ..calibration.records import Record
+from ..calibration.whether import End
+from ..calibration.which import Leads
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
 from ..data.quantities import bin_numbers
@@ -20,6 +21,8 @@ from .axis import Axis
 from .backgrounds import Distributions
 from .card import Outcome, is_mostly_lacking
 from .overlay import Overlay
+from .peer_groups import places_of
+from .places import Places
 from .prediction import Prediction
 
 _MOST_QUESTIONS = 3000
@@ -31,26 +34,24 @@ def quantity_prediction(
     """Give the prediction, its record for the card, and the inputs that it rests on most."""
     graph, relation, bans = dataset.graph, dataset.graph.relations[target.name], find_bans(dataset, target.name)
     fitted = distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed)
-    needs = end.needs(missing, 0.1)
-    totals = np.minimum(needs.expected, needs.caps) * end.is_open
-    if target.values[0] != "many":
-        totals = np.minimum(totals, ALMOST_ONE) if target.values[0] == "at-most-one" else ALMOST_ONE * end.is_open
+    whether = end.by_peers_alone()
+    totals = whether * end.shortfalls * ALMOST_ONE
 
     values, uses = np.unique(relation.objects[~np.isnan(graph.magnitudes[relation.objects])], return_counts=True)
     # A declared datatype or list of values is applied to all subjects, since a distribution cannot tell them apart.
     allowed = np.diff(bans.objects[values].indptr) == 0
     values, uses = values[allowed | ~allowed.any()], uses[allowed | ~allowed.any()]
-    points, places = np.unique(fitted.scale(graph.magnitudes[values]), return_inverse=True)
+    points, ranks = np.unique(fitted.scale(graph.magnitudes[values]), return_inverse=True)
     edges = np.concatenate([[-1e300], (points[1:] + points[:-1]) / 2, [1e300]])
-    shares = (uses / np.bincount(places, uses)[places]).astype(np.float32)
+    shares = (uses / np.bincount(ranks, uses)[ranks]).astype(np.float32)
     background = Distributions(
         (totals * allowed.any()).astype(np.float32),
         fitted.locations,
         fitted.spreads,
         fitted.errors,
         distributions.LEVELS,
-        edges[places],
-        edges[places + 1],
+        edges[ranks],
+        edges[ranks + 1],
         shares,
         fitted.scale.unit,
     )
@@ -60,11 +61,10 @@ def quantity_prediction(
     overlay = Overlay.of(
         rows[inside], columns[inside], np.zeros(inside.sum(), np.float32), (len(end.nodes), len(values)), False
     )
-    numbers = np.column_stack([np.zeros((len(totals), 2)), needs.exclusivity * end.is_open, end.degrees]).astype(
-        np.float32
-    )
+    numbers = np.column_stack([np.zeros((len(totals), 2)), end.exclusivity(), end.degrees]).astype(np.float32)
     axes = Axis.of(graph.nodes, dataset.profiles.of_nodes, end.nodes, numbers), Axis.plain(graph.nodes, values)
-    prediction = Prediction(*axes, background, (overlay,), False, target.values[0] != "many", False)
+    places = places_of(end, whether, np.zeros(len(totals))), Places()
+    prediction = Prediction(*axes, background, (overlay,), False, target.values[0] != "many", False, places)
     record, figures = _judge(dataset, target, end, fitted)
     return (
         prediction,
@@ -86,18 +86,8 @@ def _judge(
     ranks = _ranks(chances, answers)
     others = np.bincount(answers, minlength=len(edges) + 1)
     by_popularity = _ranks(np.broadcast_to(others, chances.shape), answers)
-    record = Record(
-        0.1,
-        (1, 1, 1),
-        None,
-        np.empty(0),
-        1,
-        len(asked),
-        Quality.of(ranks),
-        Quality.of(by_popularity),
-        is_better(ranks, by_popularity),
-        (),
-    )
+    qualities = Quality.of(ranks), Quality.of(by_popularity)
+    record = Record(0.1, 1, None, 0, (Leads(), Leads()), len(asked), *qualities, is_better(ranks, by_popularity))
     medians = fitted.scale.undo(
         fitted.locations + fitted.spreads * np.interp(0.5, distributions.LEVELS, fitted.errors)
     )[asked]

@@ -1,6 +1,7 @@
 """What a refresh and the reasons need of a model. docs/format.md lists the keys."""
 
 from collections.abc import Callable
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..arrays import Sparse
+from ..calibration.bands import Band
 from ..calibration.curve import Curve
-from ..calibration.missing import Bound, Patterns
-from ..calibration.records import Band, Record
+from ..calibration.missing import Bound
+from ..calibration.records import Record
+from ..calibration.which import Leads
 from ..data.copies import Implication
 from ..data.dataset import Evidence, Numbers
 from ..data.graph import Relation
@@ -189,19 +192,12 @@ def _decode_ensemble(one: Json, get: _Get) -> Ensemble:
 
 
 def _encode_record(record: Record) -> Json:
-    patterns = record.patterns
     return {
         "hidden_share": record.share,
-        "unlisted": list(record.unlisted),
-        "patterns": patterns
-        and {
-            "odds": patterns.bound.odds,
-            "cause": patterns.bound.cause,
-            "least_odds": patterns.least_odds,
-            "coverage": patterns.coverage,
-        },
-        "levels": record.levels.tolist(),
-        "power": record.power,
+        "left_out": record.unlisted,
+        "bound": record.bound and [record.bound.odds, record.bound.cause],
+        "coverage": record.coverage,
+        "leads": [[own.tolist() for own in astuple(end)] for end in record.leads],
         "questions": record.questions,
         "quality": [[one.ndcg, one.mrr, one.hits_at_10] for one in (record.quality, record.popularity)],
         "beats_popularity": record.beats_popularity,
@@ -211,13 +207,14 @@ def _encode_record(record: Record) -> Json:
 
 
 def _decode_record(one: Json) -> Record:
-    patterns = one["patterns"]
+    """Format 2 has neither bound nor leads, and three shares of unlisted facts."""
+    first, second = (Leads(*map(np.array, end)) for end in one.get("leads", [(), ()]))
     return Record(
         one["hidden_share"],
-        tuple(one["unlisted"]),
-        patterns and Patterns(Bound(patterns["odds"], patterns["cause"]), patterns["least_odds"], patterns["coverage"]),
-        np.array(one["levels"], np.float64),
-        one["power"],
+        one["left_out"] if "left_out" in one else one["unlisted"][0],
+        Bound(*one["bound"]) if one.get("bound") else None,
+        one.get("coverage", 0),
+        (first, second),
         one["questions"],
         Quality(*one["quality"][0]),
         Quality(*one["quality"][1]),

@@ -1,19 +1,24 @@
 """What queries need of a model: its terms, candidates, shortlists and base rates. docs/format.md lists the keys."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 from ..data.schema import Directed
 from ..data.terms import Terms
+from ..data.traits import Trait
 from ..inference.axis import Axis
 from ..inference.backgrounds import BaseRates, Distributions
 from ..inference.model import Model
 from ..inference.overlay import Lines, Overlay
+from ..inference.places import Group, Places
 from ..inference.prediction import Prediction
 from .parts import ArrayNames, Json, Part
 
 if TYPE_CHECKING:
     from ..inference.learned import Learned
+
+_PLACES = "positions", "numbers", "whether"
 
 
 def encode(model: Model, terms: Terms) -> Part:
@@ -36,6 +41,10 @@ def encode(model: Model, terms: Terms) -> Part:
             "columns": put(one.columns),
             "values": put(one.values),
         }
+
+    def places(one: Places) -> Json:
+        groups = [astuple(group) for group in one.groups]
+        return {"groups": groups, **{key: put(getattr(one, key)) for key in _PLACES}}
 
     def background(one: object) -> Json:
         if isinstance(one, BaseRates):
@@ -63,6 +72,7 @@ def encode(model: Model, terms: Terms) -> Part:
             ],
             "symmetric": one.symmetric,
             "single_valued": [one.single_valued, one.inverse_single_valued],
+            "places": [places(own) for own in one.places],
         }
         for name, one in model.predictions.items()
     }
@@ -84,6 +94,12 @@ def decode(part: Part, card: Mapping[str, Any], load_learned: "Callable[[Terms],
     def lines(one: Json) -> Lines:
         return Lines(one["height"], get(one["rows"]), get(one["stops"]), get(one["columns"]), get(one["values"]))
 
+    def places(one: Json) -> Places:
+        groups = (
+            Group(Trait(*scope), condition and Trait(*condition), *rest) for scope, condition, *rest in one["groups"]
+        )
+        return Places(tuple(groups), *(get(one[key]) for key in _PLACES))
+
     def distributions(one: Json) -> Distributions:
         keys = "totals", "locations", "spreads", "errors", "levels", "lower", "upper", "shares"
         return Distributions(**{key: get(one[key]) for key in keys}, unit=one["unit"])
@@ -99,6 +115,7 @@ def decode(part: Part, card: Mapping[str, Any], load_learned: "Callable[[Terms],
             tuple(Overlay(lines(layer["by_subject"]), lines(layer["by_object"])) for layer in one["overlays"]),
             one["symmetric"],
             *one["single_valued"],
+            *([tuple(map(places, one["places"]))] if "places" in one else []),
         )
 
     return Model(

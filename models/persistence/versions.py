@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeVar
 if TYPE_CHECKING:  # a server's front reads summaries only, and need not load numpy
     from numpy.typing import NDArray
 
-FORMAT = 2
+FORMAT = 3
 """Goes up when older releases could not read what is written. A release reads every format up to its own."""
 
 SERVING, LEARNING = "serving", "learning"

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ids, Integers, run_starts
 from ..parallel import Workers
 from .examples import Examples
-from .features import STEP, Features
+from .features import STEP, Features, Shortlist
 from .network import Network
 from .training import train
 
@@ -38,20 +38,21 @@ class Ensemble:
         shared = replace(examples, slots=rows[examples.slots // 2]), centre, scale, int(has_own.sum()) + 1, seed
         return cls(rows, centre, scale, tuple(workers.map(_member, shared, range(_NETWORKS))))
 
-    def log_odds(self, features: Features, slots: Ids) -> Floats:
+    def log_odds(self, features: Features, pairs: Shortlist) -> Floats:
         """Give the networks' mean for each pair. Pairs of one slot should lie together."""
+        slots = pairs.slots
         result = self._of_members(self.networks[:1], features, slots, np.arange(len(slots)))
         hopeful = np.flatnonzero(result > _HOPELESS)
         result[hopeful] += self._of_members(self.networks[1:], features, slots, hopeful)
         result[hopeful] /= len(self.networks)
         return result
 
-    def unseen_log_odds(self, examples: Examples) -> Floats:
-        """Score each example by the one network that never saw its entity's examples."""
-        result = np.empty(len(examples.labels), np.float32)
+    def unseen_log_odds(self, features: Features, pairs: Shortlist | Examples) -> Floats:
+        """Score each pair by the one network that never saw its entity's examples."""
+        result = np.empty(len(features), np.float32)
         for number, network in enumerate(self.networks):
-            unseen = np.flatnonzero(examples.entities % len(self.networks) == number)
-            result[unseen] = self._of_members((network,), examples.features, examples.slots, unseen)
+            unseen = np.flatnonzero(pairs.entities % len(self.networks) == number)
+            result[unseen] = self._of_members((network,), features, pairs.slots, unseen)
         return result
 
     def _of_members(self, networks: tuple[Network, ...], features: Features, slots: Ids, places: Integers) -> Floats:

@@ -89,8 +89,10 @@ class BoundSignals:
         }
         self.width = sum(len(_BY_NAME[name].features) for name in expected)
 
-    def read(self, pairs: Shortlist, reader: Callable[[Features, Ids], Result], workers: Workers) -> Iterator[Result]:
-        """Give `reader(features, slots)` for one run of the pairs after another. They must be sorted."""
+    def read(
+        self, pairs: Shortlist, reader: Callable[[Features, Shortlist], Result], workers: Workers
+    ) -> Iterator[Result]:
+        """Give `reader(features, run)` for one run of the pairs after another. They must be sorted."""
         inverse = self.evidence.matrix.inverse[pairs.slots]
         order = np.argsort(pair_keys(inverse, pairs.values), kind="stable")
         turned = Shortlist(inverse, pairs.values, pairs.entities)[order]
@@ -120,13 +122,13 @@ class BoundSignals:
 
 
 def _both_ways(
-    shared: tuple[BoundSignals, Callable[[Features, Ids], Result]], block: tuple[Shortlist, Features]
+    shared: tuple[BoundSignals, Callable[[Features, Shortlist], Result]], block: tuple[Shortlist, Features]
 ) -> Result:
     (signals, reader), (pairs, backward) = shared, block
-    return reader(np.hstack([signals.one_way(pairs), backward]), pairs.slots)
+    return reader(np.hstack([signals.one_way(pairs), backward]), pairs)
 
 
-def _unchanged(features: Features, _slots: Ids) -> Features:
+def _unchanged(features: Features, _pairs: Shortlist) -> Features:
     return features
 
 

@@ -33,14 +33,14 @@ class Trial:
     """For each pair, whether one of its ends has no links."""
     questions: Questions
     hidden: Doubles
-    """Shape (slots, 2): the hidden facts of sampled members, by whether the slot's entity has no links left."""
+    """Shape (slots,): the hidden facts of sampled members."""
     unlisted: Doubles
     """Those among them that get an estimate, but are not on the shortlist."""
     local: Doubles
-    """Shape (slots,): those of the unlisted whose ends are in one community."""
+    """Those of the unlisted whose ends are in one community."""
 
 
-def run_trial(held: HoldOut, signals: BoundSignals, folds: int, seed: int, workers: Workers) -> Trial:
+def run_trial(held: HoldOut, signals: BoundSignals, folds: int, seed: int, workers: Workers) -> tuple[Trial, Shortlist]:
     """Shortlist the sample's pairs in one of `folds` hold-outs, and read the features of those that are needed."""
     dataset, graph, inverse = held.visible, held.visible.graph, held.visible.layout.inverse
     in_view = flags(graph.sample, graph.size) | ~flags(graph.members, graph.size)
@@ -50,32 +50,38 @@ def run_trial(held: HoldOut, signals: BoundSignals, folds: int, seed: int, worke
     facts = _hidden_facts(held)
     facts = facts[in_view[facts.entities]]
 
-    # Each pair from its key end, and a symmetric one from both, with the place of each among the pairs
-    twins = np.flatnonzero(inverse[pairs.slots] == pairs.slots)
-    facing = Shortlist.join([pairs.turned(inverse, ~_key_slots(dataset)[pairs.slots]), pairs[twins].turned(inverse)])
+    # Each pair from its key end, and from the other too if it is seen from there, with its place among the pairs
+    keyed = pairs.turned(inverse, ~_key_slots(dataset)[pairs.slots])
+    twins = np.flatnonzero((inverse[pairs.slots] == pairs.slots) | (keyed.slots != pairs.slots))
+    facing = Shortlist.join([keyed, keyed[twins].turned(inverse)])
     places, keys = np.append(np.arange(len(pairs)), twins), facing.keys(graph.size)
     answered = locate(facts.keys(graph.size), keys)
     labels, is_listed = flags(places[answered >= 0], len(pairs)), flags(answered[answered >= 0], len(facts))
-    wanted = flags(places[in_view[facing.entities]], len(pairs)) & _can_be_judged(held, pairs)
+    is_keyed = _key_slots(dataset)[facing.slots]
+    wanted = flags(places[in_view[facing.entities] & is_keyed], len(pairs)) & _can_be_judged(held, pairs)
     is_example, offsets = np.zeros(len(pairs), np.bool_), np.zeros(len(pairs), np.float32)
     is_example[wanted], offsets[wanted] = draw_examples(pairs[wanted], rough[wanted], labels[wanted], seed)
 
     admitted, is_new = dataset.admits(facts.slots, facts.entities, facts.values), flags(held.newcomers, graph.size)
-    asked = _choose_questions(facts[admitted & ~is_new[facts.entities] & ~is_new[facts.values]], folds, seed)
+    usual = facts[admitted & ~is_new[facts.entities] & ~is_new[facts.values]]
+    back = usual[(inverse[usual.slots] != usual.slots) & np.isin(inverse[usual.slots], pairs.slots)].turned(inverse)
+    asked = Shortlist.join([_choose_questions(own, folds, seed) for own in (usual, back[_is_empty(dataset, back)])])
+    asked = asked[np.argsort(asked.keys(graph.size))]
     rivals = np.flatnonzero(contains(asked.keys(graph.size) // graph.size, keys // graph.size))
     rivals = rivals[np.argsort(keys[rivals])]
     is_kept = is_example | flags(places[rivals], len(pairs))
     of_rivals, of_asked = keys[rivals] // graph.size, asked.keys(graph.size) // graph.size
     questions = Questions(
-        asked.slots // 2,
+        asked.slots,
         (is_kept.cumsum() - 1)[places[rivals]],
         of_rivals.searchsorted(of_asked),
         of_rivals.searchsorted(of_asked, "right"),
         locate(keys[rivals], asked.keys(graph.size)),
         *popularity_ranks(dataset, asked.slots, asked.entities, asked.values),
+        _is_empty(dataset, asked),
     )
     kept, is_unlinked = pairs[is_kept], dataset.profiles.is_unlinked[dataset.profiles.of_nodes]
-    return Trial(
+    trial = Trial(
         Examples(signals.features(kept, workers), kept.slots, kept.entities, labels[is_kept], offsets[is_kept]),
         is_example[is_kept],
         base_rates(dataset, kept),
@@ -85,6 +91,7 @@ def run_trial(held: HoldOut, signals: BoundSignals, folds: int, seed: int, worke
         _tally(dataset, facts[admitted & ~is_listed]),
         _count_local(dataset, facts[admitted & ~is_listed]),
     )
+    return trial, pairs
 
 
 def base_rates(dataset: Dataset, pairs: Shortlist) -> Floats:
@@ -152,10 +159,12 @@ def _count_local(dataset: Dataset, facts: Shortlist) -> Doubles:
     return np.maximum(local, local[dataset.layout.inverse])
 
 
+def _is_empty(dataset: Dataset, pairs: Shortlist) -> Mask:
+    table = dataset.evidence.matrix
+    return np.asarray(table.counts[table.columns(table.inverse[pairs.slots], pairs.entities)] == 0)
+
+
 def _tally(dataset: Dataset, facts: Shortlist) -> Doubles:
-    is_unlinked, inverse = dataset.profiles.is_unlinked[dataset.profiles.of_nodes], dataset.layout.inverse
-    here, there = is_unlinked[facts.entities], is_unlinked[facts.values]
-    tally = np.zeros((len(inverse), 2))
-    np.add.at(tally, (facts.slots, here.astype(np.intp)), here | ~there)
-    np.add.at(tally, (inverse[facts.slots], there.astype(np.intp)), there | ~here)
-    return tally
+    inverse = dataset.layout.inverse
+    counts = sums_by(facts.slots, np.ones(len(facts)), len(inverse))
+    return np.maximum(counts, counts[inverse])

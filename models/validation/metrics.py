@@ -4,8 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from ..arrays import Doubles, Floats, Ids, Integers, Keys, Mask, distinct, expand, matches, pair_keys, runs
+from ..arrays import (
+    Doubles,
+    Floats,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    distinct,
+    expand,
+    matches,
+    maxima_by,
+    pair_keys,
+    runs,
+    sums_by,
+)
 from ..data.dataset import Dataset
 from ..data.profiles import CLOSED
 from ..matrices import row_numbers
@@ -90,9 +105,9 @@ def popularity_ranks(dataset: Dataset, slots: Ids, entities: Ids, values: Ids) -
 
 @dataclass(frozen=True)
 class Questions:
-    """Hidden facts, each to be ranked among the shortlisted values of its key entity."""
+    """Hidden facts, each to be ranked among the shortlisted values of the entity at one of its ends."""
 
-    relations: Ids
+    slots: Ids
     rivals: Keys
     """Positions among a trial's pairs. Those of question i are from `starts[i]` up to `stops[i]`."""
     starts: Keys
@@ -102,6 +117,14 @@ class Questions:
     by_popularity: Doubles
     choices: Doubles
     """The number of candidates of each question."""
+    is_empty: Mask
+    """Whether its entity has no value left."""
+
+    def leads(self, log_odds: Floats) -> Doubles:
+        """Give the share that each question's first choice has in the chances of all its rivals."""
+        owners, places = expand(self.starts, self.stops)
+        own, count = expit(log_odds[self.rivals[places]].astype(np.float64)), len(self.starts)
+        return np.asarray(maxima_by(owners, own, count) / sums_by(owners, own, count).clip(1e-30))
 
     def ranks(self, scores: Floats, is_hidden: Mask) -> Doubles:
         """Rank the answers, given the score of each of the trial's pairs. Other hidden facts are no rivals."""

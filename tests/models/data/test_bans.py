@@ -8,7 +8,7 @@ import pytest
 from support.graphs import dataset_of, iri
 from withprob.models.arrays import pair_keys
 from withprob.models.data import constraints
-from withprob.models.data.constraints import find_bans
+from withprob.models.data.constraints import closing_pairs, find_bans
 from withprob.models.data.schema import Constraints, Directed, Range, Schema
 from withprob.models.data.terms import RDF_TYPE
 
@@ -51,11 +51,13 @@ def test_nothing_leads_back_to_a_descendant():
     assert banned(facts(P, "ab bc dc"), "abcd", acyclic=frozenset({P})) == "ba ca cb cd"
 
 
-def test_ten_facts_without_a_cycle_show_that_there_is_to_be_none():
-    chain = "ab bc cd de ef fg gh hi ij jk"
-    assert banned(facts(P, chain), "ak") == "ka"
-    assert banned(facts(P, chain[3:]), "bk") == ""
-    assert banned(facts(P, f"{chain} db"), "ak") == ""
+def test_a_cycle_that_nothing_declares_is_not_banned_but_counted():
+    triples = facts(P, "ab bc cd de ef ba")
+    assert banned(triples, "af") == ""
+    graph = dataset_of(triples).graph
+    on_cycles, closing = closing_pairs(graph.relations[P], graph.size)
+    first, last = graph.nodes.find([iri("a"), iri("f")])[:, None]
+    assert (on_cycles, pair_keys(last, first) in closing, pair_keys(first, last) in closing) == (2, True, False)
 
 
 def test_a_hierarchy_too_deep_to_list_still_gets_no_cycle(monkeypatch):

@@ -9,7 +9,7 @@ from scipy.special import expit
 from withprob.models.parallel import Workers
 from withprob.models.reranker.ensemble import Ensemble
 from withprob.models.reranker.examples import Examples, draw_examples
-from withprob.models.reranker.features import STEP, Shortlist
+from withprob.models.reranker.features import STEP, Shortlist, Shortlist
 from withprob.models.reranker.network import Network
 
 
@@ -61,13 +61,15 @@ def ensemble(examples):
 @pytest.mark.parametrize(("slot", "expected"), [(0, [-4, -3, -2]), (1, [-4, -3, -2]), (2, [-2, -3, -4])])
 def test_the_networks_find_each_relations_log_odds_as_they_were_before_thinning(ensemble, slot, expected):
     features = (np.array([[-1, 0, 0], [0, 0, 0], [1, 0, 0]]) / STEP).astype(np.int16)
-    assert ensemble.log_odds(features, np.full(3, slot)).tolist() == pytest.approx(expected, abs=0.3)
+    assert ensemble.log_odds(features, Shortlist(*np.full((3, 3), slot))).tolist() == pytest.approx(expected, abs=0.3)
 
 
 def test_an_unseen_score_does_not_depend_on_the_examples_of_its_entity(examples, ensemble):
     is_changed = examples.entities % 12 == 0
     labels = examples.labels ^ is_changed
     changed = Examples(examples.features, examples.slots, examples.entities, labels, examples.offsets)
-    before, after = (one.unseen_log_odds(examples) for one in (ensemble, Ensemble.fit(changed, 2, 0, Workers())))
+    before, after = (
+        one.unseen_log_odds(examples.features, examples) for one in (ensemble, Ensemble.fit(changed, 2, 0, Workers()))
+    )
     np.testing.assert_array_equal(before[is_changed], after[is_changed])
     assert (before != after).any()

@@ -66,8 +66,7 @@ def test_the_features_of_a_pair_are_those_of_its_entity_then_those_of_its_value(
 
 
 def test_the_labels_of_a_trial_are_the_hidden_facts(held, signals):
-    trial, layout = run_trial(held, signals, 1, 0, Workers()), held.visible.layout
-    pairs = shortlist_of(held.visible, signals)
+    (trial, pairs), layout = run_trial(held, signals, 1, 0, Workers()), held.visible.layout
     for name, hidden in held.hidden.items():
         number = layout.slots[name][0] // 2
         own = pairs[pairs.slots // 2 == number]

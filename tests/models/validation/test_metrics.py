@@ -26,7 +26,8 @@ def test_popularity_ranks_the_values_that_an_entity_lacks():
 def test_an_answer_competes_with_the_shortlist_and_comes_after_it_if_it_is_left_out():
     scores, is_hidden = np.array([4, 3, 2, 2], np.float32), np.array([False, True, True, False])
     spans = np.zeros(2, int), np.full(2, 4)
-    questions = Questions(np.zeros(2, int), np.arange(4), *spans, np.array([2, -1]), np.full(2, 5.0), np.full(2, 8.0))
+    others = np.full(2, 5.0), np.full(2, 8.0), np.ones(2, bool)
+    questions = Questions(np.zeros(2, int), np.arange(4), *spans, np.array([2, -1]), *others)
     # The second is behind the two that are no facts, and behind half of the four that are more popular.
     assert questions.ranks(scores, is_hidden).tolist() == [2.5, 5]
 

@@ -1,0 +1,98 @@
+"""What a pair gets for its two ends alone: by their numbers of values, their kinds and their communities."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Doubles, Ids, Integers, contains, distinct, pair_keys, positions_of, split_keys
+from ..data.constraints import Bans, find_bans
+from ..data.dataset import Dataset
+from ..data.targets import Target
+from ..matrices import distinct_rows
+from ..reranker.candidates import claims
+from .records import Record
+from .table import Probabilities
+from .whether import End
+
+_MOST_KINDS = 30
+_LEAST_LIFT = 10
+
+
+def base_table(
+    dataset: Dataset, ends: tuple[End, End], listed: tuple[Ids, Ids], values: Doubles, record: Record, odds: float
+) -> Probabilities:
+    """Lay the listed pairs over base rates that share out what the shortlist left out in the hold-outs.
+
+    Facts, and the pairs that are ruled out, are listed with 0.
+    """
+    target = dataset.layout.targets[ends[0].directed.property]
+    relation, bans = dataset.graph.relations[target.name], find_bans(dataset, target.name)
+    own = [] if target.reflexive else [pair_keys(ends[0].nodes, ends[0].nodes)]
+    closed = distinct(np.concatenate([relation.keys(), *bans.pairs.values(), *own]))
+    if relation.symmetric:
+        twins = listed[0] != listed[1]
+        listed = np.append(listed[0], listed[1][twins]), np.append(listed[1], listed[0][twins])
+        values = np.append(values, values[twins])
+    allowed = ~(contains(closed, pair_keys(*listed)) | bans.rule_out(*listed))
+    rows, columns = (
+        end.positions[np.append(nodes[allowed], others)]
+        for end, nodes, others in zip(ends, listed, split_keys(closed), strict=True)
+    )
+    inside = (rows >= 0) & (columns >= 0)
+    first, second = (claims(dataset, np.full(len(end.nodes), end.slot), end.nodes).astype(np.float64) for end in ends)
+    groups, affinity = _affinity(dataset, target, ends, bans)
+    table = Probabilities(
+        ends,
+        (rows[inside], columns[inside]),
+        np.append(values[allowed], np.zeros(len(closed)))[inside],
+        (first, second),
+        groups,
+        affinity * (bans.order is None),
+    )
+    if record.local:
+        table.communities = dataset.communities[ends[0].nodes], dataset.communities[ends[1].nodes]
+        table.lift = _lift(table, record.local)
+    # No pair is likelier for being left out than its base rate says.
+    left_out = record.unlisted
+    spread = max(table.unlisted_sums(0).sum(), left_out * table.base_sums(0).sum(), 1e-30)
+    factor = np.sqrt(left_out * odds * len(relation) / spread)
+    table.factors = first * factor, second * factor
+    return table
+
+
+def _affinity(
+    dataset: Dataset, target: Target, ends: tuple[End, End], bans: Bans
+) -> tuple[tuple[Integers, Integers], Doubles]:
+    """Group each end's candidates by kind and by their bans. An affinity above 1 is more facts than by chance."""
+    relation, kinds, groups, examples = dataset.graph.relations[target.name], [], [], []
+    for end, rules in zip(ends, (bans.subjects, bans.objects), strict=True):
+        own = dataset.evidence.kinds[end.nodes]
+        sizes = np.bincount(own, end.degrees)
+        common = np.argsort(-sizes, kind="stable")[: min(_MOST_KINDS, np.count_nonzero(sizes >= 3))]
+        kinds.append(positions_of(common, len(sizes))[own] + 1)
+        signatures = distinct_rows(rules[end.nodes])[1] if rules.shape[1] else 0
+        _, firsts, numbers = np.unique(
+            kinds[-1] + signatures * (_MOST_KINDS + 1), return_index=True, return_inverse=True
+        )
+        groups.append(numbers)
+        examples.append(firsts)
+    rows, columns = ends[0].positions[relation.subjects], ends[1].positions[relation.objects]
+    inside, width = (rows >= 0) & (columns >= 0), _MOST_KINDS + 1
+    facts = np.bincount(kinds[0][rows[inside]] * width + kinds[1][columns[inside]], minlength=width**2).reshape(
+        width, width
+    )
+    affinity = (facts + 0.5) / (np.outer(facts.sum(axis=1), facts.sum(axis=0)) / max(facts.sum(), 1) + 0.5)
+    affinity = affinity[np.ix_(kinds[0][examples[0]], kinds[1][examples[1]])]
+    if bans.subjects.shape[1]:
+        affinity *= (
+            bans.subjects[ends[0].nodes[examples[0]]] @ bans.objects[ends[1].nodes[examples[1]]].T
+        ).toarray() == 0
+    return (groups[0], groups[1]), affinity
+
+
+def _lift(table: Probabilities, local: float) -> float:
+    """The lift under which the share `local` of the base rates lies within communities, or 0 if it is slight."""
+    everywhere = table.unlisted_sums(0).sum()
+    within = replace(table, lift=1).unlisted_sums(0).sum() - everywhere
+    lift = float(local / (1 - local) * (everywhere - within) / within - 1) if within > 1e-12 * everywhere else 0
+    return lift if lift >= _LEAST_LIFT else 0

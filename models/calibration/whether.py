@@ -1,0 +1,101 @@
+"""Whether the candidates at one end of a target lack values, and how many, going by their peers."""
+
+import numpy as np
+from scipy.special import betaln, expit
+
+from ..arrays import Doubles, Ids, Integers, Mask, flags, ids_of, positions_of
+from ..data.profiles import CLOSED
+from ..data.targets import Target
+from ..data.terms import RDF_TYPE
+from ..saturation import saturate
+from .missing import odds_of
+from .peers import Peers, Traits
+from .which import Leads, lead_weights
+
+_WITHOUT_CLASS = -1.5
+"""The log odds of a rule for the holders of a property, who may be of several kinds. For a class they are even."""
+_LEAST_EXCLUSIVITY = 0.25
+_FIRMNESS = 10
+"""What is assumed of a group weighs as much as this many of its entities."""
+
+
+def chance_of_rule(keeping: Doubles, breaking: Doubles, missing: float, prior: Doubles | float = 0) -> Doubles:
+    """Give the chance that a whole group truly keeps a rule, given how many in it are seen to keep and to break it.
+
+    If it does, the share that breaks it is about `missing`. If not, that share may be any. `prior` gives the log
+    odds of the rule beforehand, in a group that is large enough to have rules.
+    """
+    absent, present = _FIRMNESS * missing, _FIRMNESS * (1 - missing)
+    as_gaps = betaln(breaking + absent, keeping + present) - betaln(absent, present)
+    return np.asarray(expit(prior + as_gaps - betaln(breaking + 1, keeping + 1)) * keeping / (keeping + _FIRMNESS))
+
+
+class End:
+    """The arrays have an entry for each of the `nodes`."""
+
+    def __init__(self, traits: Traits, target: Target, side: int, missing: float) -> None:
+        dataset, layout, size = traits.dataset, traits.dataset.layout, traits.dataset.graph.size
+        profiles, self._missing = dataset.profiles, missing
+        self.slot, self.values = layout.slots[target.name][side], target.values[side]
+        self.directed = layout.directed(self.slot)
+        levels = profiles.levels[self.slot][profiles.of_nodes]
+        self.nodes: Ids = ids_of(levels > 0)
+        self.positions: Ids = positions_of(self.nodes, size)
+        self.is_open: Mask = levels[self.nodes] > CLOSED
+        self.is_unlinked: Mask = profiles.is_unlinked[profiles.of_nodes[self.nodes]] & (target.name != RDF_TYPE)
+        degrees = np.bincount(dataset.graph.holders(*self.directed), minlength=size)
+        self.degrees: Integers = degrees[self.nodes]
+        subjects = layout.resolve(layout.known_as[target.name]).flipped
+        self.is_described = side in (subjects, target.more_objects) or target.name in layout.symmetric
+        """People state what a subject has. Being an object is a rule only where the objects are the more numerous."""
+
+        self.peers: list[Peers] = []
+        groups, usual, regular, has = np.full(size, -1), np.ones(size), np.zeros(size), degrees > 0
+        # Of those outside the population not all facts are read, so they are peers only where they are candidates.
+        among = flags(dataset.graph.members, size) | (levels > 0)
+        for scope, inside, own in traits.scopes(self.nodes, has, among):
+            counts = np.bincount(degrees[inside], minlength=2)[1:]
+            usual[own] = counts.argmax() + 1
+            regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing)
+            empty = own[~has[own] & (self.is_described | self.is_unlinked[self.positions[own]])]
+            for peers, nodes in traits.groups(scope, inside, has) if counts.any() and len(empty) else ():
+                groups[np.intersect1d(nodes, empty, assume_unique=True)] = len(self.peers)
+                self.peers.append(peers)
+        self.groups: Integers = groups[self.nodes]
+        """For each candidate without a value, the place of its group among the `peers`. Otherwise -1."""
+        short, self._regular = (usual[self.nodes] - self.degrees).clip(0) * self.is_open, regular[self.nodes]
+        self.shortfalls: Doubles = np.where(self.degrees, short, 1 + (short - 1) * self._regular)
+        """How many values it lacks, if it lacks what its peers have."""
+        self._holders, self._sizes = np.array([*(peers[-2:] for peers in self.peers), (0, 0)], np.float64).T
+        self._priors = np.array([*(0 if peers.scope.value else _WITHOUT_CLASS for peers in self.peers), 0], np.float64)
+        self._of_groups = chance_of_rule(self._holders, self._sizes - self._holders, missing, self._priors)
+
+    def rules(self, leads: Doubles, held_out: Leads) -> Doubles:
+        """Give for each the chance that it breaks a true rule: that its peers have a value, or all the same number.
+
+        To have a clear first choice is a trait too. The places that were `held_out` show how many holders have it.
+        """
+        if self.values == "one":
+            return self.by_peers_alone()
+        of_holders = held_out.places / (held_out.places.sum() + 1)
+        weights, breaking = lead_weights(leads), np.zeros((len(self._holders), len(of_holders)))
+        np.add.at(breaking, self.groups, weights)
+        by_lead = chance_of_rule(self._holders[:, None] * of_holders, breaking, self._missing, self._priors[:, None])
+        of_empty = np.maximum(self._of_groups[self.groups], (by_lead[self.groups] * weights).sum(axis=1))
+        of_empty = np.where(self.is_unlinked, self.by_peers_alone(), of_empty)
+        return np.where(self.degrees, self._regular * (self.shortfalls > 0) * self.is_described, of_empty)
+
+    def by_peers_alone(self) -> Doubles:
+        """Give for each empty place the chance that it lacks a value, by a rule or at random, with no look at pairs."""
+        if self.values == "one":
+            return self.is_open.astype(np.float64)
+        at_random = saturate(odds_of(self._missing) * self._holders / (self._sizes - self._holders).clip(1))
+        return np.asarray(self._of_groups + (1 - self._of_groups) * at_random)[self.groups]
+
+    def exclusivity(self) -> Doubles:
+        """Give the share of a candidate's estimates that one more value takes away, by those who have more."""
+        counts = np.bincount(self.degrees)
+        degrees = np.arange(len(counts))
+        above, their_values = (part[::-1].cumsum()[::-1] - part for part in (counts, counts * degrees))
+        shares = above / (their_values - above * degrees).clip(1)
+        return np.asarray((shares * (shares > _LEAST_EXCLUSIVITY))[self.degrees] * self.is_open)
