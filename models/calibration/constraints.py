@@ -29,7 +29,7 @@ def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence
     for side, end in enumerate(ends):
         sums, held = table.sums(side), end.degrees[end.degrees > 0] if end.degrees.any() else np.ones(1)
         most = np.where(end.degrees, held.max(), held.mean() + held.std()) * (1 + lacking[1 - side].sum() / held.sum())
-        room = np.maximum(most - end.degrees, _GROWTH * end.degrees)
+        room = np.maximum(most - end.degrees + _GROWTH * (end.degrees - 1).clip(0), _GROWTH * end.degrees)
         if end.values != "many":
             room = end.is_open.astype(np.float64)
         elif ends[1 - side].values == "one":

@@ -73,8 +73,8 @@ def _estimate(dataset: Dataset, target: Target, table: Probabilities, record: Re
         # Words may point to no value at all: the drummer of a band that is absent is no likelier to play in another.
         which = np.where(end.is_unlinked[own] & (end.values != "one"), np.minimum(which, chances), which)
         table.values = np.maximum(table.values, rules[own] * which + (1 - rules[own]) * at_random)
-        whether.append(rules + (1 - rules) * sums_by(own, at_random, len(sums)).clip(max=1))
-        lacking.append(rules * end.shortfalls)
+        whether.append(rules + (1 - rules) * saturate(sums_by(own, at_random, len(sums))))
+        lacking.append(np.where(end.degrees, rules, whether[-1]) * end.shortfalls)
         is_unasked = (leads == 0) & (side == target.key_is_object or table.symmetric or end.values == "one")
         factors.append(table.factors[side] * ratios(lacking[-1] * is_unasked, table.unlisted_sums(side)).clip(1))
     table.factors = factors[0], factors[1]

@@ -9,7 +9,7 @@ from scipy.special import expit
 from withprob.models.parallel import Workers
 from withprob.models.reranker.ensemble import Ensemble
 from withprob.models.reranker.examples import Examples, draw_examples
-from withprob.models.reranker.features import STEP, Shortlist, Shortlist
+from withprob.models.reranker.features import STEP, Shortlist
 from withprob.models.reranker.network import Network
 
 
