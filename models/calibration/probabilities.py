@@ -70,8 +70,8 @@ def _estimate(dataset: Dataset, target: Target, table: Probabilities, record: Re
             1 - chances / best[1 - side][others]
         )
         rules, which = end.rules(leads, record.leads[side]), 1 - (1 - which) ** end.shortfalls[own]
-        # Words may point to no value at all: the drummer of a band that is absent is no likelier to play in another.
-        which = np.where(end.is_unlinked[own] & (end.values != "one"), np.minimum(which, chances), which)
+        # Of an entity without links the networks give this themselves, and know when its words point to nothing.
+        which = np.where(end.is_unlinked[own] & (end.values != "one"), chances, which)
         table.values = np.maximum(table.values, rules[own] * which + (1 - rules[own]) * at_random)
         whether.append(rules + (1 - rules) * saturate(sums_by(own, at_random, len(sums))))
         lacking.append(np.where(end.degrees, rules, whether[-1]) * end.shortfalls)

@@ -19,7 +19,7 @@ from ..data.terms import RDF_TYPE
 from ..matrices import lengths, matrix
 
 FOLDS = 10
-_NEWCOMER_SHARES = 0.01, 0.04
+_NEWCOMER_SHARES = 0.04, 0.08
 """The least and the greatest share of the entities that lose all their links in a fold."""
 
 
