@@ -29,10 +29,13 @@ __all__ = [
     "Page",
     "Provenance",
     "QueryError",
+    "Question",
     "Reason",
     "Result",
+    "RuleDecision",
     "StoreError",
     "UsageError",
+    "Which",
     "WithProbError",
     "connect",
 ]
@@ -48,8 +51,11 @@ if TYPE_CHECKING:
         Match,
         Page,
         Provenance,
+        Question,
         Reason,
         Result,
+        RuleDecision,
+        Which,
         connect,
     )
 else:

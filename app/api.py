@@ -92,6 +92,20 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Which:
+    """An estimate in its two parts, where the entity at one `end` has no value of the property."""
+
+    end: str
+    probability: float | None
+    """That its value is this one, if it has any."""
+    whether: float
+    """That it should have any."""
+    text: str
+    basis: str
+    """What `whether` rests on, in a sentence."""
+
+
+@dataclass(frozen=True)
 class Explanation:
     status: str
     """`stored`, `entailed`, `estimate`, or `none` where the triple is neither a fact nor a candidate."""
@@ -103,6 +117,7 @@ class Explanation:
     """Whether an estimate rests only on how common such statements are."""
     interval: Interval | None = None
     """For a number or date that the subject lacks."""
+    which: Which | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +145,30 @@ class Gap:
     triple: Triple
     probability: float
     reasons: list[Reason]
+    which: Which | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """Whether each entity of a group should have a value. `lacking` have none, and `holders` of their `peers` do."""
+
+    id: str
+    text: str
+    rule: Mapping[str, Any]
+    lacking: int
+    holders: int
+    peers: int
+    examples: list[Gap]
+
+
+@dataclass(frozen=True)
+class RuleDecision:
+    id: str
+    text: str
+    rule: Mapping[str, Any]
+    verdict: bool
+    note: str
+    time: datetime
 
 
 @dataclass(frozen=True)
@@ -146,6 +185,7 @@ class Page(Generic[Row]):
     more: bool
     labels: Mapping[Identifier, str] = field(repr=False)
     notices: list[str]
+    questions: list[Question] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -243,10 +283,13 @@ class Connection:
         limit: int = ListOptions.limit,
         offset: int = 0,
         model: str | Sequence[str] = (),
+        questions: int = ListOptions.questions,
     ) -> Page[Gap]:
         """The likeliest missing statements. A model that they need is learned first."""
-        page = self._engine.curator.gaps(self._list_options(predict, key, entity, model, limit, offset))
-        return Page(list(map(_gap, page["rows"])), page["more"], _labels(page), page["notices"])
+        options = self._list_options(predict, key, entity, model, limit, offset)
+        page = self._engine.curator.gaps(replace(options, questions=questions))
+        asked = [Question(**each | {"examples": list(map(_gap, each["examples"]))}) for each in page["questions"]]
+        return Page(list(map(_gap, page["rows"])), page["more"], _labels(page), page["notices"], asked)
 
     @_quietly()
     def gap_summary(
@@ -291,6 +334,19 @@ class Connection:
 
     def take_back(self, subject: str, predicate: str, object: str) -> None:
         self._engine.curator.take_back(self._terms((subject, predicate, object)))
+
+    @_quietly()
+    def answer(self, *, yes: str | Sequence[str] = (), no: str | Sequence[str] = (), note: str = "") -> int:
+        """Answer the questions with these ids, all or none, and give their number."""
+        self._check_lasting()
+        return self._engine.curator.answer(_names(yes), _names(no), note)
+
+    def take_back_answer(self, id: str) -> None:
+        self._engine.curator.take_back_answer(id)
+
+    def answers(self) -> list[RuleDecision]:
+        """The latest first."""
+        return list(map(_rule_decision, self._engine.curator.answers()))
 
     @_quietly()
     def decisions(self, *, limit: int | None = None, offset: int = 0) -> list[Decision]:
@@ -455,7 +511,7 @@ def _result(text: str, options: Options, answer: Answer) -> Result:
 def _reasons(found: Mapping[str, Any]) -> list[Reason]:
     return [
         Reason(_triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"])
-        for each in found["reasons"]
+        for each in found.get("reasons", ())
         for facts in [tuple(_triple(*fact) for fact in each["facts"])]
     ]
 
@@ -465,7 +521,11 @@ def _labels(found: Mapping[str, Any]) -> dict[Identifier, str]:
 
 
 def _gap(row: Mapping[str, Any]) -> Gap:
-    return Gap(_triple(*row["triple"]), row["probability"], _reasons(row))
+    return Gap(_triple(*row["triple"]), row["probability"], _reasons(row), _which(row))
+
+
+def _which(found: Mapping[str, Any]) -> Which | None:
+    return Which(**found["which"]) if found.get("which") else None
 
 
 def _doubt(row: Mapping[str, Any]) -> Doubt:
@@ -480,6 +540,11 @@ def _decision(row: Mapping[str, Any]) -> Decision:
         language, datatype = (suffix[1:], None) if node.language else (None, node.datatype.value)
         triple = *triple[:2], rdflib.Literal(node.value, language, datatype, normalize=False)
     return Decision(triple, verdict, row["note"], time, row["stored"], row["probability"], row["state"])
+
+
+def _rule_decision(row: Mapping[str, Any]) -> RuleDecision:
+    verdict, time = row["verdict"] == "true", datetime.fromisoformat(row["time"])
+    return RuleDecision(row["id"], row["text"], row["rule"], verdict, row["note"], time)
 
 
 def _provenance(found: Mapping[str, Any]) -> Provenance:
@@ -498,6 +563,7 @@ def _explanation(found: Mapping[str, Any]) -> Explanation:
         _labels(found),
         found["base_rate"],
         interval,
+        _which(found),
     )
 
 

@@ -13,7 +13,7 @@ from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument
 from .session import open_engine
 from .tables import Cell, figure, print_table
-from .terminal import counted, note, tell, write_data, write_json
+from .terminal import counted, note, tell, write_data, write_json, write_text
 
 if TYPE_CHECKING:
     from ..config import Config
@@ -27,6 +27,8 @@ _Terms = tuple[str, str, str]
 @sources_argument
 @click.option("--true", nargs=3, multiple=True, metavar="S P O", help="This statement holds.  [repeatable]")
 @click.option("--false", nargs=3, multiple=True, metavar="S P O", help="This statement does not hold.  [repeatable]")
+@click.option("--yes", multiple=True, metavar="ID", help="Answer this question of `gaps` with yes.  [repeatable]")
+@click.option("--no", multiple=True, metavar="ID", help="Answer it with no.  [repeatable]")
 @click.option("--note", "remark", default="", help="Text to keep with those decisions.")
 @click.option("--graph", metavar="IRI", help="The one graph that those decisions are to change, or `default`.")
 @click.option(
@@ -39,33 +41,47 @@ _Terms = tuple[str, str, str]
     "--reopen", is_flag=True, help="Make them pending again if they are done, and the source does not show them."
 )
 @click.option("--undo", nargs=3, metavar="S P O", help="Take the decision on this statement back.")
+@click.option("--undo-answer", metavar="ID", help="Take the answer to this question back.")
 @model_option
 def decide(
     config: Config,
     sources: tuple[str, ...],
     true: tuple[_Terms, ...],
     false: tuple[_Terms, ...],
+    yes: tuple[str, ...],
+    no: tuple[str, ...],
     remark: str,
     graph: str | None,
     file: Path | None,
     reopen: bool,
     undo: _Terms | None,
+    undo_answer: str | None,
     chosen: tuple[str, ...],
 ) -> None:
-    """Judge statements to be true or false.
+    """Judge statements to be true or false, or answer questions about groups.
 
     Decisions count in every answer at once, and leave the source as it is. Write terms as in a query.
     """
-    if sum(map(bool, (true + false, file, undo))) != 1:
-        raise click.UsageError("Give either --true S P O or --false S P O, or --file, or --undo S P O.")
-    if (remark or graph) and not true + false:
-        flag = "--note" if remark else "--graph"
-        raise click.UsageError(f"{flag} goes with --true or --false. In a file, each decision has its own.")
+    if sum(map(bool, (true + false, yes + no, file, undo, undo_answer))) != 1:
+        raise click.UsageError(
+            "Give either --true S P O or --false S P O, or --yes ID or --no ID, or --file, or --undo S P O, "
+            "or --undo-answer ID."
+        )
+    if graph and not true + false:
+        raise click.UsageError("--graph goes with --true or --false. In a file, each decision has its own.")
+    if remark and not (true + false or yes + no):
+        raise click.UsageError(
+            "--note goes with --true or --false, --yes or --no. In a file, each decision has its own."
+        )
     with open_engine(sources, config) as (engine, _):
         for notice in () if file else engine.curator.elsewhere():
             note(notice)
         if undo:
             engine.curator.take_back(undo)
+        elif undo_answer:
+            engine.curator.take_back_answer(undo_answer)
+        elif yes + no:
+            count = engine.curator.answer(yes, no, remark)
         elif file and file.suffix.lower() == ".sqlite":
             count = engine.curator.take_over(file, reopen=reopen)
         elif file:
@@ -81,7 +97,7 @@ def decide(
             count = engine.curator.decide(records, chosen, reopen=reopen)
             for notice in engine.curator.misspelt(true + false):
                 note(notice)
-    if undo:
+    if undo or undo_answer:
         tell("The decision is taken back.")
     else:
         tell(
@@ -130,9 +146,12 @@ def decisions(
 
 
 def _print_decisions(listed: Mapping[str, Any], captions: Captions) -> None:
+    if rules := [[_verdict(row), row["id"], row["text"], row["note"]] for row in listed["rules"]]:
+        print_table(["verdict", "id", "rule", "note"], rules)
+        write_text("")
     rows: list[list[Cell | str]] = [
         [
-            Cell(row["verdict"], "green" if row["verdict"] == "true" else "red"),
+            _verdict(row),
             *map(captions.term, row["triple"]),
             "a fact" if row["stored"] else figure(row["probability"]) if row["probability"] else "",
             row["state"],
@@ -142,4 +161,9 @@ def _print_decisions(listed: Mapping[str, Any], captions: Captions) -> None:
     ]
     if rows:
         print_table(["verdict", "subject", "property", "object", "was", "state", "note"], rows)
-    tell(f"{listed['counts']['true']:,} true and {listed['counts']['false']:,} false.")
+    also = f", and {counted(len(rules), 'rule')}" if rules else ""
+    tell(f"{listed['counts']['true']:,} true and {listed['counts']['false']:,} false{also}.")
+
+
+def _verdict(row: Mapping[str, Any]) -> Cell:
+    return Cell(row["verdict"], "green" if row["verdict"] == "true" else "red")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +12,7 @@ from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument
 from .session import open_engine
 from .tables import Cell, number, print_table, probability
-from .terminal import note, tell, write_data, write_json
+from .terminal import note, tell, visible, write_data, write_json, write_text
 
 if TYPE_CHECKING:
     from ..config import Config
@@ -39,15 +39,24 @@ def _list_options(function: Callable[..., None]) -> Callable[..., None]:
 
 @command(DATA, STORE, QUERY)
 @_list_options
+@click.option(
+    "--questions",
+    type=click.IntRange(min=0),
+    metavar="N",
+    default=ListOptions.questions,
+    show_default=True,
+    help="Questions about whole groups to lead with.",
+)
 @click.option("--summary", is_flag=True, help="Tell how many values are missing, by class and property.")
 def gaps(
     config: Config, sources: tuple[str, ...], format: str, chosen: tuple[str, ...], summary: bool, **narrowing: Any
 ) -> None:
     """List the likeliest missing statements.
 
-    To judge them, fill in the verdict column of --format csv, and give the file to `withprob decide`.
+    To judge them, fill in the verdict column of --format csv, and give the file to `withprob decide`. Its --yes and
+    --no answer the questions that the list leads with.
     """
-    if summary and any(map(is_given, ("entity", "limit", "offset"))):
+    if summary and any(map(is_given, ("entity", "limit", "offset", "questions"))):
         raise click.UsageError("--summary is narrowed by --predict and --key only.")
     options = ListOptions(models=chosen, **narrowing)
     with open_engine(sources, config) as (engine, _):
@@ -76,17 +85,39 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
         write_json(page)
     elif format == "csv":
         write_data([curator.csv(list, page, options.offset)])
-    elif page["rows"]:
-        headings, cells = _TABLES[list]
-        print_table(headings, [cells(row, curator.captions(page)) for row in page["rows"]])
+    else:
+        _print_questions(page.get("questions", ()), curator.captions(page))
+        _print_rows(list, page["rows"], curator.captions(page))
     if format != "json" and page.get("more"):
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
     elif format != "json" and not page["rows"]:
         tell("No fact here is in doubt." if list == "audit" else "Nothing here is likely to be missing.")
 
 
+def _print_questions(questions: Sequence[Mapping[str, Any]], captions: Captions) -> None:
+    for question in questions:
+        lines = [f"[{question['id']}] {question['text']}"]
+        for example in question["examples"]:
+            lines.append(f"    {': '.join(filter(None, [captions.triple(example['triple']), _which(example)]))}")
+        write_text("\n".join(map(visible, lines)) + "\n\n")
+    if questions:
+        tell("To answer for a whole group: withprob decide SOURCE --yes ID, or --no ID.\n")
+
+
+def _print_rows(list: str, rows: Sequence[Mapping[str, Any]], captions: Captions) -> None:
+    headings, cells = _TABLES[list]
+    if any(map(_which, rows)):
+        print_table([*headings, "which"], [[*cells(row, captions), _which(row)] for row in rows])
+    elif rows:
+        print_table(headings, [cells(row, captions) for row in rows])
+
+
 def _gap_cells(row: Mapping[str, Any], captions: Captions) -> list[Cell | str]:
     return [probability(row["probability"]), *map(captions.term, row["triple"]), _first_reason(row, captions)]
+
+
+def _which(row: Mapping[str, Any]) -> str:
+    return str(row["which"]["text"]) if row.get("which") else ""
 
 
 def _audit_cells(row: Mapping[str, Any], captions: Captions) -> list[Cell | str]:

@@ -61,7 +61,7 @@ def _print_explanation(explanation: Mapping[str, Any], prefixes: Mapping[str, st
 
     write_text(visible(" ".join(cell(term).text for term in explanation["triple"])))
     for line in _verdict(explanation):
-        write_text(line)
+        write_text(visible(line))
     if decision := explanation.get("decision"):
         write_text(
             visible(f"It was judged {decision['verdict']} on {decision['time'][:10]}. {decision['note']}".strip())
@@ -89,5 +89,10 @@ def _verdict(explanation: Mapping[str, Any]) -> Iterator[str]:
         yield f"An estimate: probability {figure(explanation['probability'])}, by the model {model}."
     else:
         yield _VERDICTS[status]
+    if which := explanation["which"]:
+        if which["text"]:
+            yield f"Which: {which['text']}."
+        chance = figure(which["whether"]) if which["whether"] else "0"
+        yield f"Whether the {which['end']} should have any: {chance}. {which['basis']}"
     if explanation["base_rate"]:
         yield "This is a base rate: no fact speaks for it, and it rests on how common such statements are."

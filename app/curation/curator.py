@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
 from ...models.options import Progress, silent
-from ..errors import AuditPendingError, StoreError, UsageError, WithProbError
+from ..errors import AuditPendingError, NotFoundError, StoreError, UsageError, WithProbError
 from ..query.execution.budget import Budget
 from ..rdf.prefixes import expand
 from ..rdf.terms import Triple
@@ -21,17 +21,21 @@ from ..registry.done import find_done
 from ..registry.facts import labels_of, unknown
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
+from ..registry.rules import Rule, RuleDecision
 from ..stores.base import Dataset
 from . import applying, changes, deciding, elsewhere, exchange, reading, spreadsheet
 from .auditing import run_audit
 from .captions import IRI_IN_TEXT, Captions
 from .doubts import Doubt, Doubts
 from .families import Family, families
-from .gaps import Gaps
+from .gaps import Gap, Gaps
 from .options import ListOptions, check_page, row_id
 from .patch import Changes
-from .reading import Submission
+from .places import place_of
+from .questions import askable, questions
+from .reading import RuleSubmission, Submitted, submitted
 from .summary import summary
+from .wording import Wording
 
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
@@ -113,11 +117,11 @@ class Curator:
         if format not in _READERS:
             raise UsageError(f"Decisions are read as json, {', '.join(_READERS)}, not as {format[:50]!r}.")
         decisions = _READERS[format](content, self._registry.prefixes)
-        return self._submit([Submission(each, is_row=format == "csv") for each in decisions], models, reopen)
+        return self._submit([submitted(each, is_row=format == "csv") for each in decisions], models, reopen)
 
     def take_over(self, file: Path, *, reopen: bool = False) -> int:
         """Store the decisions in another source's `decisions.sqlite`."""
-        return _told(self._submit(list(map(Submission, elsewhere.taken_over(file))), (), reopen))
+        return _told(self._submit(list(map(submitted, elsewhere.taken_over(file))), (), reopen))
 
     def elsewhere(self) -> list[str]:
         """Notices of other sources' decisions that may be meant for this one."""
@@ -131,10 +135,33 @@ class Curator:
     def take_back(self, terms: Sequence[str]) -> None:
         deciding.take_back(self._registry, *reading.read_triple(terms, self._registry.prefixes))
 
+    def answer(self, yes: Sequence[str], no: Sequence[str], note: str = "") -> int:
+        """Store verdicts on the rules of the questions with these ids, all or none."""
+        rules = {each.rule.id(): each.rule for each in self._registry.decisions.rules()}
+        if not rules.keys() >= {*yes, *no}:
+            self._catch_up(models=True)
+            rules |= self._attempt(partial(askable, self._registry))
+        judged = [
+            (_with_id(rules, id, "question"), verdict) for verdict, ids in ((True, yes), (False, no)) for id in ids
+        ]
+        return self.decide([{"rule": rule.to_json(), "verdict": verdict, "note": note} for rule, verdict in judged])
+
+    def take_back_answer(self, id: str) -> None:
+        rule = _with_id({each.rule.id(): each.rule for each in self._registry.decisions.rules()}, id, "answer")
+        deciding.decide(self._registry, [RuleSubmission(RuleDecision(rule, False), takes_back=True)])
+
     def decisions(self, limit: int | None = None, offset: int = 0) -> Json:
         check_page(limit, offset)
         listed = self._listing(self._up_to_date(self._registry.decisions.listed(limit, offset)))
+        listed["rules"] = [] if offset else self.answers()
         return listed | ({"notices": notices} if (notices := self.elsewhere()) else {})
+
+    def answers(self) -> list[Json]:
+        """The decisions on rules, the latest first."""
+        found = self._registry.decisions.rules()
+        labels = self._labels(term for each in found for term in each.rule.terms())
+        wording = Wording(Captions(labels, self._registry.prefixes))
+        return [each.to_json() | {"text": wording.rule(each.rule)} for each in found]
 
     def decisions_on(self, terms: Sequence[str]) -> Json:
         """Those on one statement, the latest first."""
@@ -158,7 +185,8 @@ class Curator:
             case "csv":
                 return spreadsheet.decisions_csv(listed := self.decisions(limit, offset), self.captions(listed))
             case "turtle":
-                return exchange.to_turtle(reversed(self._up_to_date(self._registry.decisions.listed())))
+                decisions = self._registry.decisions
+                return exchange.to_turtle([*self._up_to_date(decisions.listed())[::-1], *decisions.rules()[::-1]])
             case "changes":
                 applicable = applying.is_applicable(self._registry)
                 return json.dumps(self.changes().to_json() | {"applicable": applicable}).encode()
@@ -179,7 +207,7 @@ class Curator:
             log.warning("%s", notice)
         return applying.apply(self._registry)
 
-    def _submit(self, submissions: Sequence[Submission], models: Sequence[str], reopen: bool) -> Json:
+    def _submit(self, submissions: Sequence[Submitted], models: Sequence[str], reopen: bool) -> Json:
         outcome, notices = deciding.decide(self._registry, submissions, models, reopen=reopen), []
         if outcome.overtaken:
             notices.append(
@@ -190,9 +218,10 @@ class Curator:
             found = changes.breaches_by(self._registry, outcome.new)
             captions = Captions({}, self._registry.prefixes)
             notices += [f"{captions.triple(triple)}: {captions.sentence(cause)}" for triple, cause in found]
-        answer: Json = {"stored": len(outcome.statements)}
+        answer: Json = {"stored": len(outcome.statements) + outcome.answered}
         if any(each.replaces is not None for each in submissions):
             answer["decisions"] = [decision and decision.to_json() for decision in outcome.standing]
+            answer |= {"rules": [each and each.to_json() for each in outcome.rules]} if outcome.rules else {}
         return answer | ({"notices": notices} if notices else {})
 
     def _up_to_date(self, decisions: list[Decision]) -> list[Decision]:
@@ -211,14 +240,27 @@ class Curator:
     def _gaps_page(self, options: ListOptions) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, _ = families(self._registry, resolver, options.predict)
-        head, rows = self._gaps.head(chosen, options, self._budget()), []
+        head, rows = self._gaps.head(chosen, options, budget := self._budget()), []
         gaps, more = options.page(head, lambda gap: gap.triple)
         for triple, probability in gaps:
             model, reasons, _ = resolver.explain(triple)
             told = [reason.to_json() for reason in reasons]
             rows.append({"triple": list(triple), "probability": probability, "model": model, "reasons": told})
         notices = [*resolver.notices, *_unlearned(chosen, options), *self._if_empty(head, options)]
-        return self._page(rows, more, notices)
+        asked = questions(self._registry, resolver, chosen, options, budget)
+        places = {gap: place_of(resolver, gap.triple) for gap in chain(gaps, *(examples for _, examples in asked))}
+        terms = chain(*(question.rule.terms() for question, _ in asked), *(gap.triple for gap in places))
+        page = self._page(rows, more, notices, chain(terms, *(place.terms() for place in places.values() if place)))
+        wording = Wording(self.captions(page))
+
+        def described(gap: Gap) -> Json:
+            which = (place := places[gap]) and place.to_json(gap.probability, wording)
+            return {"triple": list(gap.triple), "probability": gap.probability, "which": which}
+
+        return page | {
+            "rows": [row | described(gap) for row, gap in zip(page["rows"], gaps, strict=True)],
+            "questions": [each.to_json(wording) | {"examples": list(map(described, own))} for each, own in asked],
+        }
 
     def _summary(self, options: ListOptions) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
@@ -243,11 +285,12 @@ class Curator:
     def _on_unknown(self, terms: Iterable[Term]) -> list[str]:
         return [f"The source has no triple with {term}. Check its spelling." for term in unknown(self._registry, terms)]
 
-    def _page(self, rows: list[Json], more: bool, notices: list[str]) -> Json:
+    def _page(self, rows: list[Json], more: bool, notices: list[str], terms: Iterable[Term] = ()) -> Json:
         rows, notices = [row | {"id": row_id(row["triple"])} for row in rows], [*notices, *self.elsewhere()]
         statements = [each for row in rows for each in (row, *row.get("instead", ()))]
         reasons = [reason for each in statements for reason in each["reasons"]]
-        page = {"rows": rows, "more": more, "labels": self._labels(_terms(statements, reasons)), "notices": notices}
+        labels = self._labels(chain(_terms(statements, reasons), terms))
+        page = {"rows": rows, "more": more, "labels": labels, "notices": notices}
         for reason in reasons:
             reason["remark"] = self.captions(page).sentence(reason["remark"])
         return page
@@ -263,6 +306,12 @@ def _told(answer: Json) -> int:
     for notice in answer.get("notices", ()):
         log.warning("%s", notice)
     return int(answer["stored"])
+
+
+def _with_id(rules: Mapping[str, Rule], id: str, noun: str) -> Rule:
+    if id not in rules:
+        raise NotFoundError(f"There is no {noun} with the id {id[:50]!r}.")
+    return rules[id]
 
 
 def _audit_row(doubt: Doubt, resolver: Resolver) -> Json:

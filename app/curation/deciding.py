@@ -1,4 +1,4 @@
-"""Storing decisions, each in the place of any earlier one on its statement, and having the models learn from them.
+"""Storing decisions, each in the place of any earlier one on its statement or rule, and having the models learn.
 
 | What is submitted                                                | What stands afterwards                     |
 |------------------------------------------------------------------|--------------------------------------------|
@@ -22,9 +22,10 @@ from ..registry.facts import by_scope
 from ..registry.names import Names
 from ..registry.record import Record
 from ..registry.registry import Registry
+from ..registry.rules import RuleDecision
 from .describing import made_now
 from .graphs import Graphs
-from .reading import Submission, timestamp
+from .reading import RuleSubmission, Submission, Submitted, timestamp
 
 _FEWEST_TO_LEARN = 50
 _GROWTH = 0.25
@@ -39,16 +40,23 @@ class Outcome:
     """Those whose verdict is new."""
     statements: set[Triple] = field(default_factory=set)
     """Those that stand as they were submitted."""
+    rules: list[RuleDecision | None] = field(default_factory=list)
+    """For each submission on a rule, the decision that now stands."""
+    answered: int = 0
+    """The number of those that stand as they were submitted."""
     overtaken: int = 0
     """The number that have been changed or taken back since their file was written, or last read."""
 
 
 def decide(
-    registry: Registry, submissions: Sequence[Submission], models: Sequence[str] = (), *, reopen: bool = False
+    registry: Registry, submitted: Sequence[Submitted], models: Sequence[str] = (), *, reopen: bool = False
 ) -> Outcome:
     """Store all or none. With `reopen`, those that the source does not show are pending, even if they were done."""
-    if not submissions:
+    if not submitted:
         return Outcome()
+    submissions = [each for each in submitted if isinstance(each, Submission)]
+    rules = [each for each in submitted if isinstance(each, RuleSubmission)]
+    found_names = registry.statement_names(found=True)
     names, fresh = registry.statement_names(), made_now(registry, [each.decision for each in submissions], models)
     held = _held_spellings(registry, fresh)
     # To reject a spelling that the source lacks is to reject the value, however it is spelled there.
@@ -57,7 +65,10 @@ def decide(
         batch = _Batch(transaction, names, held, reopen)
         for submission, decision in zip(submissions, fresh, strict=True):
             batch.add(submission, decision)
-    _have_learned(registry, transaction.ended)
+        for rule in rules:
+            batch.add_rule(rule, found_names)
+    if submissions:
+        _have_learned(registry, transaction.ended)
     return batch.outcome
 
 
@@ -80,6 +91,8 @@ class _Batch:
         self._transaction, self._names, self._held, self._reopen = transaction, names, held, reopen
         self._judged: dict[Triple, Decision] = {}
         """The new verdicts in this batch, by statement."""
+        self._answered: dict[str, bool] = {}
+        """The same by rule."""
 
     def add(self, submission: Submission, fresh: Decision) -> None:
         """`fresh` is the submitted decision as it would be if it were made now."""
@@ -115,11 +128,32 @@ class _Batch:
             decision = decision._replace(shown_by="", stored=fresh.stored, described=fresh.described)
         self._replace(rivals, decision, now)
 
+    def add_rule(self, submission: RuleSubmission, names: Names) -> None:
+        given, replaces, takes_back = submission
+        spellings, named = list(given.rule.spellings(names)), f"The rule {given.rule.id()}"
+        rivals, last = self._transaction.on_rule(spellings)
+        earlier, now = next(iter(rivals), None), _now_after(last)
+        _check_current(named, replaces, earlier)
+        key, is_export = min(rule.key() for rule in spellings), given.time and replaces is None
+        if not (given.time or takes_back) and self._answered.setdefault(key, given.is_true) != given.is_true:
+            raise UsageError(f"{named} is judged both true and false. Nothing was stored.")
+        if is_export and (given.time < last or (given.time == last and not earlier)):
+            self.outcome.overtaken += 1
+            self.outcome.rules.append(earlier)
+            return
+        decision = given._replace(time=given.time if is_export and given.time > last else now)
+        if earlier and earlier.is_true == given.is_true and given.note in ("", earlier.note):
+            decision = earlier
+        for each in rivals:
+            self._transaction.end_rule(each.rule, now if takes_back else each.time)
+        if not takes_back:
+            self._transaction.put_rule(decision)
+            self.outcome.answered += 1
+        self.outcome.rules.append(None if takes_back else decision)
+
     def _check(self, submission: Submission, fresh: Decision, earlier: Decision | None) -> None:
         named = " ".join(fresh.triple)[:600]
-        if submission.replaces not in (None, earlier.time if earlier else ""):
-            state = f"was judged {earlier.verdict} at {earlier.time}" if earlier else "has no decision any more"
-            raise ConflictError(f"{named} {state}. Nothing was stored.")
+        _check_current(named, submission.replaces, earlier)
         if submission.decision.time or submission.takes_back:
             return
         other = self._judged.setdefault(self._names.statement(fresh.spelled), fresh)
@@ -149,6 +183,12 @@ class _Batch:
         was_inserted = earlier.shown_by and not earlier.stored  # the store may have respelled it
         is_earlier_own = earlier.spelled in self._held or (earlier.is_true and not was_inserted)
         return is_earlier_own and (new.spelled in self._held or new.is_true)
+
+
+def _check_current(named: str, replaces: str | None, earlier: Decision | RuleDecision | None) -> None:
+    if replaces not in (None, earlier.time if earlier else ""):
+        state = f"was judged {earlier.verdict} at {earlier.time}" if earlier else "has no decision any more"
+        raise ConflictError(f"{named} {state}. Nothing was stored.")
 
 
 def _check_graph(new: Decision, earlier: Decision | None) -> None:

@@ -22,6 +22,7 @@ from ..stores.base import Dataset
 from ..stores.source import Source
 from .families import card_entry
 from .graphs import Graphs
+from .places import place_of
 
 ENDS = {"subject": 0, "object": 2}
 _MOST_MISSING = 0.999
@@ -105,4 +106,8 @@ def _estimates(
         chances = np.where(values > 0, rounded(values), 0).tolist()  # rounding alone never gives 0
         for at in np.flatnonzero((rows if covered.flipped else columns) >= 0).tolist():
             missing = (share := shares.get(sources[at])) and min(share, _MOST_MISSING)
-            yield (subjects[at], property, objects[at]), _Estimate(chances[at], missing) if chances[at] else _Estimate()
+            triple = subjects[at], property, objects[at]
+            # An estimate that a rule has moved rests on no share, so its verdict must not measure one.
+            if resolver.rulebook.decisions and (place := place_of(resolver, triple)) and place.factor != 1:
+                missing = None
+            yield triple, _Estimate(chances[at], missing) if chances[at] else _Estimate()

@@ -12,6 +12,7 @@ from ..registry.decisions import Decision, decisions_in, latest_triples_in
 from ..registry.facts import Facts, every_dataset
 from ..registry.project import FILES
 from ..registry.registry import Registry
+from ..registry.rules import RuleDecision
 
 _COMPARED = 200
 """Of the latest decisions in each file."""
@@ -30,12 +31,13 @@ def notices(registry: Registry) -> list[str]:
     return found
 
 
-def taken_over(file: Path) -> list[Decision]:
+def taken_over(file: Path) -> list[Decision | RuleDecision]:
     """The decisions in another source's file, the earliest first."""
     try:
-        return decisions_in(file)[::-1]
+        decisions, rules = decisions_in(file)
     except LearningError as error:
         raise UsageError(str(error).replace(" (--models)", "")) from error
+    return [*decisions[::-1], *rules[::-1]]
 
 
 def _may_belong(registry: Registry, judged: Sequence[Triple]) -> bool:

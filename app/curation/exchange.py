@@ -1,4 +1,4 @@
-"""Decisions as RDF, to be kept elsewhere and imported again. Each is a reified statement, so none is asserted."""
+"""Decisions as RDF, to be kept elsewhere and imported again. A statement is reified, so that none is asserted."""
 
 import json
 from collections import defaultdict
@@ -10,23 +10,24 @@ from ..errors import UsageError
 from ..rdf.terms import from_oxigraph, literal
 from ..rdf.vocabulary import RDF, XSD
 from ..registry.decisions import Decision
+from ..registry.rules import RuleDecision
 from ..stores import read_turtle
 from .reading import HISTORY, placed, read_decision
 
 _VOCABULARY = "urn:withprob:vocabulary:"
 VERDICT = f"<{_VOCABULARY}verdict>"
 _ENDS = ("subject", "predicate", "object")
-_FIELDS = ("note", "graph", *HISTORY)
+_FIELDS = ("rule", "note", "graph", *HISTORY)
 _NAMES = {RDF + name: name for name in _ENDS} | {_VOCABULARY + name: name for name in ("verdict", "spelling", *_FIELDS)}
 
 
-def to_turtle(decisions: Iterable[Decision]) -> bytes:
+def to_turtle(decisions: Iterable[Decision | RuleDecision]) -> bytes:
     prefixes = {"rdf": RDF, "xsd": XSD, "withprob": _VOCABULARY}
     header = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in prefixes.items())
     return "\n".join([header, *("[] " + " ;\n   ".join(_properties(each)) + " .\n" for each in decisions)]).encode()
 
 
-def from_turtle(content: bytes, prefixes: Mapping[str, str]) -> list[Decision]:
+def from_turtle(content: bytes, prefixes: Mapping[str, str]) -> list[Decision | RuleDecision]:
     """Turtle declares its own prefixes, so those of the source go unused."""
     nodes: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     try:
@@ -51,12 +52,15 @@ def from_turtle(content: bytes, prefixes: Mapping[str, str]) -> list[Decision]:
     return decisions
 
 
-def _properties(decision: Decision) -> Iterator[str]:
-    yield "a rdf:Statement"
-    yield from (f"rdf:{name} {term}" for name, term in zip(_ENDS, decision.spelled, strict=True))
+def _properties(decision: Decision | RuleDecision) -> Iterator[str]:
+    if isinstance(decision, RuleDecision):
+        yield "a withprob:Rule"
+    else:
+        yield "a rdf:Statement"
+        yield from (f"rdf:{name} {term}" for name, term in zip(_ENDS, decision.spelled, strict=True))
+        if decision.spelling:  # as text too, since parsers and stores respell literals
+            yield f"withprob:spelling {literal(decision.spelling)}"
     yield f"withprob:verdict {decision.verdict}"
-    if decision.spelling:  # as text too, since parsers and stores respell literals
-        yield f"withprob:spelling {literal(decision.spelling)}"
     for name, value in decision.to_json().items():
         if name in _FIELDS and value not in (None, ""):
             yield f"withprob:{name} {_object(name, value)}"

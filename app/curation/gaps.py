@@ -2,7 +2,7 @@
 
 A row's place goes by its probability times a weight, which falls with the number of likelier rows about the same entity
 or property. Judged rows count among those, and a row that gains does not move up. So a version's list keeps its order
-while it is being judged.
+while it is being judged. Only an answer to a question starts a new order.
 
 A weight depends on likelier rows only and is at most 1. So the head of the list can be worked out from the estimates
 above some floor, and the floor is lowered until that head is long enough.
@@ -67,7 +67,7 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True)
 class _Pool:
-    """The version's own estimates down to a floor, the likeliest first. No decision changes it."""
+    """The estimates down to a floor, the likeliest first. No verdict on a statement changes it."""
 
     origins: Sequence[Estimates]
     floor: float
@@ -128,7 +128,7 @@ class Gaps:
         else:
             entries = at_least(estimates, floor, budget)
             entries = entries.take((entries.rows <= entries.columns) | (not estimates.symmetric))
-        if not len(entries) or not (options.predict or _is_stated(part.family, facts)):
+        if not len(entries) or not (options.predict or is_stated(part.family, facts)):
             return Entries.concatenate([])
         triples = part.triples(entries.rows, entries.columns)
         # Nobody could decide on a blank node, or tell a store of it.
@@ -193,7 +193,7 @@ def _around(estimates: Estimates, entity: Term, floor: np.float32, budget: Budge
     return Entries.concatenate([outgoing, incoming.take(~np.isin(incoming.rows, row))])
 
 
-def _is_stated(family: Family, facts: Facts) -> bool:
+def is_stated(family: Family, facts: Facts) -> bool:
     """A property that is only ever entailed would repeat the gaps of those below it."""
     return any(facts.source.count(f"?s {write(name)} ?o", at_most=1) for name in {family.name: 0, **family.covering})
 

@@ -25,10 +25,13 @@ class ListOptions:
     limit: int = 20
     offset: int = 0
     skip: frozenset[str] = frozenset()
-    """The `row_id` of each row that the list is to go without."""
+    """The id of each row or question that the list is to go without."""
+    questions: int = 3
+    """The most that the gaps lead with."""
 
     def __post_init__(self) -> None:
         check_page(self.limit, self.offset)
+        _check_count("questions", self.questions)
         if self.limit > MOST_ROWS:
             raise LimitError(f"A page has up to {MOST_ROWS:,} rows. Ask for further ones by `offset`.")
 
@@ -56,6 +59,10 @@ def row_id(triple: Sequence[str]) -> str:
 
 
 def check_page(limit: int | None, offset: int) -> None:
-    for name, value in (("limit", limit or 0), ("offset", offset)):
-        if type(value) is not int or not 0 <= value < 2**31:
-            raise UsageError(f"`{name}` is a whole number from 0 to {2**31 - 1:,}, not {value!r}.")
+    _check_count("limit", limit or 0)
+    _check_count("offset", offset)
+
+
+def _check_count(name: str, value: int) -> None:
+    if type(value) is not int or not 0 <= value < 2**31:
+        raise UsageError(f"`{name}` is a whole number from 0 to {2**31 - 1:,}, not {value!r}.")

@@ -5,15 +5,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 from ...grammar.tree import Term
+from ...models.data.traits import Trait
 from ..errors import UsageError
+from ..rdf.paths import read_property
 from ..rdf.prefixes import expand, read_as_spelled, read_term
 from ..rdf.terms import Triple, is_blank, is_iri, is_literal, to_oxigraph
 from ..registry.decisions import DEFAULT_GRAPH, Decision
+from ..registry.rules import Rule, RuleDecision
 from ..registry.status import Datasets
 
 HISTORY = ("time", "stored", "probability", "missing", "datasets", "described", "shown_by", "checksum")
@@ -26,7 +29,7 @@ _FALSE = "false f no n 0 falsch faux falso onwaar falskt falsk usann epätosi fa
 _TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _WHOLE = re.compile(r"(?<=^[01])[.,]0+$")  # a column of numbers with empty cells is saved as 1.0 and 0.0
 _SHAPE = '{"decisions": [{"triple": [s, p, o], "verdict": "true"}]}'
-_DATASETS = TypeAdapter[Datasets](Datasets)
+_DATASETS, _RULE = TypeAdapter[Datasets](Datasets), TypeAdapter(Rule)
 
 
 class Submission(NamedTuple):
@@ -37,6 +40,19 @@ class Submission(NamedTuple):
     clears_note: bool = False
     is_row: bool = False
     """Whether it is from a sheet, which may be read again with more of its rows filled in."""
+
+
+class RuleSubmission(NamedTuple):
+    decision: RuleDecision
+    replaces: str | None = None
+    takes_back: bool = False
+
+
+Submitted: TypeAlias = Submission | RuleSubmission
+
+
+def submitted(decision: Decision | RuleDecision, *, is_row: bool = False) -> Submitted:
+    return Submission(decision, is_row=is_row) if isinstance(decision, Decision) else RuleSubmission(decision)
 
 
 def read_triple(terms: object, prefixes: Mapping[str, str]) -> tuple[Triple, Term]:
@@ -58,9 +74,13 @@ def read_triple(terms: object, prefixes: Mapping[str, str]) -> tuple[Triple, Ter
     return (subject, property, object), "" if spelled == object else spelled
 
 
-def read_decision(record: Mapping[str, Any], prefixes: Mapping[str, str]) -> Decision:
+def read_decision(record: Mapping[str, Any], prefixes: Mapping[str, str]) -> Decision | RuleDecision:
     """From its fields, each a value of JSON or the text of a cell. One with a `time` is from an export."""
     given = {name: value for name, value in record.items() if value not in (None, "")}
+    if "rule" in given:
+        rule, is_true = _rule(given["rule"], prefixes), _truth(record.get("verdict"), "The verdict on a rule")
+        time = _time(given["time"]) if "time" in given else ""
+        return RuleDecision(rule, is_true, _text(given.get("note", ""), "A note"), time)
     triple, spelling = read_triple(record.get("triple"), prefixes)
     is_true = _truth(record.get("verdict"), f"The verdict on {' '.join(triple)[:600]}")
     graph = _text(given.get("graph", ""), "A graph").strip()
@@ -82,29 +102,33 @@ def read_decision(record: Mapping[str, Any], prefixes: Mapping[str, str]) -> Dec
     )
 
 
-def from_json(content: bytes, prefixes: Mapping[str, str]) -> list[Submission]:
+def from_json(content: bytes, prefixes: Mapping[str, str]) -> list[Submitted]:
     try:
         body = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"The decisions are not JSON: {error}") from None
-    if not isinstance(body, dict) or not isinstance(body.get("decisions"), list):
+    lists = [body[key] for key in ("decisions", "rules") if key in body] if isinstance(body, dict) else []
+    if not lists or not all(isinstance(each, list) for each in lists):
         raise UsageError(f"The decisions must have the form {_SHAPE}.")
-    return from_records(body["decisions"], prefixes)
+    return from_records([record for each in lists for record in each], prefixes)
 
 
-def from_records(records: Sequence[object], prefixes: Mapping[str, str]) -> list[Submission]:
-    submissions = []
+def from_records(records: Sequence[object], prefixes: Mapping[str, str]) -> list[Submitted]:
+    submissions: list[Submitted] = []
     for number, record in enumerate(records, 1):
         with placed(f"Decision {number}"):
             if not isinstance(record, dict):
                 raise UsageError(f"It is an object with a `triple` and a `verdict`, not {_excerpt(record)}.")
             if "replaces" not in record:
-                submissions.append(Submission(read_decision(record, prefixes)))
+                submissions.append(submitted(read_decision(record, prefixes)))
                 continue
             takes_back = record.get("verdict", "") is None
             decision = read_decision(record | {"verdict": False} if takes_back else record, prefixes)
             replaces = "" if record["replaces"] is None else _time(record["replaces"])
-            submissions.append(Submission(decision, replaces, takes_back, record.get("note") == ""))
+            if isinstance(decision, RuleDecision):
+                submissions.append(RuleSubmission(decision, replaces, takes_back))
+            else:
+                submissions.append(Submission(decision, replaces, takes_back, record.get("note") == ""))
     return submissions
 
 
@@ -119,6 +143,24 @@ def placed(place: str) -> Iterator[None]:
 def timestamp(moment: datetime) -> str:
     """In one spelling, so that times sort as text."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _rule(value: object, prefixes: Mapping[str, str]) -> Rule:
+    """From an object of JSON, or from its text."""
+    try:
+        rule = _RULE.validate_json(value if isinstance(value, str) else json.dumps(value))
+    except ValidationError:
+        raise UsageError(f"A `rule` is the object that a question has under that key, not {_excerpt(value)}.") from None
+
+    def read(trait: Trait) -> Trait:
+        value = None if trait.value is None else read_term(trait.value, prefixes)
+        return trait._replace(property=read_property(trait.property, prefixes), value=value)
+
+    condition, property = rule.condition and read(rule.condition), expand(rule.property, prefixes)
+    rule = rule._replace(scope=read(rule.scope), condition=condition, property=property)
+    if not rule.is_nameable():
+        raise UsageError("The rule has a blank node, whose label means nothing to a store.")
+    return rule
 
 
 def _spelled(typed: Term) -> Term:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...models.arrays import Doubles, Keys, distinct, pair_keys, split_keys, sums_by
+from ...models.arrays import Doubles, Floats, Keys, distinct, pair_keys, split_keys, sums_by
 from ...models.inference.axis import FACTOR
 from ...models.inference.backgrounds import BaseRates, Distributions
 from ...models.inference.estimates import Estimates
@@ -13,12 +13,23 @@ from ..query.execution.matrix import Entries, Matrix
 from ..query.execution.selection import above, in_blocks
 from ..registry.judged import Judged
 from ..registry.layers import Layered
+from ..registry.ruled import Ruled
+
+_SLACK = np.float32(0.9999)
+"""Covers the rounding in a floor that is divided by a factor."""
 
 
 def at_least(estimates: Estimates, floor: np.float32, budget: Budget) -> Entries:
     """Every estimate that reaches the floor."""
     if isinstance(estimates, Prediction):
-        keys = [*_listed(estimates, floor), *_in_background(estimates, floor, budget)]
+        rows = np.flatnonzero(estimates.background.ceilings() >= floor)
+        keys = [*_listed(estimates, floor), *_in_background(estimates, 0, rows, np.full(len(rows), floor), budget)]
+    elif isinstance(estimates, Ruled):  # a pair gains by the factor of one of its ends
+        base, lowest = estimates.base, floor * _SLACK / max(gains.max(initial=1) for gains in estimates.gains)
+        unraised = at_least(base, floor, budget)
+        keys = [pair_keys(unraised.rows, unraised.columns), *_listed(base, lowest)]
+        for end, gains in enumerate(estimates.gains):
+            keys += _in_background(base, end, np.flatnonzero(gains > 1), floor * _SLACK / gains[gains > 1], budget)
     elif isinstance(estimates, Layered):  # where a layer has the say, it can only have been scaled down
         narrow, wide = (at_least(layer, floor, budget) for layer in (estimates.narrow, estimates.wide))
         subjects, objects = estimates.subjects, estimates.objects
@@ -42,11 +53,25 @@ def totals(estimates: Estimates, end: int, budget: Budget) -> Doubles:
         sums = sums.clip(0)
         sums += sums_by(own, verdicts.probabilities, len(sums))
         return sums
+    if isinstance(estimates, Ruled):
+        return _ruled_totals(estimates, end, budget)
     if isinstance(estimates, Prediction) and (dense := _background_totals(estimates, end, budget)) is not None:
         rows, columns = _pairs(_listed(estimates, np.float32(0)))
         surplus = estimates.pairs(rows, columns).astype(np.float64) - estimates.background.entries(rows, columns)
         return (dense + sums_by(columns if end else rows, surplus, len(dense))).clip(0)
-    own, others = (np.arange(len(each)) for each in (estimates.subjects, estimates.objects)[:: -1 if end else 1])
+    return _sums(estimates, end, np.arange(len(estimates.subjects if end else estimates.objects)), budget)
+
+
+def _ruled_totals(estimates: Ruled, end: int, budget: Budget) -> Doubles:
+    """Only the partners that have a factor of their own need to be scored."""
+    moved = np.flatnonzero((estimates.gains[1 - end] != 1) | (estimates.shares[1 - end] != 1))
+    rest = (totals(estimates.base, end, budget) - _sums(estimates.base, end, moved, budget)).clip(0)
+    return np.asarray(rest * estimates.gains[end] * estimates.shares[end] + _sums(estimates, end, moved, budget))
+
+
+def _sums(estimates: Estimates, end: int, others: Keys, budget: Budget) -> Doubles:
+    """Each candidate's sum over these partners."""
+    own = np.arange(len(estimates.objects if end else estimates.subjects))
 
     def summed(run: slice) -> Doubles:
         block = estimates.block(others, own[run]).T if end else estimates.block(own[run], others)
@@ -63,12 +88,15 @@ def _listed(prediction: Prediction, floor: np.float32) -> list[Keys]:
     return keys
 
 
-def _in_background(prediction: Prediction, floor: np.float32, budget: Budget) -> list[Keys]:
-    background, everything, keys, count = prediction.background, np.arange(len(prediction.objects)), [], 0
-    for row in np.flatnonzero(background.ceilings() >= floor)[:, None]:
-        columns = background.reaching(0, int(row[0]), float(floor), 0)
-        columns = everything if columns is None else columns
-        keys.append(pair_keys(row, columns[background.entries(row, columns) >= floor]))
+def _in_background(prediction: Prediction, end: int, positions: Keys, floors: Floats, budget: Budget) -> list[Keys]:
+    """The pairs in which these subjects (end 0) or objects (end 1) reach a floor each."""
+    background, keys, count = prediction.background, [], 0
+    everything = np.arange(len(prediction.subjects if end else prediction.objects))
+    for own, floor in zip(positions[:, None], floors, strict=True):
+        others = background.reaching(end, int(own[0]), float(floor), 0)
+        others = everything if others is None else others
+        pairs = (others, own) if end else (own, others)
+        keys.append(pair_keys(*pairs)[background.entries(*pairs) >= floor])
         budget.admit_joined_rows(count := count + len(keys[-1]))
     return keys
 

@@ -11,6 +11,7 @@ from typing import Any
 from ...grammar.tree import Term
 from ..errors import UsageError
 from ..registry.decisions import Decision
+from ..registry.rules import RuleDecision
 from .captions import Captions
 from .reading import HISTORY, placed, read_decision
 
@@ -65,16 +66,20 @@ def summary_csv(summary: Mapping[str, Any], captions: Captions) -> bytes:
 
 def decisions_csv(listed: Mapping[str, Any], captions: Captions) -> bytes:
     columns = "time", *_LABELS, "probability", "verdict", "note", *_TERMS, "graph", "state"
-    header = list(dict.fromkeys([*columns, *HISTORY]))
+    header = list(dict.fromkeys([*columns, *HISTORY, *["rule"] * bool(listed["rules"])]))
+    rules = (row | {_LABELS[0]: row["text"]} for row in listed["rules"])
     rows = (
         row | dict(zip((*_LABELS, *_TERMS), (*_labels(row, captions), *_terms(row)), strict=True))
         for row in listed["decisions"]
     )
-    cells = ([json.dumps(v) if isinstance(v, list | bool) else v for v in map(row.get, header)] for row in rows)
+    cells = (
+        [json.dumps(v) if isinstance(v, list | dict | bool) else v for v in map(row.get, header)]
+        for row in (*rules, *rows)
+    )
     return _written(header, cells)
 
 
-def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision]:
+def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision | RuleDecision]:
     """The rows that have a verdict. Columns are found by their headings, and all others are passed over."""
     text = _decoded(content)
     for separator in ",;\t|":
@@ -88,7 +93,7 @@ def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision]:
         )
     headings = _headings(header[1])
     # A list has a `rank`. Its `probability`, and any `time` that its reader has added, are not those of a decision.
-    read = ("verdict", "note", "graph", "model", *HISTORY * ("rank" not in headings))
+    read = ("verdict", "note", "graph", "model", *(*HISTORY, "rule") * ("rank" not in headings))
     if repeated := [name for name in (*_TERMS, *read) if headings.count(name) > 1]:
         raise UsageError(f"The table has more than one column `{repeated[0]}`. Rename or remove the others.")
     decisions = []
@@ -97,7 +102,11 @@ def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision]:
         if row.get("verdict", "").strip() and _headings(cells) != headings:  # lists that were joined repeat it
             with placed(f"Row {number}"):
                 fields = {name: _without_guard(row.get(name, "")) for name in read}
-                decisions.append(read_decision({**fields, "triple": [row.get(name, "") for name in _TERMS]}, prefixes))
+                triple = [row.get(name, "") for name in _TERMS]
+                # Beside a statement, a column `rule` is its reader's own.
+                decisions.append(
+                    read_decision({**fields, "triple": triple, **({"rule": ""} if any(triple) else {})}, prefixes)
+                )
     return decisions
 
 

@@ -15,7 +15,10 @@ from ..registry.facts import Facts, labels_of
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
 from ..stores.base import Dataset
+from .captions import Captions
 from .intervals import quantities_of
+from .places import place_of
+from .wording import Wording
 
 
 def explained(
@@ -38,15 +41,19 @@ def explained(
         grounds = coverage.explain(triple, interval.model if interval else None)
     reasons = grounds.reasons if grounds else []
     terms = {*triple, *(term for reason in reasons for fact in reason.facts for term in fact)}
+    place = None if is_accepted or status in ("stored", "entailed") else place_of(coverage, triple)
+    place = place if place and (grounds or place.is_denied) else None
+    labels = labels_of(registry, terms | (place.terms() if place else set()), deadline)
     return {
         "triple": list(triple),
         "status": status,
         "probability": probability,
         "model": grounds.model if grounds else model,
         "interval": interval and {name: getattr(interval, name) for name in (*LEVELS, "probability")},
+        "which": place and place.to_json(probability, Wording(Captions(labels, registry.prefixes))),
         "base_rate": grounds is not None and grounds.base_rate,
         "reasons": [reason.to_json() for reason in reasons],
-        "labels": labels_of(registry, terms, deadline),
+        "labels": labels,
         **({"decision": decision.to_json()} if decision else {}),
     }
 

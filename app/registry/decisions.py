@@ -1,4 +1,4 @@
-"""What users have decided about a source's statements."""
+"""What users have decided about a source's statements and rules."""
 
 import json
 import sqlite3
@@ -13,6 +13,7 @@ from ..errors import LearningError
 from ..rdf.terms import Triple
 from .decisions_file import FORMAT, connected, digest, format_of, upgrade, upgraded_copy
 from .project import FILES, Project
+from .rules import Rule, RuleDecision
 from .status import Datasets, datasets_of, summaries_of
 
 DEFAULT_GRAPH = "default"
@@ -20,6 +21,7 @@ DEFAULT_GRAPH = "default"
 
 _FIELDS = "verdict, note, time, stored, probability, missing, spelling, graph, datasets, described, shown_by"
 _SELECT = f"SELECT subject, property, object, {_FIELDS} FROM decisions WHERE verdict NOT NULL"
+_RULES = "SELECT rule, verdict, note, time FROM rules WHERE verdict NOT NULL"
 _LATEST_FIRST = "ORDER BY time DESC, made DESC, id DESC"
 _ON_TRIPLE = "(subject, property, object) = (?, ?, ?)"
 _ON_TERM = f"{_ON_TRIPLE} AND spelling = ?"
@@ -77,7 +79,7 @@ class Decision(NamedTuple):
 
 
 class Revision(NamedTuple):
-    """A state of the decisions. Each change counts the number up."""
+    """A state of the decisions on statements. Each change counts the number up."""
 
     file: str = ""
     """A random token, by which a file is told from one that has taken its place."""
@@ -122,12 +124,16 @@ class Decisions:
         return self.project.file
 
     def revision(self) -> Revision:
-        rows = self._read("SELECT file, number FROM revision")
+        rows = self._read("SELECT file, number FROM revision WHERE number")
         return Revision(*rows[0]) if rows else Revision()
 
     def listed(self, limit: int | None = None, offset: int = 0) -> list[Decision]:
         """The latest first."""
         return self._decisions(f"{_LATEST_FIRST} LIMIT ? OFFSET ?", -1 if limit is None else limit, offset)
+
+    def rules(self) -> list[RuleDecision]:
+        """The latest first."""
+        return list(map(_rule_decision, self._read(f"{_RULES} ORDER BY time DESC, key")))
 
     def pending(self) -> list[Decision]:
         return self._decisions("AND shown_by IN ('', ?)", "" if self.project.source == FILES else FILES)
@@ -147,7 +153,11 @@ class Decisions:
         return {"true": int(true), "false": judged - int(true)}
 
     def has_notes(self) -> bool:
-        return bool(self._read("SELECT 1 FROM decisions WHERE note != '' LIMIT 1"))
+        return bool(
+            self._read(
+                "SELECT 1 FROM decisions WHERE note != '' UNION ALL SELECT 1 FROM rules WHERE note != '' LIMIT 1"
+            )
+        )
 
     def find(self, triples: Iterable[Triple]) -> list[Decision]:
         """The decisions on these very triples, in any spelling of their values."""
@@ -297,6 +307,19 @@ class Transaction(_Reader):
             (id, property, digest(*triple), time, made, self._number),
         )
 
+    def on_rule(self, spellings: Iterable[Rule]) -> tuple[list[RuleDecision], str]:
+        """The decisions that stand on a rule, the latest first, and when one was last made or taken back, or ""."""
+        query = f"SELECT rule, verdict, note, time FROM rules WHERE key IN {_AMONG} ORDER BY time DESC"
+        rows = self._database.execute(query, (json.dumps([rule.key() for rule in spellings]),)).fetchall()
+        return [_rule_decision(row) for row in rows if row[0]], rows[0][3] if rows else ""
+
+    def put_rule(self, decision: RuleDecision) -> None:
+        row = decision.rule.key(), json.dumps(decision.rule.to_json()), *decision[1:]
+        self._database.execute("REPLACE INTO rules VALUES (?, ?, ?, ?, ?)", row)
+
+    def end_rule(self, rule: Rule, time: str) -> None:
+        self._database.execute("REPLACE INTO rules (key, time) VALUES (?, ?)", (rule.key(), time))
+
     def has_read(self, row: Decision) -> bool:
         """Whether this is just what the last sheet with its triple said. From now on it is."""
         key, content = digest(*row.spelled), digest(*row.spelled, row.verdict, row.graph, row.note)
@@ -321,14 +344,15 @@ def latest_triples_in(file: Path, count: int) -> list[Triple]:
         return database.execute(query, (count,)).fetchall() if format_of(database, file) else []
 
 
-def decisions_in(file: Path) -> list[Decision]:
+def decisions_in(file: Path) -> tuple[list[Decision], list[RuleDecision]]:
     """Those of another source, the latest first. Its file stays as it is."""
-    query = f"{_SELECT} {_LATEST_FIRST}"
-    with connected(file) as database:
-        if format_of(database, file) == FORMAT:
-            return [_decision(row, FILES) for row in database.execute(query)]
-        with upgraded_copy(database, file, lambda property: "[]") as copy:
-            return [_decision(row, FILES) for row in copy.execute(query)]
+    with connected(file) as database, upgraded_copy(database, file, lambda property: "[]") as copy:
+        decisions = [_decision(row, FILES) for row in copy.execute(f"{_SELECT} {_LATEST_FIRST}")]
+        return decisions, list(map(_rule_decision, copy.execute(f"{_RULES} ORDER BY time DESC")))
+
+
+def _rule_decision(row: Sequence[Any]) -> RuleDecision:
+    return RuleDecision(Rule.from_json(json.loads(row[0])), bool(row[1]), *row[2:])
 
 
 def _decision(row: Sequence[Any], source: str) -> Decision:

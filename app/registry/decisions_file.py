@@ -33,6 +33,9 @@ _TABLES = (
     )""",
     "CREATE INDEX by_revision ON decisions (revision)",
     "CREATE INDEX by_time ON decisions (time, made, id, verdict)",
+    # By the key of the rule, which is JSON. Of one that is taken back, the key and the time stay. Models learn nothing
+    # from these, so they count no revision up.
+    "CREATE TABLE rules (key TEXT PRIMARY KEY, rule TEXT, verdict INTEGER, note TEXT, time TEXT NOT NULL)",
     "CREATE TABLE revision (file TEXT NOT NULL, number INTEGER NOT NULL, format INTEGER NOT NULL)",
     "CREATE TABLE sheet_rows (triple TEXT PRIMARY KEY, content TEXT NOT NULL)",  # each as its `digest`
     "CREATE TABLE sources (paths TEXT PRIMARY KEY)",  # see project.py

@@ -182,5 +182,5 @@ class Judge:
 
 
 def unjudged(estimates: Estimates) -> Estimates:
-    """The estimates as the version has them."""
+    """The estimates without the verdicts on single statements."""
     return estimates.base if isinstance(estimates, Judged) else estimates

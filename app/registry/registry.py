@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from ..reasoning import Ontology
     from .judged import Judge
     from .layers import Layered
+    from .ruled import Rulebook
 
 
 class Registry:
@@ -56,6 +57,7 @@ class Registry:
         self._layered: dict[tuple[int, int], tuple[Estimates, Layered]] = {}
         self.decisions = Decisions(Project(self.repository, sources, settings.source_name))
         self._judges: dict[tuple[tuple[str, ...], Term], Judge] = {}
+        self._rulebook: Rulebook | None = None
         self.awaited: set[str] = set()
         """The models that this process refreshes before it next answers from them."""
         self.change_over(store, sources)
@@ -83,6 +85,7 @@ class Registry:
 
             self._layered.clear()  # or it would keep a replaced version loaded
             self._judges.clear()
+            self._rulebook = None
             version = self.repository.version(name, current)
             return codec.load(version), version.summary()["bytes"]
 
@@ -117,6 +120,16 @@ class Registry:
             # The entry holds both, so their ids are not given to others.
             self._layered[key] = narrow, Layered(Transposed(narrow) if turned else narrow, wide)
         return self._layered[key][1]
+
+    def rulebook(self) -> Rulebook:
+        """A rule changes no data, so it also holds under the names that only the models have found."""
+        from .ruled import Rulebook
+
+        decisions = self.decisions.rules()
+        if self._rulebook is None or self._rulebook.decisions != decisions:
+            self._layered.clear()
+            self._rulebook = Rulebook(decisions, self.statement_names(found=True) if decisions else Names(()))
+        return self._rulebook
 
     def judged(self, property: Term, covered: Covered) -> Covered:
         """The same, with its estimates as users' decisions leave them."""

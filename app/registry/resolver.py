@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ...models.inference.estimates import Estimates
     from ...models.inference.model import Model
     from .reasons import Grounds
+    from .ruled import End, Rulebook
 
 
 class Resolver:
@@ -37,6 +39,7 @@ class Resolver:
         self._dataset = dataset
         self._covered: dict[Term, Covered | None] = {}
         self._loaded: dict[str, Model] = {}
+        self._ends: dict[Term, dict[str, list[End]]] = defaultdict(dict)
 
     def cover(self, property: Term) -> Covered | None:
         if property not in self._covered:
@@ -44,6 +47,15 @@ class Resolver:
             served = self._serve(chosen, property) if chosen else None
             self._covered[property] = served and self._registry.judged(property, served)
         return self._covered[property]
+
+    def ends(self, property: Term) -> dict[str, list[End]]:
+        """The ends of its subjects and of its objects, in each model that has estimates of it."""
+        self.cover(property)
+        return self._ends[property]
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return self._registry.rulebook()
 
     def explain(self, triple: Triple, name: str | None = None, *, ruled_out: bool = False) -> Grounds:
         """What an estimate rests on, in the model of this `name` or else in the one that it comes from.
@@ -244,16 +256,20 @@ class Resolver:
         )
 
     def _serve(self, chosen: Sequence[ModelStatus], property: Term) -> Covered:
+        from .ruled import Ruled, ends_of
+
         layers, quantiles = [], []
-        for status in chosen:
-            model = self._load(status)
+        for status, model in [(status, self._load(status)) for status in chosen]:
             own = self._spelling(status, property, model.families)
             assert own is not None
-            family, estimates = model.families[own.property].turned(own.flipped), model.estimates(own.property)
+            family, prediction = model.families[own.property].turned(own.flipped), model.estimates(own.property)
+            named = Directed(property, family.flipped)
+            if estimates := prediction and self.rulebook.applied(prediction, named):
+                self._ends[property][status.name] = ends_of(estimates, named)
             layer = _covered(status, family, estimates, self._registry.store.fingerprint)
             layers.append(replace(layer, advice=advice) if (advice := model.advice(own.property)) else layer)
             if not own.flipped and (found := model.quantiles(own.property)):
-                quantiles.append((status.name, found))
+                quantiles.append((status.name, estimates.quantiles if isinstance(estimates, Ruled) else found))
         *narrower, covered = [layer for layer in layers if layer.estimates is not None] or layers[:1]
         for layer in reversed(narrower):
             assert layer.estimates is not None

@@ -17,7 +17,7 @@ from ..middleware.observation import note
 from ..problems import HttpError
 from ..protocol import Parameters, read_body, url_parameters
 from ..service import Service
-from ..workers.curation import Apply, Decide, ListDecisions, ListPage, TakeBack
+from ..workers.curation import Apply, Decide, ListDecisions, ListPage, TakeBack, TakeBackAnswer
 
 _BODY_FORMATS = {"application/json": "json", "text/csv": "csv", "text/turtle": "turtle"}
 
@@ -86,7 +86,8 @@ class _Routes:
             task = Decide(request.state.body, format, parameters.models(), bool(parameters.truth("reopen")))
             await self._service.answer(task, active)
         elif request.method == "DELETE":
-            await self._service.answer(TakeBack(_statement(parameters)), active)
+            id = parameters.one("rule")
+            await self._service.answer(TakeBackAnswer(id) if id else TakeBack(_statement(parameters)), active)
             active.stream.status, active.stream.headers = 204, []
         else:
             limit, offset = _count(parameters, "limit"), _count(parameters, "offset") or 0
@@ -116,7 +117,7 @@ class _Routes:
 
 
 def _page(list: str, parameters: Parameters) -> ListPage:
-    limit = _count(parameters, "limit")
+    limit, questions = _count(parameters, "limit"), _count(parameters, "questions")
     options = ListOptions(
         tuple(parameters.all("predict")),
         parameters.one("key"),
@@ -125,6 +126,7 @@ def _page(list: str, parameters: Parameters) -> ListPage:
         ListOptions.limit if limit is None else limit,
         _count(parameters, "offset") or 0,
         frozenset(id for ids in parameters.all("skip") for id in ids.split(".") if id),
+        ListOptions.questions if questions is None else questions,
     )
     return ListPage(list, options, _format(parameters, ("json", "csv")))
 

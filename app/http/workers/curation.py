@@ -61,7 +61,7 @@ class ListDecisions(DocumentTask):
             listed = curator.decisions_on(self.terms)
         else:
             listed = curator.decisions_about(self.entity) if self.entity else curator.decisions(self.limit, self.offset)
-        for decision in () if self.with_notes else listed["decisions"]:
+        for decision in () if self.with_notes else (*listed["decisions"], *listed.get("rules", ())):
             withhold_note(decision)
         return Document(_MEDIA_TYPES["json"], json.dumps(listed).encode())
 
@@ -83,6 +83,15 @@ class TakeBack(DocumentTask):
 
     def document(self, engine: Engine) -> Document:
         engine.curator.take_back(self.terms)
+        return Document("text/plain", b"")
+
+
+@dataclass(frozen=True)
+class TakeBackAnswer(DocumentTask):
+    id: str
+
+    def document(self, engine: Engine) -> Document:
+        engine.curator.take_back_answer(self.id)
         return Document("text/plain", b"")
 
 

@@ -1,0 +1,143 @@
+"""Questions about whole groups of empty places, those first whose answer would settle most."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...grammar.tree import Term
+from ...models.inference.places import Group
+from ..query.execution.budget import Budget
+from ..query.execution.probability import rounded
+from ..query.execution.selection import best_of_each, lowest_estimate
+from ..rdf.terms import is_iri
+from ..registry.facts import Facts
+from ..registry.registry import Registry
+from ..registry.resolver import Resolver
+from ..registry.ruled import End
+from ..registry.rules import Rule
+from ..stores.base import Dataset
+from .families import Family
+from .gaps import Gap, is_stated
+from .options import ListOptions
+from .wording import Wording
+
+_FEWEST_LACKING = 3
+"""Fewer are judged as quickly one by one."""
+_LEAST_SHARE = 0.25
+"""Of the peers that have a value. Below it, to have none is the rule."""
+_EXAMPLES = 3
+_TRIED = 30
+"""The members of a group, spread evenly over it, among which examples are sought."""
+
+
+class Question(NamedTuple):
+    rule: Rule
+    family: Family
+    end: End
+    numbers: list[int]
+    """Of the groups that an answer would settle."""
+
+    @property
+    def groups(self) -> list[Group]:
+        return [self.end.places().groups[number] for number in self.numbers]
+
+    @property
+    def lacking(self) -> int:
+        return sum(group.lacking for group in self.groups)
+
+    @property
+    def peers(self) -> Group:
+        """The rule's own group, whose peers the others are among."""
+        return next(group for group in self.groups if group.condition == self.rule.condition)
+
+    @property
+    def share(self) -> float:
+        return self.peers.holders / max(self.peers.peers, 1)
+
+    @property
+    def worth(self) -> float:
+        """The statements that a yes would find, times the chance of a yes."""
+        return sum(group.fillable for group in self.groups) * self.share
+
+    def to_json(self, wording: Wording) -> dict[str, Any]:
+        return {
+            "id": self.rule.id(),
+            "text": wording.question(self.rule, self.lacking, self.share),
+            "rule": self.rule.to_json(),
+            "lacking": self.lacking,
+            "holders": self.peers.holders,
+            "peers": self.peers.peers,
+        }
+
+
+def questions(
+    registry: Registry, resolver: Resolver, families: Sequence[Family], options: ListOptions, budget: Budget
+) -> list[tuple[Question, list[Gap]]]:
+    """The first `options.questions`, each with some members' first choices. Only a list's first page has any."""
+    listed = [each for each in families if options.predict or not each.is_quantity]
+    ranked = sorted((each for family in listed for each in _open(resolver, family)), key=lambda each: -each.worth)
+
+    def answerable() -> Iterator[tuple[Question, list[Gap]]]:
+        asked = set(options.skip)
+        for question in ranked:
+            budget.check_time()
+            # A narrow model and a wider one may both have the group.
+            if question.rule.id() not in asked and (examples := _examples(registry, question, options)):
+                asked.add(question.rule.id())
+                yield question, examples
+
+    return list(islice(answerable(), 0 if options.offset else options.questions))
+
+
+def askable(registry: Registry) -> dict[str, Rule]:
+    """The rule of every group in every model, by its id."""
+    resolvers = {name: Resolver(registry, [name], Dataset()) for name in registry.summaries()}
+    ends = (end for name, each in resolvers.items() for p in each.properties() for end in each.ends(p).get(name, ()))
+    return {rule.id(): rule for end in ends for rule in map(end.rule, end.places().groups)}
+
+
+def _open(resolver: Resolver, family: Family) -> Iterator[Question]:
+    for ends in resolver.ends(family.name).values():
+        for end in ends[:1] if ends[0].estimates.symmetric else ends:
+            groups, settled = end.places().groups, defaultdict(list)
+            unanswered = [at for at, group in enumerate(groups) if not resolver.rulebook.decision(end, group)]
+            for number in unanswered:
+                for rule in end.rules(groups[number]):
+                    settled[rule].append(number)
+            for rule in (end.rule(groups[number]) for number in unanswered):
+                question = Question(rule, family, end, settled[rule])
+                if question.lacking >= _FEWEST_LACKING and question.share >= _LEAST_SHARE and rule.is_nameable():
+                    yield question
+
+
+def _examples(registry: Registry, question: Question, options: ListOptions) -> list[Gap]:
+    """None if the filters leave no member, or if no member lacks a value any more."""
+    name, covered, flipped = question.family.name, question.family.covered, question.rule.flipped
+    facts = Facts(registry, covered.graphs)
+    members = _members(question, options, facts)
+    if not members or not (options.predict or is_stated(question.family, facts)):
+        return []
+    adjuster, side = facts.adjuster(name, covered), flipped ^ covered.flipped
+    estimates = adjuster.matrix.estimates
+    own = (estimates.subjects, estimates.objects)[side]
+    positions = np.sort(own.find(sorted(members - adjuster.today.with_a_value(side, members))))
+    best = best_of_each(adjuster.matrix, side, positions, None, lowest_estimate(0), 1, ties=False)
+    best = adjuster.adjusted(best).at_least(lowest_estimate(0))
+    # From the likeliest to the middle: the best alone would flatter the group.
+    order = np.argsort(-best.probabilities, kind="stable")
+    best = best.take(order[:: max(1, len(order) // (2 * _EXAMPLES - 2))][:_EXAMPLES])
+    ends = estimates.subjects.take(best.rows), estimates.objects.take(best.columns)
+    pairs = zip(*ends[:: -1 if covered.flipped else 1], rounded(best.probabilities).tolist(), strict=True)
+    return [Gap((subject, name, object), probability) for subject, object, probability in pairs]
+
+
+def _members(question: Question, options: ListOptions, facts: Facts) -> frozenset[Term]:
+    places, candidates = question.end.places(), question.end.candidates()
+    positions = places.positions[np.isin(places.numbers, question.numbers)].astype(np.int64)
+    if options.entity:
+        positions = np.intersect1d(positions, candidates.find([options.entity]))
+    terms = filter(is_iri, candidates.take(positions[:: 1 + len(positions) // _TRIED]))
+    return frozenset(facts.members(options.key, terms) if options.key else terms)

@@ -1,0 +1,61 @@
+"""Rules, questions and empty places in sentences.
+
+A label may be any part of speech in any language, so it stands in quotes, and gets no article and no plural.
+"""
+
+from ...grammar.tree import Term
+from ...models.data.traits import Trait
+from ..rdf.vocabulary import RDF_TYPE
+from ..registry.rules import Rule, RuleDecision
+from .captions import Captions, opening
+
+_BOUNDS = {"<=": "at most", ">=": "at least"}
+
+
+class Wording:
+    def __init__(self, captions: Captions) -> None:
+        self._captions = captions
+
+    def rule(self, rule: Rule) -> str:
+        name = self._quoted(rule.property)
+        claim = f"is the {name} of something" if rule.flipped else f"has some {name}"
+        return f"Each entity {self._members(rule)} {claim}."
+
+    def question(self, rule: Rule, lacking: int, share: float) -> str:
+        members, name = f"{lacking:,} entities {self._members(rule)}", self._quoted(rule.property)
+        if rule.flipped:
+            return f"{members} are not the {name} of anything, where {share:.0%} are. Should each be?"
+        return f"{members} have no {name}, where {share:.0%} do. Should each have one?"
+
+    def which(self, rule: Rule, entity: Term, probability: float) -> str:
+        name = self._quoted(rule.property)
+        figure = "over 0.99" if probability > 0.99 else f"{probability:.2g}"
+        if rule.flipped:
+            return f"if {self._quoted(entity)} is the {name} of anything, {figure} that it is of this"
+        return f"if it has any {name}, {figure} that it is this"
+
+    def peers(self, rule: Rule, holders: int, peers: int) -> str:
+        name = self._quoted(rule.property)
+        claim = f"are the {name} of something" if rule.flipped else f"have some {name}"
+        return f"{holders / max(peers, 1):.0%} of the {peers:,} entities {self._members(rule)} {claim}."
+
+    def decision(self, decision: RuleDecision) -> str:
+        verb = "confirmed" if decision.is_true else "rejected"
+        return f"This rule was {verb} on {decision.time[:10]}: {self.rule(decision.rule)}"
+
+    def _members(self, rule: Rule) -> str:
+        return " and ".join(map(self._trait, filter(None, (rule.scope, rule.condition))))
+
+    def _trait(self, trait: Trait) -> str:
+        """In words that follow "entity" and "entities" alike."""
+        name, value = self._quoted(trait.property), trait.value and self._quoted(trait.value)
+        if trait.flipped:
+            return f"given as the {name} of {value or 'something'}"
+        if not value:
+            return f"with some {name}"
+        if trait.comparison in _BOUNDS:
+            return f"with {name} {_BOUNDS[trait.comparison]} {value}"
+        return f"of the class {value}" if trait.property == RDF_TYPE else f"with {value} as {name}"
+
+    def _quoted(self, term: Term) -> str:
+        return f"\u2018{opening(self._captions.term(term))}\u2019"

@@ -1,0 +1,146 @@
+"""Estimates as the verdicts on rules leave them. A model never learns these verdicts, so they always lie on top."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...models.arrays import Integers, Keys, runs
+from ...models.data.facts import ACCEPTED
+from ...models.data.schema import Directed
+from ...models.inference.backgrounds import Distributions
+from ...models.inference.estimates import Candidates, Positions, Probabilities
+from ...models.inference.places import Group, Places
+from ...models.inference.prediction import Prediction
+from ...models.inference.quantiles import Quantiles
+from ...models.saturation import ALMOST_ONE
+from ..query.execution.selection import BLOCK_SIZE
+from .names import Names
+from .rules import Rule, RuleDecision
+
+
+class Ruled:
+    """The `Estimates` with those of a denied empty place at 0, and those of a confirmed one times `ACCEPTED / whether`.
+
+    A pair whose ends are both confirmed gains by the larger of the two factors. Their product would count the same
+    news twice, and make nearly every such pair certain.
+    """
+
+    def __init__(self, base: Prediction, verdicts: Sequence[Sequence[bool | None]]) -> None:
+        """`verdicts` has, for each end, that on each of its groups."""
+        self.base, self.subjects, self.objects, self.shrinks = base, base.subjects, base.objects, base.shrinks
+        self.symmetric, self.single_valued = base.symmetric, base.single_valued
+        self.inverse_single_valued, self.places = base.inverse_single_valued, base.places
+        self.gains = [np.ones(len(end), np.float32) for end in (base.subjects, base.objects)]
+        """For each candidate at each end: above 1 if it is confirmed."""
+        self.shares = [gains.copy() for gains in self.gains]
+        """0 if it is denied, and below 1 if its estimates would otherwise sum to more than it can have."""
+        for places, own, gains, shares in zip(base.places, verdicts, self.gains, self.shares, strict=True):
+            confirmed, denied = (np.array([each is v for each in own], np.bool_)[places.numbers] for v in (True, False))
+            gains[places.positions[confirmed]] = ACCEPTED / places.whether[confirmed].clip(1e-30, ACCEPTED)
+            shares[places.positions[denied]] = 0
+        single = base.single_valued, base.inverse_single_valued
+        if base.symmetric and any(single):
+            self.shares = [self._within_one(0)] * 2
+        else:
+            self.shares = [self._within_one(end) if single[end] else self.shares[end] for end in (0, 1)]
+
+    @cached_property
+    def ceilings(self) -> Probabilities:
+        return _times(self.base.ceilings, np.maximum(self.gains[0], self.gains[1].max(initial=1)) * self.shares[0])
+
+    def block(self, rows: Positions, columns: Positions) -> Probabilities:
+        return _times(self.base.block(rows, columns), self.factors(rows[:, None], columns))
+
+    def pairs(self, rows: Positions, columns: Positions) -> Probabilities:
+        return _times(self.base.pairs(rows, columns), self.factors(rows, columns))
+
+    def retention(self, end: int, positions: Positions, counts: Keys) -> Probabilities:
+        return self.base.retention(end, positions, counts)
+
+    def leading(self, end: int, position: int, count: int) -> Positions | None:
+        """Each lowered partner may make room for another, and a raised one may overtake."""
+        leading = self.base.leading(end, position, count + int(np.count_nonzero(self.shares[1 - end] < 1)))
+        return None if leading is None else np.union1d(leading, np.flatnonzero(self.gains[1 - end] > 1))
+
+    def factors(self, rows: Integers, columns: Integers) -> Probabilities:
+        """Those of the pairs. The positions are broadcast against each other."""
+        factors: Probabilities = np.maximum(self.gains[0][rows], self.gains[1][columns])
+        return factors * (self.shares[0][rows] * self.shares[1][columns])
+
+    @cached_property
+    def quantiles(self) -> Quantiles:
+        """For a number or date. Only the chance that there is a value moves."""
+        own = self.base.background
+        assert isinstance(own, Distributions)
+        return Quantiles(self.base, replace(own, totals=own.totals * self.gains[0] * self.shares[0]))
+
+    def _within_one(self, end: int) -> Probabilities:
+        """The shares at an end with one value at most, where an empty place's estimates sum to `whether` at most."""
+        places, own, others = self.base.places[end], self.gains[end], self.gains[1 - end]
+        sums = np.ones(len(own), np.float32)
+        sums[places.positions] = places.whether
+        sums *= own
+        everyone, raised = np.arange(len(own)), np.flatnonzero(others > 1)
+        for run in runs(np.full(len(everyone), len(raised)), BLOCK_SIZE) if len(raised) else ():
+            block = self.base.block(raised, everyone[run]).T if end else self.base.block(everyone[run], raised)
+            sums[run] += (block * (others[raised] - own[run, None]).clip(0)).sum(axis=1)
+        return np.asarray(self.shares[end] / sums.clip(1))
+
+
+def _times(estimates: Probabilities, factors: Probabilities) -> Probabilities:
+    product: Probabilities = np.minimum(estimates * factors, np.maximum(estimates, np.float32(ALMOST_ONE)))
+    return product
+
+
+class End(NamedTuple):
+    """One end of a property in one model, with its empty places."""
+
+    property: Directed
+    """Flipped if this is the end of its objects."""
+    estimates: Prediction | Ruled
+    side: int
+    """0 for the rows of the `estimates`, and 1 for their columns."""
+
+    def candidates(self) -> Candidates:
+        return self.estimates.objects if self.side else self.estimates.subjects
+
+    def places(self) -> Places:
+        return self.estimates.places[self.side]
+
+    def rule(self, group: Group) -> Rule:
+        return Rule("has_value", group.scope, group.condition, *self.property)
+
+    def rules(self, group: Group) -> list[Rule]:
+        """Those whose verdict holds for the group. Its own comes first."""
+        own = self.rule(group)
+        return [own, own._replace(condition=None)] if group.condition and not group.is_exception else [own]
+
+
+def ends_of(estimates: Prediction | Ruled, property: Directed) -> list[End]:
+    """The ends of the subjects and of the objects of `property`, which is flipped if `estimates` run the other way."""
+    return [End(Directed(property.property, bool(end)), estimates, end ^ property.flipped) for end in (0, 1)]
+
+
+class Rulebook:
+    """One state of the verdicts on rules."""
+
+    def __init__(self, decisions: Sequence[RuleDecision], names: Names) -> None:
+        """The latest decision comes first."""
+        self.decisions = decisions
+        self._by_rule = {rule: each for each in reversed(decisions) for rule in each.rule.spellings(names)}
+        self._applied: dict[int, Prediction | Ruled] = {}
+
+    def decision(self, end: End, group: Group) -> RuleDecision | None:
+        return next(filter(None, map(self._by_rule.get, end.rules(group))), None)
+
+    def applied(self, prediction: Prediction, property: Directed) -> Prediction | Ruled:
+        """The same object for all names that share a prediction. It holds that, so its id is not given to another."""
+        if id(prediction) not in self._applied:
+            ends = sorted(ends_of(prediction, property), key=lambda end: end.side)
+            found = [[self.decision(end, group) for group in end.places().groups] for end in ends]
+            verdicts = [[each.is_true if each else None for each in own] for own in found]
+            self._applied[id(prediction)] = Ruled(prediction, verdicts) if any(map(any, found)) else prediction
+        return self._applied[id(prediction)]
