@@ -31,8 +31,19 @@ const listView = (page) => decisionList(page, new TermViews(shortener()));
 
 async function decisionsView() {
   const first = await pageFrom(0);
+  return [rulesView(first.rules), statementsView(first)];
+}
+
+function rulesView(rules) {
+  if (!rules.length) return null;
+  const summary = h("div", { class: "summary" }, h("h2", {}, counted(rules.length, "rule")));
+  const list = listView({ decisions: rules, labels: {} });
+  return h("section", { class: "panel rules", "aria-label": "Rules" }, summary, list);
+}
+
+function statementsView(first) {
   const total = first.counts.true + first.counts.false;
-  if (!total) return null;
+  if (!total && !first.rules.length) return null;
   const outcome = h("div", { class: "outcome" });
   const content = h("div", {}, listView(first));
   const show = (start) => replace(content, later(pageFrom(start).then(listView)));

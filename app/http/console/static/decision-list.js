@@ -1,4 +1,4 @@
-// A list of decisions, each of which can be taken back.
+// A list of decisions on statements or rules, each of which can be taken back.
 
 import { noteView } from "./decision-view.js";
 import { CONFLICT, inTurn, store, withNote } from "./decisions.js";
@@ -10,18 +10,24 @@ import { tripleView } from "./triple-view.js";
 export function decisionList({ decisions, labels }, terms) {
   terms.learn(labels);
   const item = (decision) => {
-    const { triple, verdict, time, state } = decision;
+    const { verdict, time, state } = decision;
     const remarks = h("small", {}, moment(time), state === "done" && " · done", noteView(decision));
-    const button = h("button", { class: "quiet", onclick: () => takeBack(decision, terms, button) }, "Take back");
-    const about = h("div", {}, tripleView(triple, terms), remarks);
-    return h("li", {}, h("span", { class: `verdict ${verdict}` }, verdict), about, button);
+    const about = h("div", {}, subjectView(decision, terms), remarks);
+    return h("li", {}, h("span", { class: `verdict ${verdict}` }, verdict), about, takeBackButton(decision, terms));
   };
   return h("ul", { class: "decisions" }, decisions.map(item));
 }
 
+const subjectView = ({ triple, text }, terms) => (triple ? tripleView(triple, terms) : h("div", {}, text));
+
+export function takeBackButton(decision, terms) {
+  const button = h("button", { class: "quiet", onclick: () => takeBack(decision, terms, button) }, "Take back");
+  return button;
+}
+
 function takeBack(decision, terms, button) {
-  const { triple, time } = decision;
-  const tell = (kind, ...text) => notify(kind, tripleView(triple, terms), h("p", {}, text));
+  const { triple, rule, time } = decision;
+  const tell = (kind, ...text) => notify(kind, subjectView(decision, terms), h("p", {}, text));
 
   /** The button stays disabled after a success, since it is about to go. */
   function attempt(pressed, write) {
@@ -36,7 +42,7 @@ function takeBack(decision, terms, button) {
 
   attempt(button, async () => {
     const whole = await withNote(decision);
-    await store([{ triple, verdict: null, replaces: time }]);
+    await store([{ triple, rule, verdict: null, replaces: time }]);
     const restore = () => store([{ ...whole, replaces: null }]).then(() => told.remove());
     const undo = h("button", { class: "link", onclick: () => attempt(undo, restore) }, "Restore it");
     const told = tell("done", "The decision is taken back. ", undo);

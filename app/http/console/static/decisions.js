@@ -1,4 +1,5 @@
-// Reading and storing decisions. The event `decided` tells the open page that some have changed.
+// Reading and storing decisions. The event `decided` tells the open page that some have changed, and
+// `answered` that some on rules have.
 
 import { json, Problem } from "./server.js";
 import { renewToken, token } from "./token.js";
@@ -34,19 +35,20 @@ export const conflict = () =>
 /** All are stored, or none. Each record `replaces` the decision of that time, so none is overwritten unseen. */
 export async function store(records) {
   const sent = { method: "POST", type: "application/json", body: JSON.stringify({ decisions: records }) };
-  const { decisions, notices = [] } = await json("decisions", sent).catch((problem) => {
+  const { decisions, rules, notices = [] } = await json("decisions", sent).catch((problem) => {
     throw problem.status === CONFLICT ? conflict() : problem;
   });
   dispatchEvent(new Event("decided"));
+  if (rules) dispatchEvent(new Event("answered"));
   return { decisions, notices };
 }
 
 /** The decision with its note, which the server withholds without the token. Only then can it be restored whole. */
 export async function withNote(decision) {
-  const { triple, time } = decision;
+  const { triple, id, time } = decision;
   for (let refused = null; decision.note === null; refused = token()) {
     if (!(await renewToken(refused))) throw new Problem({ detail: "This needs the token of the server." });
-    decision = await decisionOn(triple);
+    decision = triple ? await decisionOn(triple) : (await read({ limit: 0 })).rules.find((each) => each.id === id);
     if (decision?.time !== time) throw conflict();
   }
   return decision;

@@ -74,7 +74,7 @@ async function decisionsView(entity, facts, terms, signal) {
 async function showList(list, entity, terms, signal) {
   const place = byId(`entity-${list}`);
   try {
-    const parameters = Object.entries({ entity, limit: MOST_FINDINGS });
+    const parameters = Object.entries({ entity, limit: MOST_FINDINGS, questions: 0 });
     const { rows, more, labels, notices } = await awaitPage(list, parameters, place, signal);
     terms.learn(labels);
     const findings = rows.map((row) => new Finding(row, terms));

@@ -23,6 +23,7 @@ export class Finding {
   /** For the statement and each replacement, the place that tells what was decided elsewhere. */
   #remarks = new Map();
   #score = h("span", {});
+  #which = h("p", { class: "which muted" });
   #outdated = h("p", { class: "outdated muted", hidden: true }, OUTDATED);
   #problem = h("div", {});
   #details = h("details", {});
@@ -44,7 +45,8 @@ export class Finding {
       round && this.#button("Skip", "S", { verdict: "skip" }),
     );
     const head = h("div", { class: "head" }, this.#statement, this.#score, verdicts);
-    const parts = [head, this.#problem, this.#remark(row.triple), this.#outdated, this.#note.element, this.#details];
+    const remarks = [this.#which, this.#problem, this.#remark(row.triple), this.#outdated];
+    const parts = [head, remarks, this.#note.element, this.#details];
     this.element = h("li", { class: "finding", tabindex: -1 }, parts);
     this.#details.addEventListener("toggle", () => this.#fill() && this.look());
     this.#show(row);
@@ -162,6 +164,7 @@ export class Finding {
     this.row = row;
     const measure = "doubt" in row ? "doubt" : "probability";
     replace(this.#score, measure, estimateView(row[measure])).className = `score ${measure}`;
+    replace(this.#which, row.which?.text);
     for (const [button, { replacement }] of this.#buttons) if (replacement) this.#buttons.delete(button);
     replace(this.#details, h("summary", {}, row.instead?.length ? "Evidence and other values" : "Evidence"));
     if (this.#details.open) this.#fill();

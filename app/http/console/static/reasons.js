@@ -33,6 +33,15 @@ export function noReasonsView(isBaseRate = false) {
   return h("p", { class: "muted" }, text);
 }
 
+/** An estimate for an empty place, in its two parts. */
+export const whichView = ({ end, whether, text, basis }) =>
+  h(
+    "div",
+    { class: "which" },
+    text !== "" && h("p", {}, h("strong", {}, "Which: "), `${text}.`),
+    h("p", {}, h("strong", {}, "Whether"), ` the ${end} should have any: ${whether && likelihood(whether)}. `, basis),
+  );
+
 /** What the model expects of a number or date, of which an estimate is only one value. */
 export function intervalView({ low, median, high, probability }) {
   const value = (term) => h("strong", {}, fromNTriples(term).value);

@@ -2,8 +2,10 @@
 
 import { changesView } from "./changes.js";
 import { awaitPage, fetchPage } from "./curation.js";
+import { fetchDecisions } from "./decisions.js";
 import { byId, failure, h, message, redraw, replace } from "./dom.js";
 import { loadPrefixes, shortener } from "./prefixes.js";
+import { questionsView } from "./questions.js";
 import { filtersIn, showFilters } from "./review-filters.js";
 import { Round } from "./round.js";
 import { TermViews } from "./term-view.js";
@@ -59,13 +61,16 @@ async function beginRound() {
     await loadPrefixes();
     const terms = new TermViews(shortener());
     const labelled = (page) => (terms.learn(page.labels), page);
-    const again = () => fetchPage(begun.list, [...parameters, ["timeout", SECONDS_TO_RENEW]]).then(labelled);
+    const renewal = [...parameters, ["timeout", SECONDS_TO_RENEW], ["questions", 0]];
+    const again = () => fetchPage(begun.list, renewal).then(labelled);
     const first = labelled(await awaitPage(begun.list, parameters, place, signal));
+    const [latest] = begun.hasAnswered ? (await fetchDecisions({ limit: 0 }, { signal })).rules : [];
+    const questions = first.questions && questionsView(first.questions, latest, terms);
     const onChange = () => review.round === round && showEnding();
     const round = first.rows.length ? new Round(first, terms, again, onChange) : null;
     begun.round = round;
     const notices = first.notices.map((notice) => message("notice", notice));
-    replace(place, notices, round?.element ?? h("p", { class: "hint" }, LISTS[begun.list].none));
+    replace(place, notices, questions, round?.element ?? h("p", { class: "hint" }, LISTS[begun.list].none));
     showView();
     showEnding();
   } catch (problem) {
@@ -95,6 +100,13 @@ function showView() {
 
 ending.querySelector("button").addEventListener("click", beginRound);
 addEventListener("decided", () => page.hidden || ending.hidden || showChanges());
+// An answer starts a new order, so the round begins anew.
+addEventListener("answered", () => {
+  if (review?.list !== "gaps") return;
+  review.hasAnswered = true;
+  if (page.hidden) review.address = null;
+  else beginRound();
+});
 addEventListener("focus", () => page.hidden || review.round?.look());
 
 views.addEventListener("change", ({ target }) => {

@@ -5,7 +5,7 @@ import { decisionOn } from "./decisions.js";
 import { byId, h, later, message, replace } from "./dom.js";
 import { counted, likelihood, whole } from "./format.js";
 import { estimateView, factView, probabilityView } from "./probability.js";
-import { intervalView, noReasonsView, reasonsView } from "./reasons.js";
+import { intervalView, noReasonsView, reasonsView, whichView } from "./reasons.js";
 import { json, runTask } from "./server.js";
 import { toNTriples } from "./terms.js";
 import { tripleView } from "./triple-view.js";
@@ -125,6 +125,7 @@ async function statusView(triple, { answer, terms, signal }, titled) {
     reasons,
     labels,
     interval,
+    which,
     decision,
     base_rate: isBaseRate,
   } = await json(`why?${parameters}`, { signal });
@@ -133,10 +134,10 @@ async function statusView(triple, { answer, terms, signal }, titled) {
   const verdict = views[status]?.() ?? factView(`${status} fact`);
   const title = h("div", { class: "statement" }, tripleView(triple, terms), verdict);
   const judged = decision && verdictView(decision, status);
-  if (status !== "estimate") return [title, judged];
+  if (status !== "estimate") return [title, judged, which && whichView(which)];
   if (decision?.state === "pending") return [titled && title, judged];
   const grounds = reasons.length
     ? [h("h3", {}, "Facts that weigh most"), reasonsView(reasons, terms)]
     : noReasonsView(isBaseRate);
-  return [titled && title, judged, interval && intervalView(interval), grounds];
+  return [titled && title, judged, interval && intervalView(interval), which && whichView(which), grounds];
 }
