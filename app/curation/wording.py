@@ -37,7 +37,7 @@ class Wording:
     def peers(self, rule: Rule, holders: int, peers: int) -> str:
         name = self._quoted(rule.property)
         claim = f"are the {name} of something" if rule.flipped else f"have some {name}"
-        return f"{holders / max(peers, 1):.0%} of the {peers:,} entities {self._members(rule)} {claim}."
+        return f"{holders / max(peers, 1):.0%} of the {peers:,} comparable entities {self._members(rule)} {claim}."
 
     def decision(self, decision: RuleDecision) -> str:
         verb = "confirmed" if decision.is_true else "rejected"
@@ -58,4 +58,4 @@ class Wording:
         return f"of the class {value}" if trait.property == RDF_TYPE else f"with {value} as {name}"
 
     def _quoted(self, term: Term) -> str:
-        return f"\u2018{opening(self._captions.term(term))}\u2019"
+        return f"‘{opening(self._captions.term(term))}’"

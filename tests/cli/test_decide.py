@@ -2,7 +2,7 @@
 
 import json
 
-from support.clubs import ex
+from support.clubs import PLAYERS, ex
 
 
 def test_a_term_that_the_source_lacks_is_stored_with_a_note(learned, withprob):
@@ -21,3 +21,19 @@ def test_the_card_shows_verdicts_found_against_expected(folder, withprob):
 
     expected = round(first["probability"] + second["probability"], 1)
     assert f"Of 2 judged estimates, 1 held, and the model expected {expected:g}." in withprob("models show tastes").out
+
+
+def test_a_question_is_answered_by_its_id(folder, withprob):
+    (folder / "clubs.ttl").write_text(PLAYERS + ':plays rdfs:label "\\u001b[2Jsport" .')
+    withprob("learn clubs.ttl --name sports --key :Person --predict :plays --method svd --rank 4 --missing 0.02")
+    listed = withprob("gaps clubs.ttl").out
+    id, name = listed[1:9], "‘\\x1b[2Jsport’"
+    assert listed.startswith(f"[{id}] 24 entities of the class ‘:Person’ have no {name}, where 60% do.")
+    assert f"if it has any {name}" in listed.splitlines()[-1]
+
+    assert "Stored 1 decision." in withprob(f"decide clubs.ttl --yes {id} --note Surely").err
+
+    assert f"{id}  Each entity of the class ‘:Person’ has some {name}.  Surely" in withprob("decisions clubs.ttl").out
+    assert "should have any: 0.990. This rule was confirmed" in withprob("why clubs.ttl :p1 :plays :sport1").out
+    withprob(f"decide clubs.ttl --undo-answer {id}")
+    assert withprob("gaps clubs.ttl").out == listed

@@ -40,3 +40,8 @@ def people(*predict, **fields):
 
 def cover(registry, property, *names, graphs=()):
     return Resolver(registry, names, Dataset(graphs)).cover(ex(property))
+
+
+PLAYERS = clubs() + ":playedBy owl:inverseOf :plays .\n"
+PLAYERS += "".join(f":p{person} :plays :sport{person % 4} .\n" for person in range(60) if person % 5 > 1)
+"""Each club has its sport, which 24 of the 60 people lack. Whether they should have one, the data cannot tell."""
