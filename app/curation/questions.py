@@ -120,7 +120,7 @@ def _examples(registry: Registry, question: Question, options: ListOptions) -> l
     members = _members(question, options, facts)
     if not members or not (options.predict or is_stated(question.family, facts)):
         return []
-    adjuster, side = facts.adjuster(name, covered), flipped ^ covered.flipped
+    adjuster, side = facts.adjuster(name, covered), int(flipped != covered.flipped)
     estimates = adjuster.matrix.estimates
     own = (estimates.subjects, estimates.objects)[side]
     positions = np.sort(own.find(sorted(members - adjuster.today.with_a_value(side, members))))

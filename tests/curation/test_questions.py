@@ -33,7 +33,7 @@ QUESTION = "24 entities of the class ‘:Person’ have no ‘:plays’, where 6
 @pytest.fixture(scope="module")
 def learned_players(tmp_path_factory):
     folder = tmp_path_factory.mktemp("players")
-    (folder / "clubs.ttl").write_text(PLAYERS + "".join(f":p{n} :age {20 + n % 4} ." for n in range(60) if n % 3))
+    (folder / "clubs.ttl").write_text(PLAYERS + "".join(f":p{n} :age {20 + n % 4 * 10 + n % 7} ." for n in range(60) if n % 3))
     settings = Settings(models=folder / "models", source_name="clubs")
     with closing(Engine([str(folder / "clubs.ttl")], settings, wait=True)) as engine:
         learn(engine.registry, "people", definition=people(":plays", ":likes", ":age", missing=0.02))
