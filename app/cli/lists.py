@@ -95,10 +95,13 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
 
 
 def _print_questions(questions: Sequence[Mapping[str, Any]], captions: Captions) -> None:
+    from ..curation.captions import opening
+
     for question in questions:
         lines = [f"[{question['id']}] {question['text']}"]
         for example in question["examples"]:
-            lines.append(f"    {': '.join(filter(None, [captions.triple(example['triple']), _which(example)]))}")
+            statement = " ".join(opening(captions.term(term)) for term in example["triple"])
+            lines.append("    " + ": ".join(filter(None, [statement, _which(example)])))
         write_text("\n".join(map(visible, lines)) + "\n\n")
     if questions:
         tell("To answer for a whole group: withprob decide SOURCE --yes ID, or --no ID.\n")

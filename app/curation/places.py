@@ -33,7 +33,7 @@ class Place(NamedTuple):
         return self.decision is not None and not self.decision.is_true
 
     def terms(self) -> set[Term]:
-        return {self.entity, *self.rule.terms(), *(self.decision.rule.terms() if self.decision else ())}
+        return {self.entity, *self.rule.terms()}
 
     def which(self, probability: float) -> float:
         return _rounded(probability / max(self.whether * self.factor, probability))
@@ -45,7 +45,9 @@ class Place(NamedTuple):
             "probability": which,
             "whether": 0.0 if self.is_denied else _rounded(max(self.whether, ACCEPTED if decision else 0)),
             "text": wording.which(self.rule, self.entity, which) if which else "",
-            "basis": wording.decision(decision) if decision else wording.peers(self.rule, group.holders, group.peers),
+            "basis": wording.decision(decision._replace(rule=self.rule))
+            if decision
+            else wording.peers(self.rule, group.holders, group.peers),
         }
 
 

@@ -1,6 +1,5 @@
 """Questions about whole groups of empty places, those first whose answer would settle most."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -34,43 +33,27 @@ _TRIED = 30
 
 
 class Question(NamedTuple):
-    rule: Rule
     family: Family
     end: End
-    numbers: list[int]
-    """Of the groups that an answer would settle."""
+    group: Group
 
     @property
-    def groups(self) -> list[Group]:
-        return [self.end.places().groups[number] for number in self.numbers]
-
-    @property
-    def lacking(self) -> int:
-        return sum(group.lacking for group in self.groups)
-
-    @property
-    def peers(self) -> Group:
-        """The rule's own group, whose peers the others are among."""
-        return next(group for group in self.groups if group.condition == self.rule.condition)
+    def rule(self) -> Rule:
+        return self.end.rule(self.group)
 
     @property
     def share(self) -> float:
-        return self.peers.holders / max(self.peers.peers, 1)
+        return self.group.holders / max(self.group.peers, 1)
 
     @property
     def worth(self) -> float:
         """The statements that a yes would find, times the chance of a yes."""
-        return sum(group.fillable for group in self.groups) * self.share
+        return self.group.fillable * self.share
 
     def to_json(self, wording: Wording) -> dict[str, Any]:
-        return {
-            "id": self.rule.id(),
-            "text": wording.question(self.rule, self.lacking, self.share),
-            "rule": self.rule.to_json(),
-            "lacking": self.lacking,
-            "holders": self.peers.holders,
-            "peers": self.peers.peers,
-        }
+        text = wording.question(self.rule, self.group.lacking, self.share)
+        counts = {name: getattr(self.group, name) for name in ("lacking", "holders", "peers")}
+        return {"id": self.rule.id(), "text": text, "rule": self.rule.to_json(), **counts}
 
 
 def questions(
@@ -102,14 +85,10 @@ def askable(registry: Registry) -> dict[str, Rule]:
 def _open(resolver: Resolver, family: Family) -> Iterator[Question]:
     for ends in resolver.ends(family.name).values():
         for end in ends[:1] if ends[0].estimates.symmetric else ends:
-            groups, settled = end.places().groups, defaultdict(list)
-            unanswered = [at for at, group in enumerate(groups) if not resolver.rulebook.decision(end, group)]
-            for number in unanswered:
-                for rule in end.rules(groups[number]):
-                    settled[rule].append(number)
-            for rule in (end.rule(groups[number]) for number in unanswered):
-                question = Question(rule, family, end, settled[rule])
-                if question.lacking >= _FEWEST_LACKING and question.share >= _LEAST_SHARE and rule.is_nameable():
+            for group in end.places().groups:
+                question = Question(family, end, group)
+                is_worth_asking = group.lacking >= _FEWEST_LACKING and question.share >= _LEAST_SHARE
+                if is_worth_asking and question.rule.is_nameable() and not resolver.rulebook.decision(end, group):
                     yield question
 
 
@@ -136,7 +115,7 @@ def _examples(registry: Registry, question: Question, options: ListOptions) -> l
 
 def _members(question: Question, options: ListOptions, facts: Facts) -> frozenset[Term]:
     places, candidates = question.end.places(), question.end.candidates()
-    positions = places.positions[np.isin(places.numbers, question.numbers)].astype(np.int64)
+    positions = places.positions[places.numbers == places.groups.index(question.group)].astype(np.int64)
     if options.entity:
         positions = np.intersect1d(positions, candidates.find([options.entity]))
     terms = filter(is_iri, candidates.take(positions[:: 1 + len(positions) // _TRIED]))

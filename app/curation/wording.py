@@ -29,7 +29,7 @@ class Wording:
 
     def which(self, rule: Rule, entity: Term, probability: float) -> str:
         name = self._quoted(rule.property)
-        figure = "over 0.99" if probability > 0.99 else f"{probability:.2g}"
+        figure = "over 0.99" if probability > 0.99 else "under 0.01" if probability < 0.01 else f"{probability:.2f}"
         if rule.flipped:
             return f"if {self._quoted(entity)} is the {name} of anything, {figure} that it is of this"
         return f"if it has any {name}, {figure} that it is this"

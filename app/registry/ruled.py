@@ -113,11 +113,6 @@ class End(NamedTuple):
     def rule(self, group: Group) -> Rule:
         return Rule("has_value", group.scope, group.condition, *self.property)
 
-    def rules(self, group: Group) -> list[Rule]:
-        """Those whose verdict holds for the group. Its own comes first."""
-        own = self.rule(group)
-        return [own, own._replace(condition=None)] if group.condition and not group.is_exception else [own]
-
 
 def ends_of(estimates: Prediction | Ruled, property: Directed) -> list[End]:
     """The ends of the subjects and of the objects of `property`, which is flipped if `estimates` run the other way."""
@@ -134,7 +129,7 @@ class Rulebook:
         self._applied: dict[int, Prediction | Ruled] = {}
 
     def decision(self, end: End, group: Group) -> RuleDecision | None:
-        return next(filter(None, map(self._by_rule.get, end.rules(group))), None)
+        return self._by_rule.get(end.rule(group))
 
     def applied(self, prediction: Prediction, property: Directed) -> Prediction | Ruled:
         """The same object for all names that share a prediction. It holds that, so its id is not given to another."""

@@ -33,7 +33,9 @@ QUESTION = "24 entities of the class ‘:Person’ have no ‘:plays’, where 6
 @pytest.fixture(scope="module")
 def learned_players(tmp_path_factory):
     folder = tmp_path_factory.mktemp("players")
-    (folder / "clubs.ttl").write_text(PLAYERS + "".join(f":p{n} :age {20 + n % 4 * 10 + n % 7} ." for n in range(60) if n % 3))
+    (folder / "clubs.ttl").write_text(
+        PLAYERS + "".join(f":p{n} :age {20 + n % 4 * 10 + n % 7} ." for n in range(60) if n % 3)
+    )
     settings = Settings(models=folder / "models", source_name="clubs")
     with closing(Engine([str(folder / "clubs.ttl")], settings, wait=True)) as engine:
         learn(engine.registry, "people", definition=people(":plays", ":likes", ":age", missing=0.02))
@@ -174,7 +176,7 @@ def with_places(prediction, *groups):
 
 @pytest.mark.parametrize("property", ["likes", "knows", "livesIn"])
 def test_ruled_estimates_keep_the_promises_of_the_protocol(engine, property):
-    base, dense = with_places(cover(engine.registry, property).estimates, *[Group(PERSON, None, False, 1, 2, 1, 1)] * 3)
+    base, dense = with_places(cover(engine.registry, property).estimates, *[Group(PERSON, None, 1, 2, 1, 1)] * 3)
     ruled, budget = Ruled(base, [[True, False, None]] * 2), Budget(engine.settings, float("inf"))
 
     block = ruled.block(*map(np.arange, dense.shape))
@@ -194,17 +196,16 @@ def test_ruled_estimates_keep_the_promises_of_the_protocol(engine, property):
                 assert set(np.flatnonzero((line >= np.sort(line)[-2]) & (line > 0))) <= set(leading)
 
 
-def test_a_verdict_on_a_scope_spares_its_exceptions_and_the_groups_with_their_own(engine):
-    conditions = [(None, False), (Trait(ex("a")), False), (Trait(ex("b")), True), (Trait(ex("c")), False)]
-    groups = [Group(PERSON, *each, 1, 2, 1, 1) for each in conditions]
+def test_a_verdict_holds_for_its_own_scope_and_condition(engine):
+    groups = [Group(PERSON, condition, 1, 2, 1, 1) for condition in (None, Trait(ex("a")), Trait(ex("b")))]
     base, _ = with_places(cover(engine.registry, "likes").estimates, *groups)
     whole = Rule("has_value", PERSON, None, ex("likes"), False)
-    decisions = [RuleDecision(whole, False), RuleDecision(whole._replace(condition=Trait(ex("c"))), True)]
+    decisions = [RuleDecision(whole, False), RuleDecision(whole._replace(condition=Trait(ex("b"))), True)]
 
     ruled = Rulebook(decisions, Names(())).applied(base, Directed(ex("likes")))
 
-    assert ruled.shares[0][:8:2].tolist() == [0, 0, 1, 1]
-    assert (ruled.gains[0][:8:2] > 1).tolist() == [False, False, False, True]
+    assert ruled.shares[0][:6:2].tolist() == [0, 1, 1]
+    assert (ruled.gains[0][:6:2] > 1).tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize(
