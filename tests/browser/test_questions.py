@@ -19,6 +19,10 @@ def test_an_answer_moves_the_group_and_is_taken_back(unopened, tmp_path):
         expect(first).to_contain_text("if it has any ‘<b>sport</b>’, ")
         before = first.locator(".score").inner_text()
 
+        page.set_viewport_size({"width": 360, "height": 400})
+        page.locator(".finding[aria-current] .true").click()  # it is in sight, and its statement is not
+        expect(page.locator(".round > .progress")).to_contain_text("0 true")
+
         unopened.button("Yes").click()
         expect(questions).to_contain_text("Judged true")
         expect(unopened.button("Yes")).to_have_count(0)

@@ -202,6 +202,9 @@ export class Finding {
     const onclick = ({ detail: clicks }) => {
       if (clicks > 1) return; // the second click of a double one would judge the next row unread
       if (clicks === 0 && !isInSight(button)) return bringIntoSight(button); // Enter or Space, after scrolling away
+      // On a phone the buttons are in sight while the statement is still below the questions.
+      const isFurtherDown = !this.isInSight && this.#statement.getBoundingClientRect().top > innerHeight / 2;
+      if (isFurtherDown) return this.bringIntoSight();
       const chosen = isSame(this.decisions.judgement, judgement) ? OPEN : judgement;
       if (this.#round) this.#round.choose(this, chosen);
       else this.judge(chosen);
