@@ -10,6 +10,7 @@ from ..query.coverage import Covered, uncovered
 from ..registry.names import Names
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
+from ..registry.ruled import End
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Family:
     covering: Mapping[Term, Covered]
     """For each name that is covered."""
     is_quantity: bool
+    ends: Mapping[str, Sequence[End]]
+    """Those of the subjects and of the objects of `name`, in each model."""
 
     @property
     def covered(self) -> Covered:
@@ -39,7 +42,7 @@ def families(registry: Registry, resolver: Resolver, predict: Sequence[Term]) ->
             own = {other: cover for other in alike if (cover := resolver.cover(other))}
             entry = card_entry(summaries.get(covered.model, {}), own)
             usual = entry["property"] if not predict and entry.get("property") in own else name
-            found.append(Family(usual, own, entry.get("method") == "distribution"))
+            found.append(Family(usual, own, entry.get("method") == "distribution", resolver.ends(usual)))
     return sorted(found, key=lambda family: family.name), names
 
 

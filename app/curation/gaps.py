@@ -2,7 +2,8 @@
 
 A row's place goes by its probability times a weight, which falls with the number of likelier rows about the same entity
 or property. Judged rows count among those, and a row that gains does not move up. So a version's list keeps its order
-while it is being judged. Only an answer to a question starts a new order.
+while it is being judged. Only an answer to a question starts a new order. The rows that a yes has asked for
+keep their whole weight, however many there are.
 
 A weight depends on likelier rows only and is at most 1. So the head of the list can be worked out from the estimates
 above some floor, and the floor is lowered until that head is long enough.
@@ -104,12 +105,13 @@ class Gaps:
 
     def _pool(self, parts: Sequence[_Part], options: ListOptions, floor: float, budget: Budget) -> _Pool:
         numbers: dict[Term, int] = {}
-        found, ends = [], [np.empty((0, 2), np.int64)]
+        found, ends, confirmed = [], [np.empty((0, 2), np.int64)], [np.empty(0, np.bool_)]
         for part in parts:
             entries = self._candidates(part, options, np.float32(floor), budget)
             subjects = _numbered(part.estimates.subjects, entries.rows, numbers)
             ends.append(np.column_stack([subjects, _numbered(part.estimates.objects, entries.columns, numbers)]))
             found.append(entries)
+            confirmed.append(_is_confirmed(part, entries))
         entries, pairs = Entries.concatenate(found), np.vstack(ends)
         owners = np.repeat(np.arange(len(parts)), [len(each) for each in found]).astype(np.int64)
         order = np.lexsort((entries.columns, entries.rows, owners, -entries.probabilities))
@@ -118,6 +120,7 @@ class Gaps:
             weights *= _BY_ENTITY.weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0))
             families = np.unique([part.family.name for part in parts], return_inverse=True)[1]
             weights *= _BY_PROPERTY.weights(_earlier(families[owners[order]])) if families.any() else 1
+            weights[np.concatenate(confirmed)[order]] = 1
         origins = [unjudged(part.estimates) for part in parts]
         return _Pool(origins, floor, owners[order], entries.take(order), weights)
 
@@ -196,6 +199,17 @@ def _around(estimates: Estimates, entity: Term, floor: np.float32, budget: Budge
 def is_stated(family: Family, facts: Facts) -> bool:
     """A property that is only ever entailed would repeat the gaps of those below it."""
     return any(facts.source.count(f"?s {write(name)} ?o", at_most=1) for name in {family.name: 0, **family.covering})
+
+
+def _is_confirmed(part: _Part, entries: Entries) -> Mask:
+    """Whether a rule says that one of the statement's ends should have a value."""
+    confirmed = np.zeros(len(entries), np.bool_)
+    if part.name == part.family.name:
+        triples = part.triples(entries.rows, entries.columns)
+        for subjects, objects in part.family.ends.values():
+            confirmed |= subjects.is_confirmed([s for s, _, _ in triples])
+            confirmed |= objects.is_confirmed([o for _, _, o in triples])
+    return confirmed
 
 
 def _is_lone_half(part: _Part, entries: Entries) -> Mask:

@@ -83,7 +83,7 @@ def askable(registry: Registry) -> dict[str, Rule]:
 
 
 def _open(resolver: Resolver, family: Family) -> Iterator[Question]:
-    for ends in resolver.ends(family.name).values():
+    for ends in family.ends.values():
         for end in ends[:1] if ends[0].estimates.symmetric else ends:
             for group in end.places().groups:
                 question = Question(family, end, group)
