@@ -23,6 +23,7 @@ export class Finding {
   /** For the statement and each replacement, the place that tells what was decided elsewhere. */
   #remarks = new Map();
   #score = h("span", {});
+  #which = h("p", { class: "which muted" });
   #outdated = h("p", { class: "outdated muted", hidden: true }, OUTDATED);
   #problem = h("div", {});
   #details = h("details", {});
@@ -44,7 +45,8 @@ export class Finding {
       round && this.#button("Skip", "S", { verdict: "skip" }),
     );
     const head = h("div", { class: "head" }, this.#statement, this.#score, verdicts);
-    const parts = [head, this.#problem, this.#remark(row.triple), this.#outdated, this.#note.element, this.#details];
+    const remarks = [this.#which, this.#problem, this.#remark(row.triple), this.#outdated];
+    const parts = [head, remarks, this.#note.element, this.#details];
     this.element = h("li", { class: "finding", tabindex: -1 }, parts);
     this.#details.addEventListener("toggle", () => this.#fill() && this.look());
     this.#show(row);
@@ -162,6 +164,7 @@ export class Finding {
     this.row = row;
     const measure = "doubt" in row ? "doubt" : "probability";
     replace(this.#score, measure, estimateView(row[measure])).className = `score ${measure}`;
+    replace(this.#which, row.which?.text);
     for (const [button, { replacement }] of this.#buttons) if (replacement) this.#buttons.delete(button);
     replace(this.#details, h("summary", {}, row.instead?.length ? "Evidence and other values" : "Evidence"));
     if (this.#details.open) this.#fill();
@@ -199,6 +202,9 @@ export class Finding {
     const onclick = ({ detail: clicks }) => {
       if (clicks > 1) return; // the second click of a double one would judge the next row unread
       if (clicks === 0 && !isInSight(button)) return bringIntoSight(button); // Enter or Space, after scrolling away
+      // On a phone the buttons are in sight while the statement is still below the questions.
+      const isFurtherDown = !this.isInSight && this.#statement.getBoundingClientRect().top > innerHeight / 2;
+      if (isFurtherDown) return this.bringIntoSight();
       const chosen = isSame(this.decisions.judgement, judgement) ? OPEN : judgement;
       if (this.#round) this.#round.choose(this, chosen);
       else this.judge(chosen);
