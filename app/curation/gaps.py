@@ -2,8 +2,7 @@
 
 A row's place goes by its probability times a weight, which falls with the number of likelier rows about the same entity
 or property. Judged rows count among those, and a row that gains does not move up. So a version's list keeps its order
-while it is being judged. Only an answer to a question starts a new order. The rows that a yes has asked for
-keep their whole weight, however many there are.
+while it is being judged. Only an answer to a question starts a new order.
 
 A weight depends on likelier rows only and is at most 1. So the head of the list can be worked out from the estimates
 above some floor, and the floor is lowered until that head is long enough.
@@ -34,18 +33,10 @@ from .scanning import at_least
 LEAST_PROBABILITY = 0.001
 _FLOORS = (0.4, 0.1, 0.025, 0.005, LEAST_PROBABILITY)
 _POOLS_KEPT = 4
-
-
-class _Damping(NamedTuple):
-    half: int
-    """After this many likelier rows, the weight is halved."""
-    least: float
-
-    def weights(self, earlier: Keys) -> Doubles:
-        return np.maximum(self.half / (self.half + earlier), self.least)
-
-
-_BY_ENTITY, _BY_PROPERTY = _Damping(3, 0.2), _Damping(15, 1 / 3)
+_LEAST_WEIGHT = 0.75
+"""Weights settle the order of rows that are about as likely. They never put a long shot before a safe one."""
+_BY_ENTITY, _BY_PROPERTY = 2, 10
+"""After this many likelier rows, a weight has fallen half of the way."""
 
 
 class Gap(NamedTuple):
@@ -105,22 +96,20 @@ class Gaps:
 
     def _pool(self, parts: Sequence[_Part], options: ListOptions, floor: float, budget: Budget) -> _Pool:
         numbers: dict[Term, int] = {}
-        found, ends, confirmed = [], [np.empty((0, 2), np.int64)], [np.empty(0, np.bool_)]
+        found, ends = [], [np.empty((0, 2), np.int64)]
         for part in parts:
             entries = self._candidates(part, options, np.float32(floor), budget)
             subjects = _numbered(part.estimates.subjects, entries.rows, numbers)
             ends.append(np.column_stack([subjects, _numbered(part.estimates.objects, entries.columns, numbers)]))
             found.append(entries)
-            confirmed.append(_is_confirmed(part, entries))
         entries, pairs = Entries.concatenate(found), np.vstack(ends)
         owners = np.repeat(np.arange(len(parts)), [len(each) for each in found]).astype(np.int64)
         order = np.lexsort((entries.columns, entries.rows, owners, -entries.probabilities))
         weights = np.ones(len(order))
         if not options.entity:
-            weights *= _BY_ENTITY.weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0))
+            weights *= _weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0), _BY_ENTITY)
             families = np.unique([part.family.name for part in parts], return_inverse=True)[1]
-            weights *= _BY_PROPERTY.weights(_earlier(families[owners[order]])) if families.any() else 1
-            weights[np.concatenate(confirmed)[order]] = 1
+            weights *= _weights(_earlier(families[owners[order]]), _BY_PROPERTY) if families.any() else 1
         origins = [unjudged(part.estimates) for part in parts]
         return _Pool(origins, floor, owners[order], entries.take(order), weights)
 
@@ -201,17 +190,6 @@ def is_stated(family: Family, facts: Facts) -> bool:
     return any(facts.source.count(f"?s {write(name)} ?o", at_most=1) for name in {family.name: 0, **family.covering})
 
 
-def _is_confirmed(part: _Part, entries: Entries) -> Mask:
-    """Whether a rule says that one of the statement's ends should have a value."""
-    confirmed = np.zeros(len(entries), np.bool_)
-    if part.name == part.family.name:
-        triples = part.triples(entries.rows, entries.columns)
-        for subjects, objects in part.family.ends.values():
-            confirmed |= subjects.is_confirmed([s for s, _, _ in triples])
-            confirmed |= objects.is_confirmed([o for _, _, o in triples])
-    return confirmed
-
-
 def _is_lone_half(part: _Part, entries: Entries) -> Mask:
     """Whether the statement is missing under this name alone. Otherwise the family's usual name lists it."""
     usual = part.family.covered.estimates
@@ -229,6 +207,10 @@ def _numbered(candidates: Candidates, positions: Keys, numbers: dict[Term, int])
     """A number for each term that is the same under every property."""
     present, places = np.unique(positions, return_inverse=True)
     return np.array([numbers.setdefault(term, len(numbers)) for term in candidates.take(present)], np.int64)[places]
+
+
+def _weights(earlier: Keys, half: int) -> Doubles:
+    return np.asarray(_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * half / (half + earlier))
 
 
 def _earlier(values: Keys) -> Keys:

@@ -48,10 +48,11 @@ class Question(NamedTuple):
     @property
     def worth(self) -> float:
         """The statements that a yes would find, times the chance of a yes."""
-        return self.group.fillable * self.share
+        places = self.end.places()
+        return self.group.fillable * float(places.whether[places.numbers == places.groups.index(self.group)].mean())
 
     def to_json(self, wording: Wording) -> dict[str, Any]:
-        text = wording.question(self.rule, self.group.lacking, self.share)
+        text = wording.question(self.rule, self.group)
         counts = {name: getattr(self.group, name) for name in ("lacking", "holders", "peers")}
         return {"id": self.rule.id(), "text": text, "rule": self.rule.to_json(), **counts}
 

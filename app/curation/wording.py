@@ -5,6 +5,7 @@ A label may be any part of speech in any language, so it stands in quotes, and g
 
 from ...grammar.tree import Term
 from ...models.data.traits import Trait
+from ...models.inference.places import Group
 from ..rdf.vocabulary import RDF_TYPE
 from ..registry.rules import Rule, RuleDecision
 from .captions import Captions, opening
@@ -21,11 +22,13 @@ class Wording:
         claim = f"is the {name} of something" if rule.flipped else f"has some {name}"
         return f"Each entity {self._members(rule)} {claim}."
 
-    def question(self, rule: Rule, lacking: int, share: float) -> str:
-        members, name = f"{lacking:,} entities {self._members(rule)}", self._quoted(rule.property)
+    def question(self, rule: Rule, group: Group) -> str:
+        members, name = f"{group.lacking:,} entities {self._members(rule)}", self._quoted(rule.property)
+        share = f"{group.holders / max(group.peers, 1):.0%}"
+        aside = f", leaving aside {group.set_aside:,} that are unlike them" if group.set_aside else ""
         if rule.flipped:
-            return f"{members} are not the {name} of anything, where {share:.0%} are. Should each be?"
-        return f"{members} have no {name}, where {share:.0%} do. Should each have one?"
+            return f"{members} are not the {name} of anything, where {share} are{aside}. Should each be?"
+        return f"{members} have no {name}, where {share} do{aside}. Should each have one?"
 
     def which(self, rule: Rule, entity: Term, probability: float) -> str:
         name = self._quoted(rule.property)

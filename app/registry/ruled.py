@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.arrays import Integers, Keys, Mask, runs
+from ...models.arrays import Integers, Keys, runs
 from ...models.data.facts import ACCEPTED
 from ...models.data.schema import Directed
 from ...models.inference.backgrounds import Distributions
@@ -33,14 +33,12 @@ class Ruled:
         self.base, self.subjects, self.objects, self.shrinks = base, base.subjects, base.objects, base.shrinks
         self.symmetric, self.single_valued = base.symmetric, base.single_valued
         self.inverse_single_valued, self.places = base.inverse_single_valued, base.places
-        self.confirmed = [np.zeros(len(end), np.bool_) for end in (base.subjects, base.objects)]
         self.gains = [np.ones(len(end), np.float32) for end in (base.subjects, base.objects)]
         """For each candidate at each end: above 1 if it is confirmed."""
         self.shares = [gains.copy() for gains in self.gains]
         """0 if it is denied, and below 1 if its estimates would otherwise sum to more than it can have."""
         for end, (places, own) in enumerate(zip(base.places, verdicts, strict=True)):
             confirmed, denied = (np.array([each is v for each in own], np.bool_)[places.numbers] for v in (True, False))
-            self.confirmed[end][places.positions[confirmed]] = True
             self.gains[end][places.positions[confirmed]] = ACCEPTED / places.whether[confirmed].clip(1e-30, ACCEPTED)
             self.shares[end][places.positions[denied]] = 0
         single = base.single_valued, base.inverse_single_valued
@@ -111,12 +109,6 @@ class End(NamedTuple):
 
     def places(self) -> Places:
         return self.estimates.places[self.side]
-
-    def is_confirmed(self, terms: Sequence[str]) -> Mask:
-        if not isinstance(self.estimates, Ruled):
-            return np.zeros(len(terms), np.bool_)
-        positions = self.candidates().find(terms)
-        return (positions >= 0) & self.estimates.confirmed[self.side][positions]
 
     def rule(self, group: Group) -> Rule:
         return Rule("has_value", group.scope, group.condition, *self.property)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from ..arrays import Doubles, Ids, Integers, Mask
+from ..arrays import Doubles, Ids, Integers, Mask, count_true
 from ..data.dataset import Dataset
 from ..data.terms import RDF_TYPE
 from ..data.traits import Comparison, Trait
@@ -24,6 +24,8 @@ class Peers(NamedTuple):
     condition: Trait | None
     holders: int
     size: int
+    set_aside: int
+    """The others in the scope, whom earlier groups have taken."""
 
 
 class Traits:
@@ -57,13 +59,18 @@ class Traits:
 
         A trait that promises a value divides nothing, since that would hold its absence against the others.
         """
+        everyone = len(inside)
+
+        def peers(condition: Trait | None, own: Ids) -> Peers:
+            return Peers(scope, condition, count_true(has[own]), len(own), everyone - len(inside))
+
         for _ in range(_MOST_EXCEPTIONS):
             gain, condition, chosen = max(self._explanations(inside, has), key=lambda found: found[0])
             if gain <= 0:
                 break
-            yield Peers(scope, condition, int(has[inside[chosen]].sum()), int(chosen.sum())), inside[chosen]
+            yield peers(condition, inside[chosen]), inside[chosen]
             inside = inside[~chosen]
-        yield Peers(scope, None, int(has[inside].sum()), len(inside)), inside
+        yield peers(None, inside), inside
 
     def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, Trait, Mask]]:
         """The trait, and the highest and lowest stretch of each number, whose nodes most clearly have fewer values."""

@@ -66,7 +66,9 @@ class End:
         short, self._regular = (usual[self.nodes] - self.degrees).clip(0) * self.is_open, regular[self.nodes]
         self.shortfalls: Doubles = np.where(self.degrees, short, 1 + (short - 1) * self._regular)
         """How many values it lacks, if it lacks what its peers have."""
-        self._holders, self._sizes = np.array([*(peers[-2:] for peers in self.peers), (0, 0)], np.float64).T
+        self._holders, self._sizes = np.array(
+            [*((peers.holders, peers.size) for peers in self.peers), (0, 0)], np.float64
+        ).T
         self._priors = np.array([*(0 if peers.scope.value else _WITHOUT_CLASS for peers in self.peers), 0], np.float64)
         self._of_groups = chance_of_rule(self._holders, self._sizes - self._holders, missing, self._priors)
 

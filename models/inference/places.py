@@ -19,6 +19,8 @@ class Group:
     holders: int
     """The peers that have a value."""
     peers: int
+    set_aside: int
+    """The entities of the scope that earlier groups have taken."""
     lacking: int
     """The empty places of this group."""
     fillable: float

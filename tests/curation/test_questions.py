@@ -176,7 +176,7 @@ def with_places(prediction, *groups):
 
 @pytest.mark.parametrize("property", ["likes", "knows", "livesIn"])
 def test_ruled_estimates_keep_the_promises_of_the_protocol(engine, property):
-    base, dense = with_places(cover(engine.registry, property).estimates, *[Group(PERSON, None, 1, 2, 1, 1)] * 3)
+    base, dense = with_places(cover(engine.registry, property).estimates, *[Group(PERSON, None, 1, 2, 0, 1, 1)] * 3)
     ruled, budget = Ruled(base, [[True, False, None]] * 2), Budget(engine.settings, float("inf"))
 
     block = ruled.block(*map(np.arange, dense.shape))
@@ -197,7 +197,7 @@ def test_ruled_estimates_keep_the_promises_of_the_protocol(engine, property):
 
 
 def test_a_verdict_holds_for_its_own_scope_and_condition(engine):
-    groups = [Group(PERSON, condition, 1, 2, 1, 1) for condition in (None, Trait(ex("a")), Trait(ex("b")))]
+    groups = [Group(PERSON, condition, 1, 2, 0, 1, 1) for condition in (None, Trait(ex("a")), Trait(ex("b")))]
     base, _ = with_places(cover(engine.registry, "likes").estimates, *groups)
     whole = Rule("has_value", PERSON, None, ex("likes"), False)
     decisions = [RuleDecision(whole, False), RuleDecision(whole._replace(condition=Trait(ex("b"))), True)]
