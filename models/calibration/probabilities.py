@@ -19,7 +19,7 @@ from .records import Record
 from .table import Probabilities, ratios
 from .whether import End
 
-_NO_FLUKE = 5
+_NO_FLUKE = 10
 _IF_COMPLETE, _IF_NOT = 0.4, 0.9
 """The chance that a pair which breaks a strong pattern is a gap and no exception, by how complete the data looks."""
 _FEW_FACTS = 100
@@ -88,9 +88,9 @@ def _estimate(dataset: Dataset, target: Target, table: Probabilities, record: Re
 def _at_random(chances: Doubles, is_judged: Mask, facts: int, record: Record, missing: Missing) -> Doubles:
     """Each pair's chance of being a fact that went missing at random."""
     rates = chances / (1 - chances) * is_judged / record.share
-    # With every fact in sight, entities look fuller than in a hold-out. Together they still lack the same share.
+    # With every fact in sight, entities look fuller than in a hold-out. Together they lack about the same share.
     absent = facts * missing.odds * (1 - record.unlisted)
-    rates *= np.clip(absent / max(saturate(rates * missing.odds).sum(), 1e-30), 0.5, 2)
+    rates *= np.clip(absent / max(saturate(rates * missing.odds).sum(), 1e-30), 0.5, 2) ** 0.75
     if missing.is_given:
         return saturate(rates * missing.odds)
     # Rates above 1 show that less is missing there than was assumed. An actor in all of a series but one film was then

@@ -82,7 +82,9 @@ class End:
         of_holders = held_out.places / (held_out.places.sum() + 1)
         weights, breaking = lead_weights(leads), np.zeros((len(self._holders), len(of_holders)))
         np.add.at(breaking, self.groups, weights)
-        by_lead = chance_of_rule(self._holders[:, None] * of_holders, breaking, self._missing, self._priors[:, None])
+        # Among many that rightly have no value, some have a clear first choice by accident.
+        priors = self._priors + 2 * np.log((self._holders + 1) / (self._sizes - self._holders + 1)).clip(max=0)
+        by_lead = chance_of_rule(self._holders[:, None] * of_holders, breaking, self._missing, priors[:, None])
         of_empty = np.maximum(self._of_groups[self.groups], (by_lead[self.groups] * weights).sum(axis=1))
         of_empty = np.where(self.is_unlinked, self.by_peers_alone(), of_empty)
         return np.where(self.degrees, self._regular * (self.shortfalls > 0) * self.is_described, of_empty)
