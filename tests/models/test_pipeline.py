@@ -117,7 +117,7 @@ def test_the_likeliest_friends_are_of_the_own_club(model):
         assert {*map(club_of, sorted(friends, key=friends.get)[-10:])} == {number % 4}
 
 
-def test_held_out_facts_are_as_many_as_the_calibrated_scores_expect(model):
+def test_held_out_facts_are_as_many_as_the_served_estimates_expect(model):
     for name in (KNOWS, LIKES):
         found, expected = (
             sum(band[key] for band in card_of(model, name)["calibration"]) for key in ("found", "expected")
@@ -130,11 +130,10 @@ def test_the_rank_is_chosen_on_held_out_facts():
     assert few < many
 
 
-def test_auto_is_no_worse_than_a_single_method_on_its_own_held_out_facts():
+def test_auto_comes_near_the_low_rank_methods_on_a_graph_of_pure_blocks():
+    """They are made for such a graph, and auto has no low-rank signal."""
     ndcg = {method: card_of(model_of_tastes(method), LIKES)["quality"]["ndcg"] for method in METHODS}
     assert ndcg["auto"] > max(ndcg.values()) - 0.03
-    if ndcg["auto"] < max(ndcg.values()):
-        pytest.xfail("auto has no low-rank signal, which is the best one on a small graph of pure blocks")
 
 
 @pytest.mark.parametrize("method", ["svd", "auto"])

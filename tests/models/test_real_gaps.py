@@ -1,0 +1,74 @@
+"""Gaps as real graphs have them: in batches, beside complete parts, and with no step from one case to the next."""
+
+import random
+
+import numpy as np
+import pytest
+
+from support.graphs import KNOWS, LIKES, PERSON, iri, learned, person, probability, refreshed, row, town, whole
+from withprob.models.data.terms import RDF_TYPE
+
+SERIES, PUBLISHER, FORMAT = map(iri, ("series", "publisher", "format"))
+
+
+def library(bare):
+    """A book has the publisher of its series, and a format. The first ones have neither."""
+    triples = [(iri(f"series{n}"), PUBLISHER, iri(f"house{n % 8}")) for n in range(24)]
+    triples += [(iri(f"series{n}"), RDF_TYPE, iri("Series")) for n in range(24)]
+    for n in range(240):
+        facts = [(RDF_TYPE, iri("Book")), (SERIES, iri(f"series{n % 24}"))]
+        facts += [(PUBLISHER, iri(f"house{n % 8}")), (FORMAT, iri(f"format{n % 3}"))] * (n >= bare)
+        triples += [(iri(f"book{n}"), *fact) for fact in facts]
+    return triples
+
+
+@pytest.fixture(scope="module")
+def books():
+    return learned(library(40), predict=(PUBLISHER,))
+
+
+def test_a_bare_batch_is_one_group_whose_values_are_clear(books):
+    estimates = books.estimates(PUBLISHER)
+    places = estimates.places[0]
+    (group,) = places.groups
+    assert (group.scope.value, group.condition, group.lacking, group.holders) == (iri("Book"), None, 40, 200)
+    right = np.array([probability(books, iri(f"book{n}"), PUBLISHER, iri(f"house{n % 8}")) for n in range(40)])
+    assert 0.5 < right.min() <= right.max() < 0.9
+    assert right.min() / places.whether.max() > 0.9
+    assert (whole(estimates).sum(axis=1)[places.positions] <= places.whether + 1e-6).all()
+
+
+def test_a_class_that_marks_the_batch_explains_it(books):
+    marked = refreshed(books, library(40) + [(iri(f"book{n}"), RDF_TYPE, iri("Manuscript")) for n in range(40)])
+    assert max(sum(row(marked.estimates(PUBLISHER), iri(f"book{n}")).values()) for n in range(40)) < 0.05
+
+
+@pytest.mark.parametrize("mutual", [False, True])
+def test_one_more_lone_half_makes_little_difference(mutual):
+    """Up to 15 of 300 the twins are learned as one statement, and from 16 on as a pattern."""
+    draw, back = random.Random(0), KNOWS if mutual else iri("pupil")
+    pairs = [(person(n), person(300 + draw.randrange(100))) for n in range(160 if mutual else 300)]
+    known = [(person(n), RDF_TYPE, PERSON) for n in range(400)] + [(a, KNOWS, b) for a, b in pairs]
+
+    def typical(lone):
+        model = learned(known + [(b, back, a) for a, b in pairs[lone:]], predict=(back,))
+        return np.median([probability(model, b, back, a) for a, b in pairs[:lone]])
+
+    assert typical(15) == pytest.approx(typical(16), abs=0.1)
+
+
+def test_one_stray_cycle_invites_no_more():
+    draw, part_of = random.Random(0), iri("partOf")
+    links = [(n, parent) for n in range(1, 150) for parent in {draw.randrange(max(n - 8, 0), n) for _ in range(2)}]
+    model = learned([(iri(lower), part_of, iri(upper)) for lower, upper in [*links, links[-1][::-1]]])
+    assert 0 < sum(probability(model, iri(upper), part_of, iri(lower)) for lower, upper in links) < 0.05
+
+
+def test_a_value_that_everyone_has_leaves_the_other_gaps():
+    plain = town(120)
+    with_hit = plain + [(person(n), LIKES, iri(hit)) for n in range(120) for hit in ("hit", "anthem")]
+    before, after = (
+        np.sort(whole(learned(triples, predict=(LIKES,)).estimates(LIKES)), axis=None)[-50:].mean()
+        for triples in (plain, with_hit)
+    )
+    assert after > 0.6 * before
