@@ -207,7 +207,7 @@ def estimate(dataset: Dataset, fitted: Fit, scored: Scores, verdicts: Sequence[V
         is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
         outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
     for name in [name for name in missing if len(dataset.evidence.numbers.get(layout.slots[name][0], ())) > 1]:
-        end = End(traits, layout.targets[name], 0, missing[name].assumed)
+        end = End(traits, layout.targets[name], 0, missing[name])
         predictions[name], outcomes[name], inputs[name] = quantity_prediction(
             dataset, layout.targets[name], end, missing[name], fitted.options.seed
         )

@@ -10,7 +10,7 @@ from ..query.coverage import Covered, uncovered
 from ..registry.names import Names
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
-from ..registry.ruled import End
+from ..registry.ruled import PropertyEnd
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Family:
     covering: Mapping[Term, Covered]
     """For each name that is covered."""
     is_quantity: bool
-    ends: Mapping[str, Sequence[End]]
+    ends: Mapping[str, Sequence[PropertyEnd]]
     """Those of the subjects and of the objects of `name`, in each model."""
 
     @property

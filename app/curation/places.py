@@ -11,7 +11,7 @@ from ...models.inference.places import Group
 from ..query.execution.probability import rounded
 from ..rdf.terms import Triple
 from ..registry.resolver import Resolver, models_of
-from ..registry.ruled import End, Ruled
+from ..registry.ruled import PropertyEnd, Ruled
 from ..registry.rules import Rule, RuleDecision
 from .wording import Wording
 
@@ -65,7 +65,7 @@ def place_of(resolver: Resolver, triple: Triple) -> Place | None:
     return max(filter(None, places), key=lambda place: place.is_denied, default=None)
 
 
-def _place(resolver: Resolver, end: End, entity: Term, position: Positions, factor: float) -> Place | None:
+def _place(resolver: Resolver, end: PropertyEnd, entity: Term, position: Positions, factor: float) -> Place | None:
     places = end.places()
     if (at := places.find(position)[0]) < 0:
         return None

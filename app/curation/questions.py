@@ -15,7 +15,7 @@ from ..rdf.terms import is_iri
 from ..registry.facts import Facts
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
-from ..registry.ruled import End
+from ..registry.ruled import PropertyEnd
 from ..registry.rules import Rule
 from ..stores.base import Dataset
 from .families import Family
@@ -34,7 +34,7 @@ _TRIED = 30
 
 class Question(NamedTuple):
     family: Family
-    end: End
+    end: PropertyEnd
     group: Group
 
     @property
@@ -61,6 +61,8 @@ def questions(
     registry: Registry, resolver: Resolver, families: Sequence[Family], options: ListOptions, budget: Budget
 ) -> list[tuple[Question, list[Gap]]]:
     """The first `options.questions`, each with some members' first choices. Only a list's first page has any."""
+    if options.offset or not options.questions:
+        return []
     listed = [each for each in families if options.predict or not each.is_quantity]
     ranked = sorted((each for family in listed for each in _open(resolver, family)), key=lambda each: -each.worth)
 
@@ -73,7 +75,7 @@ def questions(
                 asked.add(question.rule.id())
                 yield question, examples
 
-    return list(islice(answerable(), 0 if options.offset else options.questions))
+    return list(islice(answerable(), options.questions))
 
 
 def askable(registry: Registry) -> dict[str, Rule]:
@@ -94,7 +96,7 @@ def _open(resolver: Resolver, family: Family) -> Iterator[Question]:
 
 
 def _examples(registry: Registry, question: Question, options: ListOptions) -> list[Gap]:
-    """None if the filters leave no member, or if no member lacks a value any more."""
+    """Empty if the filters leave no member, or if no member lacks a value any more."""
     name, covered, flipped = question.family.name, question.family.covered, question.rule.flipped
     facts = Facts(registry, covered.graphs)
     members = _members(question, options, facts)

@@ -24,7 +24,7 @@ class Wording:
 
     def question(self, rule: Rule, group: Group) -> str:
         members, name = f"{group.lacking:,} entities {self._members(rule)}", self._quoted(rule.property)
-        share = f"{group.holders / max(group.peers, 1):.0%}"
+        share = _share(group.holders, group.peers)
         aside = f", leaving aside {group.set_aside:,} that are unlike them" if group.set_aside else ""
         if rule.flipped:
             return f"{members} are not the {name} of anything, where {share} are{aside}. Should each be?"
@@ -40,7 +40,9 @@ class Wording:
     def peers(self, rule: Rule, holders: int, peers: int) -> str:
         name = self._quoted(rule.property)
         claim = f"are the {name} of something" if rule.flipped else f"have some {name}"
-        return f"{holders / max(peers, 1):.0%} of the {peers:,} comparable entities {self._members(rule)} {claim}."
+        return (
+            f"{_share(holders, peers).capitalize()} of the {peers:,} comparable entities {self._members(rule)} {claim}."
+        )
 
     def decision(self, decision: RuleDecision) -> str:
         verb = "confirmed" if decision.is_true else "rejected"
@@ -62,3 +64,8 @@ class Wording:
 
     def _quoted(self, term: Term) -> str:
         return f"‘{opening(self._captions.term(term))}’"
+
+
+def _share(holders: int, peers: int) -> str:
+    """Some of the peers are always empty places, so it is never all."""
+    return "over 99%" if holders > 0.99 * peers else f"{holders / max(peers, 1):.0%}"

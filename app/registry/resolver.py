@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ...models.inference.estimates import Estimates
     from ...models.inference.model import Model
     from .reasons import Grounds
-    from .ruled import End, Rulebook
+    from .ruled import PropertyEnd, Rulebook
 
 
 class Resolver:
@@ -39,7 +39,7 @@ class Resolver:
         self._dataset = dataset
         self._covered: dict[Term, Covered | None] = {}
         self._loaded: dict[str, Model] = {}
-        self._ends: dict[Term, dict[str, list[End]]] = defaultdict(dict)
+        self._ends: dict[Term, dict[str, list[PropertyEnd]]] = defaultdict(dict)
 
     def cover(self, property: Term) -> Covered | None:
         if property not in self._covered:
@@ -48,7 +48,7 @@ class Resolver:
             self._covered[property] = served and self._registry.judged(property, served)
         return self._covered[property]
 
-    def ends(self, property: Term) -> dict[str, list[End]]:
+    def ends(self, property: Term) -> dict[str, list[PropertyEnd]]:
         """The ends of its subjects and of its objects, in each model that has estimates of it."""
         self.cover(property)
         return self._ends[property]

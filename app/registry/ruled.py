@@ -10,6 +10,7 @@ import numpy as np
 from ...models.arrays import Integers, Keys, runs
 from ...models.data.facts import ACCEPTED
 from ...models.data.schema import Directed
+from ...models.inference.axis import DEGREE
 from ...models.inference.backgrounds import Distributions
 from ...models.inference.estimates import Candidates, Positions, Probabilities
 from ...models.inference.places import Group, Places
@@ -80,13 +81,14 @@ class Ruled:
     def _within_one(self, end: int) -> Probabilities:
         """The shares at an end with one value at most, where an empty place's estimates sum to `whether` at most."""
         places, own, others = self.base.places[end], self.gains[end], self.gains[1 - end]
+        axis = self.base.objects if end else self.base.subjects
         sums = np.ones(len(own), np.float32)
         sums[places.positions] = places.whether
         sums *= own
-        everyone, raised = np.arange(len(own)), np.flatnonzero(others > 1)
+        everyone, raised = np.flatnonzero(axis.columns[DEGREE] == 0), np.flatnonzero(others > 1)
         for run in runs(np.full(len(everyone), len(raised)), BLOCK_SIZE) if len(raised) else ():
             block = self.base.block(raised, everyone[run]).T if end else self.base.block(everyone[run], raised)
-            sums[run] += (block * (others[raised] - own[run, None]).clip(0)).sum(axis=1)
+            sums[everyone[run]] += (block * (others[raised] - own[everyone[run], None]).clip(0)).sum(axis=1)
         return np.asarray(self.shares[end] / sums.clip(1))
 
 
@@ -95,7 +97,7 @@ def _times(estimates: Probabilities, factors: Probabilities) -> Probabilities:
     return product
 
 
-class End(NamedTuple):
+class PropertyEnd(NamedTuple):
     """One end of a property in one model, with its empty places."""
 
     property: Directed
@@ -114,9 +116,9 @@ class End(NamedTuple):
         return Rule("has_value", group.scope, group.condition, *self.property)
 
 
-def ends_of(estimates: Prediction | Ruled, property: Directed) -> list[End]:
+def ends_of(estimates: Prediction | Ruled, property: Directed) -> list[PropertyEnd]:
     """The ends of the subjects and of the objects of `property`, which is flipped if `estimates` run the other way."""
-    return [End(Directed(property.property, bool(end)), estimates, end ^ property.flipped) for end in (0, 1)]
+    return [PropertyEnd(Directed(property.property, bool(end)), estimates, end ^ property.flipped) for end in (0, 1)]
 
 
 class Rulebook:
@@ -125,11 +127,13 @@ class Rulebook:
     def __init__(self, decisions: Sequence[RuleDecision], names: Names) -> None:
         """The latest decision comes first."""
         self.decisions = decisions
-        self._by_rule = {rule: each for each in reversed(decisions) for rule in each.rule.spellings(names)}
+        self._by_rule = {
+            rule.without_bound(): each for each in reversed(decisions) for rule in each.rule.spellings(names)
+        }
         self._applied: dict[int, Prediction | Ruled] = {}
 
-    def decision(self, end: End, group: Group) -> RuleDecision | None:
-        return self._by_rule.get(end.rule(group))
+    def decision(self, end: PropertyEnd, group: Group) -> RuleDecision | None:
+        return self._by_rule.get(end.rule(group).without_bound())
 
     def applied(self, prediction: Prediction, property: Directed) -> Prediction | Ruled:
         """The same object for all names that share a prediction. It holds that, so its id is not given to another."""

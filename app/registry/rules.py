@@ -42,6 +42,12 @@ class Rule(NamedTuple):
         for scope, condition, name in product(alike(self.scope), conditions, names.of(self.property)):
             yield Rule(self.claim, scope, condition, *name.turned(self.flipped))
 
+    def without_bound(self) -> "Rule":
+        """The bound on a number shifts with the data, and the group is still the same."""
+        if self.condition and self.condition.comparison != "=":
+            return self._replace(condition=self.condition._replace(value=None))
+        return self
+
     def terms(self) -> set[Term]:
         traits = filter(None, (self.scope, self.condition))
         return {self.property, *(term for trait in traits for term in (trait.property, trait.value) if term)}

@@ -11,7 +11,7 @@ from ...models.data.property_paths import reversed_name
 from ...models.inference.model import Model, OutdatedError
 from ...models.options import Progress, between
 from ...models.persistence import codec
-from ...models.persistence.versions import DamagedError
+from ...models.persistence.versions import FORMAT, DamagedError
 from ...models.pipeline import learn, learn_preliminary, refresh
 from ..reasoning import Ontology
 from ..registry.decisions import Decisions, Revision
@@ -80,6 +80,8 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
             _order_fit(registry, name, record, outdated=bool(change and change.is_replacement))
             return
         try:
+            if repository.version(name, record.current).format() < FORMAT:
+                raise OutdatedError
             earlier = registry.load(name, record.current).learned
         except (DamagedError, OutdatedError):
             _order_fit(registry, name, record, outdated=False)

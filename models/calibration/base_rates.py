@@ -52,7 +52,7 @@ def base_table(
     if record.local:
         table.communities = dataset.communities[ends[0].nodes], dataset.communities[ends[1].nodes]
         table.lift = _lift(table, record.local)
-    # No pair is likelier for being left out than its base rate says.
+    # An unlisted pair gets at most the base rate that it would have with no shortlist.
     left_out = record.unlisted
     spread = max(table.unlisted_sums(0).sum(), left_out * table.base_sums(0).sum(), 1e-30)
     factor = np.sqrt(left_out * odds * len(relation) / spread)

@@ -12,11 +12,12 @@ from ..saturation import ALMOST_ONE, saturate
 from .table import Probabilities, ratios
 
 _STRAY = 30
-"""This many facts on cycles are as likely errors as a habit."""
+"""Of n facts on cycles, the share n / (n + this) is taken to be meant."""
+_ROUNDS = 10
 _GROWTH = 0.2
 """The share by which an entity may outgrow all others."""
 _WORTH_LISTING = 1e-3
-_MOST_LISTED = 2_000_000
+_MOST_LISTED = 1_000_000
 
 
 def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence[Doubles]) -> None:
@@ -25,37 +26,50 @@ def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence
     One that has none yet gets hardly more than is usual. `lacking` has the values that each lacks by its
     peers, for which the other end must have room.
     """
-    factors, ends = [], table.ends
+    ends, kept = table.ends, np.ones(len(table.values))
     for side, end in enumerate(ends):
-        sums, held = table.sums(side), end.degrees[end.degrees > 0] if end.degrees.any() else np.ones(1)
-        most = np.where(end.degrees, held.max(), held.mean() + held.std()) * (1 + lacking[1 - side].sum() / held.sum())
-        room = np.maximum(most - end.degrees + _GROWTH * (end.degrees - 1).clip(0), _GROWTH * end.degrees)
-        if end.values != "many":
-            room = end.is_open.astype(np.float64)
-        elif ends[1 - side].values == "one":
-            room = np.full(len(sums), float(len(ends[1 - side].nodes) * 2))
-        for counted, declared in declared_limits(dataset, end.directed):
-            if counted is None:
-                room = np.minimum(room, declared[end.nodes].clip(0))
-            else:
-                is_counted = counted[ends[1 - side].nodes][table.cells[1 - side]]
-                own = table.cells[side][is_counted]
-                some = sums_by(own, table.values[is_counted], len(sums))
-                table.values[is_counted] *= ratios(declared[end.nodes].clip(0), some).clip(max=1)[own]
-        allowed = np.maximum(room * saturate(sums / room.clip(1e-30)), np.min([sums, room, lacking[side]], axis=0))
-        allowed = ALMOST_ONE * (room if end.values == "one" else allowed)
-        factors.append(ratios(allowed, sums) * (room > 0))
-    table.scale((factors[0], factors[1]))
+        for counted, room in declared_limits(dataset, end.directed):
+            if counted is not None:
+                is_counted, own = counted[ends[1 - side].nodes][table.cells[1 - side]], table.cells[side]
+                fitting = ratios(room[end.nodes].clip(0), sums_by(own, table.values * is_counted, len(end.nodes)))
+                kept[is_counted] = np.minimum(kept, fitting[own])[is_counted]
+    table.values = table.values * kept
+    if "one" in (ends[0].values, ends[1].values):
+        _sum_to_one(table)
+
+    factors = []
+    for side, end in enumerate(ends):
+        sums, allowed = table.sums(side), end.room
+        if "one" not in (ends[0].values, ends[1].values):
+            held = end.degrees[end.degrees > 0] if end.degrees.any() else np.ones(1)
+            most = np.where(end.degrees, held.max(), held.mean() + held.std())
+            most = most * (1 + lacking[1 - side].sum() / held.sum()) + _GROWTH * (end.degrees - 1).clip(0)
+            room = np.minimum(end.room, np.maximum(most - end.degrees, _GROWTH * end.degrees))
+            allowed = np.maximum(room * saturate(sums / room.clip(1e-30)), np.minimum(room, lacking[side]))
+        factors.append(ratios(ALMOST_ONE * allowed, sums).clip(max=1) * end.is_open)
+    table.lower((factors[0], factors[1]))
+
+
+def _sum_to_one(table: Probabilities) -> None:
+    """Scale each end at which all have one value to that sum. Two such ends take turns (Sinkhorn and Knopp, 1967)."""
+    sides = [side for side, end in enumerate(table.ends) if end.values == "one"]
+    for side in sides * (_ROUNDS if len(sides) > 1 else 1):
+        by = [np.ones(len(end.nodes)) for end in table.ends]
+        by[side] = ratios(table.ends[side].room, table.sums(side))
+        by = [np.sqrt(by[side])] * 2 if table.symmetric else by
+        table.values = table.values * (by[0][table.cells[0]] * by[1][table.cells[1]])
+        table.factors = table.factors[0] * by[0], table.factors[1] * by[1]
 
 
 def discount_cycles(dataset: Dataset, table: Probabilities, odds: float) -> None:
-    """Let the pairs that would close a cycle lack no more, together, than the facts that lie on one can."""
+    """Cap the summed estimates of the pairs that would close a cycle at what the facts on cycles may lack."""
     on_cycles, keys = closing_pairs(dataset.graph.relations[table.ends[0].directed.property], dataset.graph.size)
     rows, columns = (end.positions[nodes] for end, nodes in zip(table.ends, split_keys(keys), strict=True))
     rows, columns = rows[inside := (rows >= 0) & (columns >= 0)], columns[inside]
-    values = _read(table, rows, columns)
+    values = _read(table, rows, columns) if len(rows) else np.zeros(0)
     if values.sum() > (lacking := odds * on_cycles**2 / (on_cycles + _STRAY)):
-        _write(table, rows, columns, values * lacking / values.sum(), np.minimum)
+        highest = np.argsort(-values, kind="stable")[:_MOST_LISTED]
+        _write(table, rows[highest], columns[highest], values[highest] * lacking / values.sum(), np.minimum)
 
 
 def hierarchies(dataset: Dataset, names: Sequence[str]) -> list[list[str]]:
@@ -139,7 +153,7 @@ def _read(table: Probabilities, rows: Integers, columns: Integers) -> Doubles:
 
 
 def _write(table: Probabilities, rows: Integers, columns: Integers, values: Doubles, choose: np.ufunc) -> None:
-    """List these cells with the better of their present and these values. What has no estimate gets none."""
+    """List these cells with `choose` of their present and these values. What has no estimate gets none."""
     if table.symmetric:
         rows, columns, values = np.append(rows, columns), np.append(columns, rows), np.append(values, values)
     keys = distinct(np.append(pair_keys(*table.cells), pair_keys(rows, columns)))

@@ -41,6 +41,8 @@ class Missing:
     assumed: float
     """The share that is missing at random or in batches, which the data cannot bound."""
     is_given: bool = False
+    correction: float = 1
+    """The factor by which verdicts have moved `odds`. It moves the odds of every rule too."""
     verdicts: tuple[int, float, int] = (0, 0.0, 0)
     """The number of estimates that users have judged, the sum of those, and the number that they held true."""
 
@@ -94,6 +96,7 @@ def measured_by_verdicts(
             before,
             odds=min(before.odds * factor, 9),
             basis=basis,
+            correction=factor,
             verdicts=tallies.get(name, (0, 0.0, 0)),
         )
     return measured

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from ..arrays import Doubles, Ids, Integers, Mask, count_true
+from ..arrays import Doubles, Ids, Integers, Mask, count_true, locate, sums_by
 from ..data.dataset import Dataset
 from ..data.terms import RDF_TYPE
 from ..data.traits import Comparison, Trait
-from ..matrices import lengths, row_maxima
+from ..matrices import lengths, row_maxima, row_numbers
 
 _ORDERS: tuple[tuple[int, Comparison], ...] = (1, "<="), (-1, ">=")
 _MOST_EXCEPTIONS = 8
@@ -68,29 +68,30 @@ class Traits:
             gain, condition, chosen = max(self._explanations(inside, has), key=lambda found: found[0])
             if gain <= 0:
                 break
-            yield peers(condition, inside[chosen]), inside[chosen]
-            inside = inside[~chosen]
+            yield peers(condition, chosen), chosen
+            inside = np.setdiff1d(inside, chosen, assume_unique=True)
         yield peers(None, inside), inside
 
-    def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, Trait, Mask]]:
+    def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, Trait, Ids]]:
         """The trait, and the highest and lowest stretch of each number, whose nodes most clearly have fewer values."""
         own, has = self._matrix[inside], has[inside]
-        gains = _gains(has @ own, np.ones(len(inside)) @ own, has, self._choices)
-        best = int(gains.argmax())
-        yield gains[best], self._named(best), np.isin(inside, self._having(best))
-        for slot, numbers in self.dataset.evidence.numbers.items():
-            magnitudes = numbers.of_nodes(inside)
-            for sign, comparison in _ORDERS:
-                signed = sign * magnitudes
-                bars, places = np.unique(signed[known := ~np.isnan(signed)], return_inverse=True)
-                if len(bars):
-                    gains = _gains(
-                        np.bincount(places, has[known]).cumsum(), np.bincount(places).cumsum(), has, len(bars)
-                    )
-                    bar = bars[gains.argmax()]
-                    literal = numbers.literals[numbers.nodes.searchsorted(inside[(signed == bar).argmax()])]
-                    trait = Trait(*self.dataset.layout.directed(slot), self.dataset.graph.nodes[literal], comparison)
-                    yield gains.max(), trait, signed <= bar
+        present, columns = np.unique(own.indices, return_inverse=True)
+        owners = row_numbers(own)
+        gains = _gains(sums_by(columns, has[owners]), np.bincount(columns), has, self._choices[present])
+        yield gains.max(), self._named(present[gains.argmax()]), inside[owners[columns == gains.argmax()]]
+        for slot in sorted(
+            self.dataset.evidence.numbers.keys() & (present[present < self._scopes] - self._classes).tolist()
+        ):
+            numbers = self.dataset.evidence.numbers[slot]
+            places = locate(numbers.nodes, inside)
+            places, holds = places[places >= 0], has[places >= 0]
+            bars, firsts, ranks = np.unique(numbers.magnitudes[places], return_index=True, return_inverse=True)
+            for order, comparison in _ORDERS if len(bars) else ():
+                holders, sizes = sums_by(ranks, holds)[::order].cumsum(), np.bincount(ranks)[::order].cumsum()
+                gains = _gains(holders, sizes, has, len(bars))[::order]
+                bar = self.dataset.graph.nodes[numbers.literals[places[firsts[gains.argmax()]]]]
+                chosen = numbers.nodes[places[order * ranks <= order * gains.argmax()]]
+                yield gains.max(), Trait(*self.dataset.layout.directed(slot), bar, comparison), chosen
 
     def _having(self, trait: int) -> Ids:
         having: Ids = self._holders.indices[slice(*self._holders.indptr[trait : trait + 2])]
@@ -112,7 +113,10 @@ def _highest(rows: sparse.csr_array) -> Integers:
 
 
 def _gains(holders: Doubles, sizes: Doubles | Integers, has: Mask, choices: Integers | int) -> Doubles:
-    """For each subset, the log-likelihood that a lower share of its own gains, less what chance gives the best."""
+    """For each subset, the log-likelihood ratio of giving it a share of its own, or -1 unless that share is lower.
+
+    The best of so many `choices` gains something by chance, which is taken off.
+    """
     all_holders, everyone = int(has.sum()), len(has)
 
     def likelihood(some: Doubles | int, of: Doubles | Integers | int) -> Doubles:

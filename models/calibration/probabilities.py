@@ -1,14 +1,14 @@
 """From the log odds of the shortlist to the probabilities of all pairs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from ..arrays import Doubles, Floats, Ids, Mask, maxima_by, sums_by
+from ..data.copies import Implication
 from ..data.dataset import Dataset
-from ..data.targets import Target
 from ..reranker.features import Shortlist
 from ..saturation import ALMOST_ONE, saturate
 from .base_rates import base_table
@@ -17,12 +17,17 @@ from .missing import Missing, odds_of
 from .peers import Traits
 from .records import Record
 from .table import Probabilities, ratios
+from .twins import find_twins, lone_halves
 from .whether import End
 
+_MOST_RESCALING, _RESCALING = 2, 0.75
+"""Rescaling all the way overstated the likeliest artists of Last.fm by a fifth, and none understated all by a third."""
 _NO_FLUKE = 10
 _IF_COMPLETE, _IF_NOT = 0.4, 0.9
 """The chance that a pair which breaks a strong pattern is a gap and no exception, by how complete the data looks."""
 _FEW_FACTS = 100
+_DEFINING = 4
+"""The power of the coverage that lifts the ceiling: by two thirds where nine facts in ten follow a strong pattern."""
 
 
 @dataclass(frozen=True)
@@ -36,27 +41,28 @@ def estimate_links(
     traits: Traits, records: Mapping[str, Record], missing: Mapping[str, Missing], pairs: Shortlist, log_odds: Floats
 ) -> Iterator[tuple[str, Estimated]]:
     """Give the probabilities of each link target that `missing` has."""
-    dataset, layout = traits.dataset, traits.dataset.layout
+    dataset, layout, twins = traits.dataset, traits.dataset.layout, find_twins(traits.dataset.graph)
     for group in hierarchies(dataset, [name for name in missing if name in records]):
         found = {}
         for name in group:
             target, record = layout.targets[name], records[name]
-            subjects = End(traits, target, 0, missing[name].assumed)
-            ends = subjects, subjects if name in layout.symmetric else End(traits, target, 1, missing[name].assumed)
+            subjects = End(traits, target, 0, missing[name])
+            ends = subjects, subjects if name in layout.symmetric else End(traits, target, 1, missing[name])
             table = base_table(dataset, ends, *_listed(pairs, log_odds, ends), record, missing[name].odds)
-            found[name] = _estimate(dataset, target, table, record, missing[name])
+            found[name] = _estimate(dataset, table, record, missing[name], twins)
         order_hierarchy(dataset, {name: one.table for name, one in found.items()})
         yield from found.items()
 
 
-def _estimate(dataset: Dataset, target: Target, table: Probabilities, record: Record, missing: Missing) -> Estimated:
+def _estimate(
+    dataset: Dataset, table: Probabilities, record: Record, missing: Missing, twins: Sequence[Implication]
+) -> Estimated:
     """The `table` comes with each listed pair's chance of being a hidden fact."""
-    chances, ends = table.values, table.ends
-    # The networks have seen no entity without links that lacked nothing. Nor any at all, where all have a value.
+    chances, ends, target = table.values, table.ends, dataset.layout.targets[table.ends[0].directed.property]
+    # The networks' odds need examples that lack nothing. None is unlinked, or where all have a value.
     is_judged = ~(ends[0].is_unlinked[table.cells[0]] | ends[1].is_unlinked[table.cells[1]] | ("one" in target.values))
-    table.values = at_random = _at_random(
-        chances, is_judged, len(dataset.graph.relations[target.name]), record, missing
-    )
+    at_random = _at_random(chances, is_judged, len(dataset.graph.relations[target.name]), record, missing)
+    table.values = at_random = np.maximum(at_random, lone_halves(dataset.graph, twins, table, missing))
 
     best = [maxima_by(own, chances, len(end.nodes)).clip(1e-30) for end, own in zip(ends, table.cells, strict=True)]
     whether, lacking, factors = [], [], []
@@ -69,7 +75,7 @@ def _estimate(dataset: Dataset, target: Target, table: Probabilities, record: Re
         which *= 1 - (ends[1 - side].exclusivity() * (ends[1 - side].degrees == 0))[others] * (
             1 - chances / best[1 - side][others]
         )
-        rules, which = end.rules(leads, record.leads[side]), 1 - (1 - which) ** end.shortfalls[own]
+        rules, which = end.chance_of_gap(leads, record.leads[side]), 1 - (1 - which) ** end.shortfalls[own]
         # Of an entity without links the networks give this themselves, and know when its words point to nothing.
         which = np.where(end.is_unlinked[own] & (end.values != "one"), chances, which)
         table.values = np.maximum(table.values, rules[own] * which + (1 - rules[own]) * at_random)
@@ -90,14 +96,18 @@ def _at_random(chances: Doubles, is_judged: Mask, facts: int, record: Record, mi
     rates = chances / (1 - chances) * is_judged / record.share
     # With every fact in sight, entities look fuller than in a hold-out. Together they lack about the same share.
     absent = facts * missing.odds * (1 - record.unlisted)
-    rates *= np.clip(absent / max(saturate(rates * missing.odds).sum(), 1e-30), 0.5, 2) ** 0.75
+    rates *= (
+        np.clip(absent / max(saturate(rates * missing.odds).sum(), 1e-30), 1 / _MOST_RESCALING, _MOST_RESCALING)
+        ** _RESCALING
+    )
     if missing.is_given:
         return saturate(rates * missing.odds)
-    # Rates above 1 show that less is missing there than was assumed. An actor in all of a series but one film was then
-    # as likely left out of that film as out of the data, unless the pattern all but defines the property.
+    # A pair that breaks a strong pattern may be an exception: an actor in all of a series but one film may have skipped
+    # it. That is likelier where rates above 1 show that less is missing than was assumed, and where facts are few. It
+    # is unlikely where the pattern all but defines the property.
     highest = np.partition(np.append(rates, np.zeros(_NO_FLUKE)), -_NO_FLUKE)[-_NO_FLUKE:].mean()
     trust = _IF_COMPLETE + (_IF_NOT - _IF_COMPLETE) / max(highest * odds_of(missing.assumed), 1)
-    ceiling = 1 - (1 - record.coverage**2) * (1 - trust * facts / (facts + _FEW_FACTS))
+    ceiling = 1 - (1 - record.coverage**_DEFINING) * (1 - trust * facts / (facts + _FEW_FACTS))
     return np.asarray(ceiling * saturate(rates * missing.odds / ceiling))
 
 

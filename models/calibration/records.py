@@ -7,15 +7,15 @@ import numpy as np
 
 from ..arrays import Doubles, Mask
 from ..data.layout import Layout
+from ..options import DEFAULT_MISSING
 from ..reranker.ensemble import Ensemble
 from ..reranker.trial import Trial
 from ..validation.metrics import Quality, is_better
 from .bands import Band
 from .curve import Curve
-from .missing import Bound
+from .missing import Bound, odds_of
 from .which import Leads
 
-_LEAST_COVERAGE = 0.2
 _LEAST_LOCAL, _LEAST_LOCAL_SHARE = 100, 0.05
 """Hidden facts, and their share of all, that communities must add to the shortlist."""
 
@@ -102,15 +102,19 @@ def calibrate(
 
 
 def _bound(labels: Mask, weights: Doubles, share: float, listed: float, folds: int) -> Bound | None:
-    """For examples by falling score. Where the best pairs are nearly all hidden facts, few can be missing ones."""
-    # Every fold sees the same unknown pairs, and other hidden facts.
-    hidden, unknown = labels.cumsum(), (weights * ~labels).cumsum() / folds
-    # Each count is moved to about the furthest Poisson mean that it would not surprise, at the 2% level.
-    odds = share * (unknown + 2 * np.sqrt(unknown) + 3) / ((hidden - 2 * np.sqrt(hidden)) / folds).clip(1e-9)
-    coverage = hidden / max(labels.sum(), 1) * listed
-    if not (coverage >= _LEAST_COVERAGE).any():
+    """For examples by falling score. Where the best pairs are nearly all hidden facts, few can be missing ones.
+
+    That says nothing of the other facts, which may lack the default share.
+    """
+    if not labels.any():
         return None
-    best = int(np.where(coverage >= _LEAST_COVERAGE, odds, np.inf).argmin())
-    facts = hidden[best] / folds / share
-    cause = f"Of the pairs that look most like facts, about {facts:,.0f} are facts and {unknown[best]:,.0f} are not."
+    # Every fold sees the same unknown pairs, and other hidden facts.
+    facts, unknown = labels.cumsum() / folds / share, (weights * ~labels).cumsum() / folds
+    everything = facts[-1] / listed
+    # This is about the highest Poisson mean that the count would not surprise, at the 2% level.
+    odds = (unknown + 2 * np.sqrt(unknown) + 3 + odds_of(DEFAULT_MISSING) * (everything - facts)) / everything
+    best = int(odds.argmin())
+    cause = (
+        f"Of the pairs that look most like facts, about {facts[best]:,.0f} are facts and {unknown[best]:,.0f} are not."
+    )
     return Bound(float(odds[best]), cause)

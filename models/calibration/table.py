@@ -61,10 +61,9 @@ class Probabilities:
         """Sum each row, or each column if `end` is 1."""
         return self.unlisted_sums(end) + sums_by(self.cells[end], self.values, len(self.factors[end]))
 
-    def scale(self, by: tuple[Doubles, Doubles]) -> None:
-        """Multiply each row and column by its factor. Where both are below 1, a listed cell takes the lower alone."""
-        here, there = by[0][self.cells[0]], by[1][self.cells[1]]
-        self.values = self.values * np.minimum(here, there) * np.maximum(here, there).clip(1)
+    def lower(self, by: tuple[Doubles, Doubles]) -> None:
+        """Lower each row and column by its factor. A listed cell takes the lower of its two."""
+        self.values = self.values * np.minimum(by[0][self.cells[0]], by[1][self.cells[1]])
         self.factors = self.factors[0] * by[0], self.factors[1] * by[1]
 
 

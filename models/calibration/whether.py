@@ -4,36 +4,39 @@ import numpy as np
 from scipy.special import betaln, expit
 
 from ..arrays import Doubles, Ids, Integers, Mask, flags, ids_of, positions_of
+from ..data.constraints import declared_limits
 from ..data.profiles import CLOSED
 from ..data.targets import Target
 from ..data.terms import RDF_TYPE
 from ..saturation import saturate
-from .missing import odds_of
+from .missing import Missing, odds_of
 from .peers import Peers, Traits
 from .which import Leads, lead_weights
 
 _WITHOUT_CLASS = -1.5
 """The log odds of a rule for the holders of a property, who may be of several kinds. For a class they are even."""
 _LEAST_EXCLUSIVITY = 0.25
+_UNLIMITED = 1e9
 _FIRMNESS = 10
 """What is assumed of a group weighs as much as this many of its entities."""
 
 
-def chance_of_rule(keeping: Doubles, breaking: Doubles, missing: float, prior: Doubles | float = 0) -> Doubles:
+def chance_of_rule(keeping: Doubles, breaking: Doubles, missing: Missing, prior: Doubles | float = 0) -> Doubles:
     """Give the chance that a whole group truly keeps a rule, given how many in it are seen to keep and to break it.
 
-    If it does, the share that breaks it is about `missing`. If not, that share may be any. `prior` gives the log
-    odds of the rule beforehand, in a group that is large enough to have rules.
+    This weighs two beta-binomial accounts. Under the rule, the share that breaks it is about the assumed share of
+    missing statements. Without it, any share is as likely. `prior` has the rule's log odds beforehand. The result is
+    shrunk for a group that is too small to show a rule.
     """
-    absent, present = _FIRMNESS * missing, _FIRMNESS * (1 - missing)
-    as_gaps = betaln(breaking + absent, keeping + present) - betaln(absent, present)
+    absent, present = _FIRMNESS * missing.assumed, _FIRMNESS * (1 - missing.assumed)
+    as_gaps = np.log(missing.correction) + betaln(breaking + absent, keeping + present) - betaln(absent, present)
     return np.asarray(expit(prior + as_gaps - betaln(breaking + 1, keeping + 1)) * keeping / (keeping + _FIRMNESS))
 
 
 class End:
-    """The arrays have an entry for each of the `nodes`."""
+    """The candidates at one end of a target, with their peers and what they may lack. Arrays follow the `nodes`."""
 
-    def __init__(self, traits: Traits, target: Target, side: int, missing: float) -> None:
+    def __init__(self, traits: Traits, target: Target, side: int, missing: Missing) -> None:
         dataset, layout, size = traits.dataset, traits.dataset.layout, traits.dataset.graph.size
         profiles, self._missing = dataset.profiles, missing
         self.slot, self.values = layout.slots[target.name][side], target.values[side]
@@ -41,7 +44,11 @@ class End:
         levels = profiles.levels[self.slot][profiles.of_nodes]
         self.nodes: Ids = ids_of(levels > 0)
         self.positions: Ids = positions_of(self.nodes, size)
-        self.is_open: Mask = levels[self.nodes] > CLOSED
+        self.room: Doubles = (levels[self.nodes] > CLOSED) * (_UNLIMITED if self.values == "many" else 1.0)
+        """How many more values it may have, by what is declared."""
+        for counted, room in declared_limits(dataset, self.directed):
+            self.room = np.minimum(self.room, room[self.nodes].clip(0)) if counted is None else self.room
+        self.is_open: Mask = self.room > 0
         self.is_unlinked: Mask = profiles.is_unlinked[profiles.of_nodes[self.nodes]] & (target.name != RDF_TYPE)
         degrees = np.bincount(dataset.graph.holders(*self.directed), minlength=size)
         self.degrees: Integers = degrees[self.nodes]
@@ -57,14 +64,14 @@ class End:
             counts = np.bincount(degrees[inside], minlength=2)[1:]
             usual[own] = counts.argmax() + 1
             regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing)
-            empty = own[~has[own] & (self.is_described | self.is_unlinked[self.positions[own]])]
+            empty = own[~has[own] & (self.is_open & (self.is_described | self.is_unlinked))[self.positions[own]]]
             for peers, nodes in traits.groups(scope, inside, has) if counts.any() and len(empty) else ():
                 groups[np.intersect1d(nodes, empty, assume_unique=True)] = len(self.peers)
                 self.peers.append(peers)
         self.groups: Integers = groups[self.nodes]
         """For each candidate without a value, the place of its group among the `peers`. Otherwise -1."""
-        short, self._regular = (usual[self.nodes] - self.degrees).clip(0) * self.is_open, regular[self.nodes]
-        self.shortfalls: Doubles = np.where(self.degrees, short, 1 + (short - 1) * self._regular)
+        short, self._regular = (usual[self.nodes] - self.degrees).clip(0), regular[self.nodes]
+        self.shortfalls: Doubles = np.minimum(np.where(self.degrees, short, 1 + (short - 1) * self._regular), self.room)
         """How many values it lacks, if it lacks what its peers have."""
         self._holders, self._sizes = np.array(
             [*((peers.holders, peers.size) for peers in self.peers), (0, 0)], np.float64
@@ -72,7 +79,7 @@ class End:
         self._priors = np.array([*(0 if peers.scope.value else _WITHOUT_CLASS for peers in self.peers), 0], np.float64)
         self._of_groups = chance_of_rule(self._holders, self._sizes - self._holders, missing, self._priors)
 
-    def rules(self, leads: Doubles, held_out: Leads) -> Doubles:
+    def chance_of_gap(self, leads: Doubles, held_out: Leads) -> Doubles:
         """Give for each the chance that it breaks a true rule: that its peers have a value, or all the same number.
 
         To have a clear first choice is a trait too. The places that were `held_out` show how many holders have it.
@@ -82,7 +89,8 @@ class End:
         of_holders = held_out.places / (held_out.places.sum() + 1)
         weights, breaking = lead_weights(leads), np.zeros((len(self._holders), len(of_holders)))
         np.add.at(breaking, self.groups, weights)
-        # Among many that rightly have no value, some have a clear first choice by accident.
+        # Among many that rightly have no value, some have a clear first choice by accident. So where most
+        # lack one, the rule's odds fall with the square of the odds of having one.
         priors = self._priors + 2 * np.log((self._holders + 1) / (self._sizes - self._holders + 1)).clip(max=0)
         by_lead = chance_of_rule(self._holders[:, None] * of_holders, breaking, self._missing, priors[:, None])
         of_empty = np.maximum(self._of_groups[self.groups], (by_lead[self.groups] * weights).sum(axis=1))
@@ -93,13 +101,18 @@ class End:
         """Give for each empty place the chance that it lacks a value, by a rule or at random, with no look at pairs."""
         if self.values == "one":
             return self.is_open.astype(np.float64)
-        at_random = saturate(odds_of(self._missing) * self._holders / (self._sizes - self._holders).clip(1))
+        odds = odds_of(self._missing.assumed) * self._missing.correction
+        at_random = saturate(odds * self._holders / (self._sizes - self._holders).clip(1))
         return np.asarray(self._of_groups + (1 - self._of_groups) * at_random)[self.groups]
 
     def exclusivity(self) -> Doubles:
-        """Give the share of a candidate's estimates that one more value takes away, by those who have more."""
+        """Give the share of a candidate's estimates that one more value takes away, or 0 where that is slight.
+
+        It is 1 over the mean number of further values among the entities that have more than the candidate.
+        """
         counts = np.bincount(self.degrees)
         degrees = np.arange(len(counts))
         above, their_values = (part[::-1].cumsum()[::-1] - part for part in (counts, counts * degrees))
         shares = above / (their_values - above * degrees).clip(1)
-        return np.asarray((shares * (shares > _LEAST_EXCLUSIVITY))[self.degrees] * self.is_open)
+        shares = np.maximum(shares[self.degrees], 1 / self.room.clip(1))
+        return np.asarray(shares * (shares > _LEAST_EXCLUSIVITY) * self.is_open)

@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import Doubles, Mask
 
 _LEADS = np.array([0.2, 0.5, 0.8, 1])
-_FIRMNESS = 10
-"""That a lead is as good as its word weighs as much as this many places."""
+_PSEUDO_COUNT = 10
+"""For the prior that a first choice with the lead x is right with probability x, if the value is listed at all."""
 
 
 def _none() -> Doubles:
@@ -37,7 +37,9 @@ class Leads:
 
     def trust(self, leads: Doubles, listed: float) -> Doubles:
         """Give the factor that turns shares into chances, where the shortlist has this share of the hidden facts."""
-        return np.interp(leads, _LEADS, (self.right + _FIRMNESS * listed) / (self.expected + _FIRMNESS)).clip(max=1)
+        return np.interp(leads, _LEADS, (self.right + _PSEUDO_COUNT * listed) / (self.expected + _PSEUDO_COUNT)).clip(
+            max=1
+        )
 
 
 def lead_weights(leads: Doubles) -> Doubles:

@@ -48,8 +48,8 @@ class Unstated:
         return Unstated(*map(np.append, vars(self).values(), vars(other).values()))
 
 
-def find_implications(graph: Graph, declared: Sequence[Implication]) -> list[Implication]:
-    """Find what holds for nearly all pairs that touch the sample. A relation that implies itself flipped is mutual."""
+def find_implications(graph: Graph, declared: Sequence[Implication], share: float = _LEAST_SHARE) -> list[Implication]:
+    """Find what holds for this share of the pairs at the sample. A relation that implies itself flipped is mutual."""
     names, sampled = list(graph.relations), flags(graph.sample, graph.size)
     keys = []
     for relation in graph.relations.values():
@@ -65,7 +65,7 @@ def find_implications(graph: Graph, declared: Sequence[Implication]) -> list[Imp
     incidence = matrix(pairs, np.repeat(np.arange(len(keys)), sizes)[order], (pairs[-1] + 1, len(keys)))
     shared = (incidence.T @ incidence).tocoo()
     holds = (shared.row % 2 == 0) & (shared.row != shared.col)
-    holds &= shared.data >= np.maximum(_LEAST_SHARE * sizes[shared.row], _LEAST_PAIRS)
+    holds &= shared.data >= np.maximum(share * sizes[shared.row], _LEAST_PAIRS)
     found = [
         Implication(names[side // 2], names[other // 2], bool(other % 2), (count + 1) / (int(sizes[side]) + 2))
         for side, other, count in zip(*(part[holds].tolist() for part in (*shared.coords, shared.data)), strict=True)

@@ -36,7 +36,9 @@ class Numbers:
 
     def of_nodes(self, nodes: Integers) -> Doubles:
         """Give each node's magnitude, or NaN."""
-        return np.append(self.magnitudes, np.nan)[locate(self.nodes, nodes)]
+        places, found = locate(self.nodes, nodes), np.full(nodes.shape, np.nan)
+        found[places >= 0] = self.magnitudes[places[places >= 0]]
+        return found
 
 
 @dataclass(frozen=True)

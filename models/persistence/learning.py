@@ -207,11 +207,11 @@ def _encode_record(record: Record) -> Json:
 
 
 def _decode_record(one: Json) -> Record:
-    """Format 2 has neither bound nor leads, and three shares of unlisted facts."""
+    """Format 2 lacks the keys that only a refresh reads, which learns such a model again."""
     first, second = (Leads(*map(np.array, end)) for end in one.get("leads", [(), ()]))
     return Record(
         one["hidden_share"],
-        one["left_out"] if "left_out" in one else one["unlisted"][0],
+        one.get("left_out", 1),
         Bound(*one["bound"]) if one.get("bound") else None,
         one.get("coverage", 0),
         (first, second),

@@ -5,8 +5,26 @@ import random
 import numpy as np
 import pytest
 
-from support.graphs import KNOWS, LIKES, PERSON, iri, learned, person, probability, refreshed, row, town, whole
+from support.graphs import (
+    AGE,
+    CLUB,
+    KNOWS,
+    LIKES,
+    PERSON,
+    card_of,
+    iri,
+    learned,
+    person,
+    probability,
+    refreshed,
+    row,
+    town,
+    whole,
+)
+from withprob.models.data.facts import Verdict
+from withprob.models.data.schema import Constraints, Directed, Limit, Schema
 from withprob.models.data.terms import RDF_TYPE
+from withprob.models.options import PropertyOptions
 
 SERIES, PUBLISHER, FORMAT = map(iri, ("series", "publisher", "format"))
 
@@ -48,13 +66,14 @@ def test_one_more_lone_half_makes_little_difference(mutual):
     """Up to 15 of 300 the twins are learned as one statement, and from 16 on as a pattern."""
     draw, back = random.Random(0), KNOWS if mutual else iri("pupil")
     pairs = [(person(n), person(300 + draw.randrange(100))) for n in range(160 if mutual else 300)]
-    known = [(person(n), RDF_TYPE, PERSON) for n in range(400)] + [(a, KNOWS, b) for a, b in pairs]
+    known = [(person(n), *fact) for n in range(400) for fact in ((RDF_TYPE, PERSON), (CLUB, iri(draw.randrange(9))))]
+    known += [(a, KNOWS, b) for a, b in pairs]
 
-    def typical(lone):
+    def lowest(lone):
         model = learned(known + [(b, back, a) for a, b in pairs[lone:]], predict=(back,))
-        return np.median([probability(model, b, back, a) for a, b in pairs[:lone]])
+        return min(probability(model, b, back, a) for a, b in pairs[:lone])
 
-    assert typical(15) == pytest.approx(typical(16), abs=0.1)
+    assert lowest(15) == pytest.approx(lowest(16), abs=0.05)
 
 
 def test_one_stray_cycle_invites_no_more():
@@ -72,3 +91,36 @@ def test_a_value_that_everyone_has_leaves_the_other_gaps():
         for triples in (plain, with_hit)
     )
     assert after > 0.6 * before
+
+
+def test_verdicts_against_a_batch_lower_the_rest_of_it(books):
+    def statement(n):
+        return iri(f"book{n}"), PUBLISHER, iri(f"house{n % 8}")
+
+    missing = card_of(books, PUBLISHER)["missing"]
+    verdicts = [Verdict(statement(n), False, probability(books, *statement(n)), missing) for n in range(16)]
+    after = refreshed(books, library(40), verdicts=verdicts)
+    assert probability(after, *statement(30)) < probability(books, *statement(30)) / 2
+
+
+def test_a_number_keeps_to_declared_limits():
+    child = iri("Child")
+    triples = [t for t in town(60) if t[:2] not in {(person(0), AGE), (person(1), AGE)}] + [
+        (person(0), RDF_TYPE, child)
+    ]
+    schema = Schema(constraints=Constraints(limits=frozenset({Limit(Directed(AGE), child, 0)})))
+    ages = learned(triples, schema, predict=(AGE,)).estimates(AGE)
+    assert row(ages, person(0)) == {}
+    assert 0.5 < sum(row(ages, person(1)).values()) < 1
+
+
+def test_where_both_ends_have_one_value_both_sum_to_about_one():
+    seat = iri("seat")
+    triples = town(60) + [
+        (iri(f"seat{n}"), *fact) for n in range(60) for fact in ((RDF_TYPE, iri("Seat")), (iri("row"), iri(n % 4)))
+    ]
+    triples += [(person(n), seat, iri(f"seat{n}")) for n in range(20, 60)]
+    one = dict.fromkeys((seat, f"^{seat}"), PropertyOptions("one"))
+    matrix = whole(learned(triples, predict=(seat,), properties=one).estimates(seat))
+    for sums in (matrix.sum(axis=0), matrix.sum(axis=1)):
+        assert 0.9 < sums[sums > 0].min() <= sums.max() <= 1

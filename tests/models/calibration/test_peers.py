@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from support.graphs import dataset_of, iri, typed
+from withprob.models.calibration.missing import choose_missing
 from withprob.models.calibration.peers import Traits
 from withprob.models.calibration.whether import End, chance_of_rule
 from withprob.models.data.terms import RDF_TYPE
 from withprob.models.data.traits import Trait
 
 PRICE, WEIGHT, SHELF, SOLD = map(iri, ("currency", "weight", "shelf", "soldBy"))
+MISSING = choose_missing(None, None)
 ARTICLE, SAMPLE = iri("Article"), iri("Sample")
 
 
@@ -26,7 +28,7 @@ def shop(extra=lambda n: ()):
 def judged(triples, article=0):
     """An article's peers, and its chance of lacking a currency."""
     dataset = dataset_of(triples)
-    end = End(Traits(dataset), dataset.layout.targets[PRICE], 0, 0.1)
+    end = End(Traits(dataset), dataset.layout.targets[PRICE], 0, MISSING)
     (place,) = end.positions[dataset.graph.nodes.find([iri(f"article{article}")])]
     return end.peers[end.groups[place]], end.by_peers_alone()[place]
 
@@ -47,7 +49,7 @@ def test_a_complete_part_says_nothing_of_the_rest():
         (lambda n: [(RDF_TYPE, SAMPLE)] * (n < 25), Trait(RDF_TYPE, False, SAMPLE)),
         (lambda n: [(iri("giftFor"), iri(f"seller{n % 4}"))] * (n < 25), Trait(iri("giftFor"))),
         (lambda n: [(iri("state"), iri("free" if n < 25 else "sold"))], Trait(iri("state"), False, iri("free"))),
-        (lambda n: [(WEIGHT, typed(n if n < 25 else 25 + n * 37 % 175))], Trait(WEIGHT, False, typed(24), "<=")),
+        (lambda n: [(WEIGHT, typed(n if n < 25 else 25 + n * 37 % 50))], Trait(WEIGHT, False, typed(24), "<=")),
         (lambda n: [(WEIGHT, typed(500 - n if n < 25 else n * 37 % 175))], Trait(WEIGHT, False, typed(476), ">=")),
     ],
 )
@@ -61,10 +63,10 @@ def test_a_trait_that_explains_the_lack_sets_its_holders_apart(extra, condition)
 
 def test_the_chance_of_a_rule_rises_smoothly_with_the_share_that_keeps_it():
     keeping = np.arange(301.0)
-    chances = chance_of_rule(keeping, 300 - keeping, 0.1)
+    chances = chance_of_rule(keeping, 300 - keeping, MISSING)
     assert 0 <= np.diff(chances).min() <= np.diff(chances).max() < 0.01
     assert chances[150] < 0.05 < 0.8 < chances[290] < 0.9
 
 
 def test_a_handful_of_entities_shows_no_rule():
-    assert chance_of_rule(np.array(3), np.array(1), 0.1) < 0.15
+    assert chance_of_rule(np.array(3), np.array(1), MISSING) < 0.15

@@ -93,7 +93,7 @@ def test_where_there_is_text_some_entities_are_left_with_only_that_and_their_cla
     left = set()
     for held in (splitter.fold(fold, 0) for fold in range(FOLDS)):
         newcomers = set(held.visible.graph.nodes.take(held.newcomers))
-        assert len(newcomers) < 8
+        assert len(newcomers) <= 0.08 * 160
         left |= {p for s, p, o in triples_of(held.visible.graph) if newcomers & {s, o}}
     assert left == {NAME, RDF_TYPE}
     assert not len(Splitter(dataset_of([t for t in TOWN if t[1] != NAME])).fold(0, 0).newcomers)

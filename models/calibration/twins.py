@@ -1,0 +1,34 @@
+"""Statements that tend to come in twos, but too seldom to be learned as one. Their strength is counted, not fitted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Doubles
+from ..data.copies import Implication, find_implications
+from ..data.graph import Graph
+from ..saturation import saturate
+from .missing import Missing, odds_of
+from .table import Probabilities
+
+_LEAST_SHARE = 0.5
+
+
+def find_twins(graph: Graph) -> list[Implication]:
+    """Find the implications that hold for most pairs, and so does their converse."""
+    found = find_implications(graph, (), _LEAST_SHARE)
+    holding = {rule[:3] for rule in found}
+    return [rule for rule in found if (rule.conclusion, rule.premise, rule.flipped) in holding]
+
+
+def lone_halves(graph: Graph, twins: Sequence[Implication], table: Probabilities, missing: Missing) -> Doubles:
+    """Give each listed pair the chance that it is the missing twin of a fact."""
+    chances = np.zeros(len(table.values))
+    for premise, conclusion, flipped, share in twins:
+        if conclusion == table.ends[0].directed.property:
+            ends = [end.nodes[own] for end, own in zip(table.ends, table.cells, strict=True)]
+            is_lone = graph.relations[premise].holds(*ends[:: -1 if flipped else 1]) & (table.values > 0)
+            rate = odds_of(share) * odds_of(missing.assumed) * missing.correction
+            chances = np.maximum(chances, is_lone * share * saturate(np.array([rate])))
+    # The networks still order the halves.
+    return np.asarray(chances * (0.99 + 0.01 * table.values))
