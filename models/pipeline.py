@@ -16,7 +16,7 @@ import numpy as np
 from .arrays import NO_IDS, Floats
 from .calibration.bands import bands_of
 from .calibration.curve import Curve
-from .calibration.missing import choose_missing, measured_by_verdicts
+from .calibration.missing import bound_by_counts, choose_missing, measured_by_verdicts
 from .calibration.peers import Traits
 from .calibration.probabilities import estimate_links
 from .calibration.records import Record, calibrate
@@ -197,7 +197,11 @@ def estimate(dataset: Dataset, fitted: Fit, scored: Scores, verdicts: Sequence[V
     """Make the model from the log odds of the shortlist."""
     layout, traits, records = dataset.layout, Traits(dataset), fitted.records
     assumed = {
-        name: choose_missing(target.missing, records[name].bound if name in records else None)
+        name: choose_missing(
+            target.missing,
+            records[name].bound if name in records else None,
+            bound_by_counts(dataset.graph.holders(name, target.key_is_object)),
+        )
         for name, target in _with_candidates(dataset).items()
     }
     missing = measured_by_verdicts(assumed, verdicts, layout)
@@ -228,9 +232,7 @@ def _scored(
 
 def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_odds: Floats) -> dict[str, Record]:
     """Serve a hold-out as a model would that is told the hidden share, and see how many estimates are hidden facts."""
-    missing = {
-        name: choose_missing(held.shares[name], None) for name in records.keys() & _with_candidates(held.visible)
-    }
+    missing = {name: choose_missing(held.shares[name]) for name in records.keys() & _with_candidates(held.visible)}
     served = estimate_links(Traits(held.visible), records, dict(sorted(missing.items())), pairs, log_odds)
     return records | {name: replace(records[name], bands=bands_of(one.table, held)) for name, one in served}
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..arrays import Doubles, Integers
 from ..data.facts import Verdict
 from ..data.layout import Layout
 from ..options import DEFAULT_MISSING
@@ -25,7 +26,7 @@ _MISJUDGED = 0.05
 
 @dataclass(frozen=True)
 class Bound:
-    """What the pairs that look most like facts show, where nearly all of them are facts."""
+    """What the data shows to be complete."""
 
     odds: float
     """The odds of going missing at random are no higher than this."""
@@ -57,12 +58,31 @@ def odds_of(share: float) -> float:
     return share / (1 - share)
 
 
-def choose_missing(given: float | None, bound: Bound | None) -> Missing:
+def highest_odds(facts: Doubles, breaches: Doubles, everything: float) -> Doubles:
+    """Bound the missing odds of all facts, given some that follow a pattern, and the breaches that may be its gaps.
+
+    A complete part says nothing of the rest, which may lack the default share.
+    """
+    # This is about the highest Poisson mean that the count would not surprise, at the 2% level.
+    gaps = breaches + 2 * np.sqrt(breaches) + 3
+    return np.asarray((gaps + odds_of(DEFAULT_MISSING) * (everything - facts)) / everything)
+
+
+def bound_by_counts(holders: Integers) -> Bound:
+    """Where many have the same number of values and few have one less, little is missing. Each fact has a holder."""
+    counts = np.bincount(np.bincount(holders), minlength=3).astype(np.float64)
+    odds = highest_odds((counts * np.arange(len(counts)))[2:], counts[1:-1], len(holders))
+    usual = int(odds.argmin()) + 2
+    cause = f"Of the entities, {counts[usual]:,.0f} have {usual} values, and {counts[usual - 1]:,.0f} have {usual - 1}."
+    return Bound(float(odds.min()), cause)
+
+
+def choose_missing(given: float | None, *bounds: Bound | None) -> Missing:
     """Honour a share that the user has given, or else take the default as far as the data allows."""
     if given:
         return Missing(odds_of(given), "The definition sets it.", given, True)
     assumed = Bound(odds_of(DEFAULT_MISSING), "It is assumed, since the data does not show it to be lower.")
-    lowest = bound if bound and bound.odds < assumed.odds else assumed
+    lowest = min(filter(None, (assumed, *bounds)), key=lambda bound: bound.odds)
     return Missing(max(lowest.odds, _LEAST_ODDS), lowest.cause, DEFAULT_MISSING)
 
 

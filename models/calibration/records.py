@@ -7,13 +7,12 @@ import numpy as np
 
 from ..arrays import Doubles, Mask
 from ..data.layout import Layout
-from ..options import DEFAULT_MISSING
 from ..reranker.ensemble import Ensemble
 from ..reranker.trial import Trial
 from ..validation.metrics import Quality, is_better
 from .bands import Band
 from .curve import Curve
-from .missing import Bound, odds_of
+from .missing import Bound, highest_odds
 from .which import Leads
 
 _LEAST_LOCAL, _LEAST_LOCAL_SHARE = 100, 0.05
@@ -102,17 +101,12 @@ def calibrate(
 
 
 def _bound(labels: Mask, weights: Doubles, share: float, listed: float, folds: int) -> Bound | None:
-    """For examples by falling score. Where the best pairs are nearly all hidden facts, few can be missing ones.
-
-    That says nothing of the other facts, which may lack the default share.
-    """
+    """For examples by falling score. Where the best pairs are nearly all hidden facts, few can be missing ones."""
     if not labels.any():
         return None
     # Every fold sees the same unknown pairs, and other hidden facts.
     facts, unknown = labels.cumsum() / folds / share, (weights * ~labels).cumsum() / folds
-    everything = facts[-1] / listed
-    # This is about the highest Poisson mean that the count would not surprise, at the 2% level.
-    odds = (unknown + 2 * np.sqrt(unknown) + 3 + odds_of(DEFAULT_MISSING) * (everything - facts)) / everything
+    odds = highest_odds(facts, unknown, facts[-1] / listed)
     best = int(odds.argmin())
     cause = (
         f"Of the pairs that look most like facts, about {facts[best]:,.0f} are facts and {unknown[best]:,.0f} are not."

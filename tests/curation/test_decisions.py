@@ -86,7 +86,7 @@ def test_rivals_gain_by_a_rejection_and_yield_to_an_acceptance_until_it_is_taken
 def test_a_rejection_also_holds_for_what_would_imply_the_statement(open_engine, tmp_path):
     (tmp_path / "clubs.ttl").write_text(clubs() + ":likes rdfs:subPropertyOf :hasHeard .")
     engine = open_engine()
-    learn(engine.registry, "people", definition=people(":likes"))
+    learn(engine.registry, "people", definition=people(":likes", missing=0.3))
     (s, p, o), (other, _, liked) = best(engine, "likes", 2)
     before = values(engine, other, p)[liked]
 

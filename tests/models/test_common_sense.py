@@ -27,7 +27,6 @@ from support.graphs import (
 )
 from withprob.models.data.schema import Constraints, Directed, Limit, Range, Schema
 from withprob.models.data.terms import RDF_TYPE
-from withprob.models.options import DEFAULT_MISSING
 
 BORN, WORKED, DIED, DEATH_YEAR, WITHIN, GENDER, RECORD = map(
     iri, ("bornIn", "workedIn", "diedIn", "deathYear", "within", "gender", "record")
@@ -99,7 +98,7 @@ def test_a_timestamp_is_no_reason(painters):
 
 
 def test_the_card_says_where_the_data_shows_that_little_is_missing(painters):
-    assert card_of(painters, BORN)["missing"] < DEFAULT_MISSING / 2
+    assert card_of(painters, BORN)["missing"] < 0.03
     assert "assumed" not in card_of(painters, BORN)["missing_basis"]
 
 

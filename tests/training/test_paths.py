@@ -108,9 +108,17 @@ def test_a_path_that_no_model_predicts_has_a_row_for_each_route(tmp_path, predic
 
 
 def test_coauthors_are_mutual_and_likeliest_within_an_institute(graph):
-    rows = graph.query(f"SELECT ?a ?b ?p {{ ?a {COAUTHOR} ?b WITH PROB ?p FILTER(?p < 1) }} LIMIT 20").rows
-    assert {(b, a, p) for a, b, p in rows} == set(rows)
-    assert sum(bool(graph.query(f"ASK {{ <{a}> :worksAt/^:worksAt <{b}> }}")) for a, b, _ in rows) >= 18
+    rows = graph.query(f"SELECT ?a ?b ?p {{ ?a {COAUTHOR} ?b WITH PROB ?p FILTER(?p < 1) }} LIMIT 400").rows
+    authors = {who for (who,) in graph.query("SELECT ?who { [] :author ?who }").rows}
+    among_authors = [row for row in rows if {*row[:2]} <= authors][:20]
+    assert {(b, a, p) for a, b, p in among_authors} == set(among_authors)
+
+    def within(some):
+        return sum(bool(graph.query(f"ASK {{ <{a}> :worksAt/^:worksAt <{b}> }}")) for a, b, _ in some)
+
+    assert within(among_authors) >= 18
+    # Of those who have no paper, little is known. One pair in twelve would lie within an institute by chance.
+    assert within([row for row in rows if not {*row[:2]} <= authors][:20]) >= 10
 
 
 def test_why_and_provenance_take_a_path(graph):

@@ -11,7 +11,7 @@ from withprob.models.data.terms import RDF_TYPE
 from withprob.models.data.traits import Trait
 
 PRICE, WEIGHT, SHELF, SOLD = map(iri, ("currency", "weight", "shelf", "soldBy"))
-MISSING = choose_missing(None, None)
+MISSING = choose_missing(None)
 ARTICLE, SAMPLE = iri("Article"), iri("Sample")
 
 
