@@ -62,7 +62,12 @@ def _estimate(
     # The networks' odds need examples that lack nothing. None is unlinked, or where all have a value.
     is_judged = ~(ends[0].is_unlinked[table.cells[0]] | ends[1].is_unlinked[table.cells[1]] | ("one" in target.values))
     at_random = _at_random(chances, is_judged, len(dataset.graph.relations[target.name]), record, missing)
-    table.values = at_random = np.maximum(at_random, lone_halves(dataset.graph, twins, table, missing))
+    at_random = np.maximum(at_random, lone_halves(dataset.graph, twins, table, missing))
+    fitting = [
+        ratios(end.most_at_random(), sums_by(own, at_random, len(end.nodes))).clip(max=1)[own]
+        for end, own in zip(ends, table.cells, strict=True)
+    ]
+    table.values = at_random = at_random * np.minimum(*fitting)
 
     best = [maxima_by(own, chances, len(end.nodes)).clip(1e-30) for end, own in zip(ends, table.cells, strict=True)]
     whether, lacking, factors = [], [], []

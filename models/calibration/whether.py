@@ -8,14 +8,20 @@ from ..data.constraints import declared_limits
 from ..data.profiles import CLOSED
 from ..data.targets import Target
 from ..data.terms import RDF_TYPE
+from ..data.traits import Trait
 from ..saturation import saturate
 from .missing import Missing, odds_of
 from .peers import Peers, Traits
 from .which import Leads, lead_weights
 
-_WITHOUT_CLASS = -1.5
-"""The log odds of a rule for the holders of a property, who may be of several kinds. For a class they are even."""
+_WITHOUT_CLASS = -3
+"""The log odds of a rule for the holders of a property, who may be of several kinds. For a class they are even.
+
+At -1.5, UMLS and CoDEx-S, which have no classes, lost 0.005 of their MRR on the valid split.
+"""
 _LEAST_EXCLUSIVITY = 0.25
+_STRONGEST_EVIDENCE = 50
+"""Evidence about pairs may make a gap this many times likelier than it is among the entity's peers."""
 _UNLIMITED = 1e9
 _FIRMNESS = 10
 """What is assumed of a group weighs as much as this many of its entities."""
@@ -31,6 +37,10 @@ def chance_of_rule(keeping: Doubles, breaking: Doubles, missing: Missing, prior:
     absent, present = _FIRMNESS * missing.assumed, _FIRMNESS * (1 - missing.assumed)
     as_gaps = np.log(missing.correction) + betaln(breaking + absent, keeping + present) - betaln(absent, present)
     return np.asarray(expit(prior + as_gaps - betaln(breaking + 1, keeping + 1)) * keeping / (keeping + _FIRMNESS))
+
+
+def _prior(scope: Trait) -> float:
+    return 0 if scope.value else _WITHOUT_CLASS
 
 
 class End:
@@ -63,7 +73,7 @@ class End:
         for scope, inside, own in traits.scopes(self.nodes, has, among):
             counts = np.bincount(degrees[inside], minlength=2)[1:]
             usual[own] = counts.argmax() + 1
-            regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing)
+            regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing, _prior(scope))
             empty = own[~has[own] & (self.is_open & (self.is_described | self.is_unlinked))[self.positions[own]]]
             for peers, nodes in traits.groups(scope, inside, has) if counts.any() and len(empty) else ():
                 groups[np.intersect1d(nodes, empty, assume_unique=True)] = len(self.peers)
@@ -76,7 +86,7 @@ class End:
         self._holders, self._sizes = np.array(
             [*((peers.holders, peers.size) for peers in self.peers), (0, 0)], np.float64
         ).T
-        self._priors = np.array([*(0 if peers.scope.value else _WITHOUT_CLASS for peers in self.peers), 0], np.float64)
+        self._priors = np.array([*(_prior(peers.scope) for peers in self.peers), 0], np.float64)
         self._of_groups = chance_of_rule(self._holders, self._sizes - self._holders, missing, self._priors)
 
     def chance_of_gap(self, leads: Doubles, held_out: Leads) -> Doubles:
@@ -104,6 +114,13 @@ class End:
         odds = odds_of(self._missing.assumed) * self._missing.correction
         at_random = saturate(odds * self._holders / (self._sizes - self._holders).clip(1))
         return np.asarray(self._of_groups + (1 - self._of_groups) * at_random)[self.groups]
+
+    def most_at_random(self) -> Doubles:
+        """Give the most that each can lack at random, however its pairs look, if a trait explains its lack."""
+        odds = _STRONGEST_EVIDENCE * odds_of(self._missing.assumed) * self._missing.correction
+        is_explained = np.array([*(peers.condition is not None for peers in self.peers), False])
+        most = odds * (self._holders + 0.5) / (self._sizes - self._holders).clip(1)
+        return np.where(is_explained, most, _UNLIMITED)[self.groups]
 
     def exclusivity(self) -> Doubles:
         """Give the share of a candidate's estimates that one more value takes away, or 0 where that is slight.

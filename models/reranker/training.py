@@ -7,7 +7,7 @@ from .examples import Examples
 from .network import Network
 
 _BATCH = 512
-_EPOCHS = 3
+_EPOCHS = 4
 _FEWEST_STEPS, _MOST_STEPS = 250, 6000
 _RATE = 0.006
 # Penalties weigh against the summed loss, so they matter most where facts are few.

@@ -108,17 +108,18 @@ def test_a_path_that_no_model_predicts_has_a_row_for_each_route(tmp_path, predic
 
 
 def test_coauthors_are_mutual_and_likeliest_within_an_institute(graph):
-    rows = graph.query(f"SELECT ?a ?b ?p {{ ?a {COAUTHOR} ?b WITH PROB ?p FILTER(?p < 1) }} LIMIT 400").rows
+    rows = graph.query(f"SELECT ?a ?b ?p {{ ?a {COAUTHOR} ?b WITH PROB ?p FILTER(?p < 1) }} LIMIT 1000").rows
     authors = {who for (who,) in graph.query("SELECT ?who { [] :author ?who }").rows}
-    among_authors = [row for row in rows if {*row[:2]} <= authors][:20]
+    among_authors = [row for row in rows if {*row[:2]} <= authors][:60]
     assert {(b, a, p) for a, b, p in among_authors} == set(among_authors)
 
     def within(some):
-        return sum(bool(graph.query(f"ASK {{ <{a}> :worksAt/^:worksAt <{b}> }}")) for a, b, _ in some)
+        return mean(bool(graph.query(f"ASK {{ <{a}> :worksAt/^:worksAt <{b}> }}")) for a, b, *_ in some)
 
-    assert within(among_authors) >= 18
+    stored = graph.query(f"SELECT DISTINCT ?a ?b {{ ?a {COAUTHOR} ?b FILTER(STR(?a) < STR(?b)) }}").rows
+    assert within(among_authors) > within(stored) > 0.75
     # Of those who have no paper, little is known. One pair in twelve would lie within an institute by chance.
-    assert within([row for row in rows if not {*row[:2]} <= authors][:20]) >= 10
+    assert within([row for row in rows if not {*row[:2]} <= authors][:20]) >= 0.5
 
 
 def test_why_and_provenance_take_a_path(graph):
