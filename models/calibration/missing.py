@@ -71,7 +71,9 @@ def highest_odds(facts: Doubles, breaches: Doubles, everything: float) -> Double
 def bound_by_counts(holders: Integers) -> Bound:
     """Where many have the same number of values and few have one less, little is missing. Each fact has a holder."""
     counts = np.bincount(np.bincount(holders), minlength=3).astype(np.float64)
-    odds = highest_odds((counts * np.arange(len(counts)))[2:], counts[1:-1], len(holders))
+    degrees = np.arange(len(counts))
+    # Where some have more than is usual, those with one less may lack as many.
+    odds = highest_odds((counts * degrees)[2:], (counts * degrees[::-1])[1:-1], len(holders))
     usual = int(odds.argmin()) + 2
     cause = f"Of the entities, {counts[usual]:,.0f} have {usual} values, and {counts[usual - 1]:,.0f} have {usual - 1}."
     return Bound(float(odds.min()), cause)
