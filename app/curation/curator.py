@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
+from ...models.data.rules import Rule
 from ...models.options import Progress, silent
 from ..errors import AuditPendingError, NotFoundError, StoreError, UsageError, WithProbError
 from ..query.execution.budget import Budget
@@ -21,7 +22,7 @@ from ..registry.done import find_done
 from ..registry.facts import labels_of, unknown
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
-from ..registry.rules import Rule, RuleDecision
+from ..registry.rules import RuleDecision
 from ..stores.base import Dataset
 from . import applying, changes, deciding, elsewhere, exchange, reading, spreadsheet
 from .auditing import run_audit
@@ -159,7 +160,7 @@ class Curator:
     def answers(self) -> list[Json]:
         """The decisions on rules, the latest first."""
         found = self._registry.decisions.rules()
-        labels = self._labels(term for each in found for term in each.rule.terms())
+        labels = self._labels(term for each in found for term in each.rule.named())
         wording = Wording(Captions(labels, self._registry.prefixes))
         return [each.to_json() | {"text": wording.rule(each.rule)} for each in found]
 
@@ -249,7 +250,7 @@ class Curator:
         notices = [*resolver.notices, *_unlearned(chosen, options), *self._if_empty(head, options)]
         asked = questions(self._registry, resolver, chosen, options, budget)
         places = {gap: place_of(resolver, gap.triple) for gap in chain(gaps, *(examples for _, examples in asked))}
-        terms = chain(*(question.rule.terms() for question, _ in asked), *(gap.triple for gap in places))
+        terms = chain(*(question.rule.named() for question, _ in asked), *(gap.triple for gap in places))
         page = self._page(rows, more, notices, chain(terms, *(place.terms() for place in places.values() if place)))
         wording = Wording(self.captions(page))
 

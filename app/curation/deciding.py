@@ -23,6 +23,7 @@ from ..registry.names import Names
 from ..registry.record import Record
 from ..registry.registry import Registry
 from ..registry.rules import RuleDecision
+from ..registry.rules import spellings as rule_spellings
 from .describing import made_now
 from .graphs import Graphs
 from .reading import RuleSubmission, Submission, Submitted, timestamp
@@ -130,7 +131,7 @@ class _Batch:
 
     def add_rule(self, submission: RuleSubmission, names: Names) -> None:
         given, replaces, takes_back = submission
-        spellings, named = list(given.rule.spellings(names)), f"The rule {given.rule.id()}"
+        spellings, named = list(rule_spellings(given.rule, names)), f"The rule {given.rule.id()}"
         rivals, last = self._transaction.on_rule(spellings)
         earlier, now = next(iter(rivals), None), _now_after(last)
         _check_current(named, replaces, earlier)

@@ -6,13 +6,14 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.data.facts import ACCEPTED
+from ...models.data.rules import Rule
 from ...models.inference.estimates import Positions
 from ...models.inference.places import Group
 from ..query.execution.probability import rounded
 from ..rdf.terms import Triple
 from ..registry.resolver import Resolver, models_of
 from ..registry.ruled import PropertyEnd, Ruled
-from ..registry.rules import Rule, RuleDecision
+from ..registry.rules import RuleDecision
 from .wording import Wording
 
 
@@ -33,7 +34,7 @@ class Place(NamedTuple):
         return self.decision is not None and not self.decision.is_true
 
     def terms(self) -> set[Term]:
-        return {self.entity, *self.rule.terms()}
+        return {self.entity, *self.rule.named()}
 
     def which(self, probability: float) -> float:
         return _rounded(probability / max(self.whether * self.factor, probability))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...grammar.tree import Term
+from ...models.data.rules import Rule
 from ...models.inference.places import Group
 from ..query.execution.budget import Budget
 from ..query.execution.probability import rounded
@@ -16,7 +17,6 @@ from ..registry.facts import Facts
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
 from ..registry.ruled import PropertyEnd
-from ..registry.rules import Rule
 from ..stores.base import Dataset
 from .families import Family
 from .gaps import Gap, is_stated

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 from pydantic import TypeAdapter, ValidationError
 
 from ...grammar.tree import Term
+from ...models.data.rules import Rule
 from ...models.data.traits import Trait
 from ..errors import UsageError
 from ..rdf.paths import read_property
 from ..rdf.prefixes import expand, read_as_spelled, read_term
 from ..rdf.terms import Triple, is_blank, is_iri, is_literal, to_oxigraph
 from ..registry.decisions import DEFAULT_GRAPH, Decision
-from ..registry.rules import Rule, RuleDecision
+from ..registry.rules import RuleDecision
 from ..registry.status import Datasets
 
 HISTORY = ("time", "stored", "probability", "missing", "datasets", "described", "shown_by", "checksum")
@@ -156,8 +157,13 @@ def _rule(value: object, prefixes: Mapping[str, str]) -> Rule:
         value = None if trait.value is None else read_term(trait.value, prefixes)
         return trait._replace(property=read_property(trait.property, prefixes), value=value)
 
-    condition, property = rule.condition and read(rule.condition), expand(rule.property, prefixes)
-    rule = rule._replace(scope=read(rule.scope), condition=condition, property=property)
+    rule = rule._replace(
+        property=expand(rule.property, prefixes),
+        scope=rule.scope and read(rule.scope),
+        condition=rule.condition and read(rule.condition),
+        path=tuple(step._replace(property=expand(step.property, prefixes)) for step in rule.path),
+        terms=tuple(read_term(term, prefixes) for term in rule.terms),
+    )
     if not rule.is_nameable():
         raise UsageError("The rule has a blank node, whose label means nothing to a store.")
     return rule

@@ -4,10 +4,11 @@ A label may be any part of speech in any language, so it stands in quotes, and g
 """
 
 from ...grammar.tree import Term
+from ...models.data.rules import Rule
 from ...models.data.traits import Trait
 from ...models.inference.places import Group
 from ..rdf.vocabulary import RDF_TYPE
-from ..registry.rules import Rule, RuleDecision
+from ..registry.rules import RuleDecision
 from .captions import Captions, opening
 
 _BOUNDS = {"<=": "at most", ">=": "at least"}

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
+from ...models.data.rules import Rule
 from ..errors import LearningError
 from ..rdf.terms import Triple
 from .decisions_file import FORMAT, connected, digest, format_of, upgrade, upgraded_copy
 from .project import FILES, Project
-from .rules import Rule, RuleDecision
+from .rules import RuleDecision
 from .status import Datasets, datasets_of, summaries_of
 
 DEFAULT_GRAPH = "default"

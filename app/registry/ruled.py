@@ -9,6 +9,7 @@ import numpy as np
 
 from ...models.arrays import Integers, Keys, runs
 from ...models.data.facts import ACCEPTED
+from ...models.data.rules import Rule
 from ...models.data.schema import Directed
 from ...models.inference.axis import DEGREE
 from ...models.inference.backgrounds import Distributions
@@ -19,7 +20,7 @@ from ...models.inference.quantiles import Quantiles
 from ...models.saturation import ALMOST_ONE
 from ..query.execution.selection import BLOCK_SIZE
 from .names import Names
-from .rules import Rule, RuleDecision
+from .rules import RuleDecision, spellings
 
 
 class Ruled:
@@ -113,7 +114,7 @@ class PropertyEnd(NamedTuple):
         return self.estimates.places[self.side]
 
     def rule(self, group: Group) -> Rule:
-        return Rule("has_value", group.scope, group.condition, *self.property)
+        return Rule("has_value", *self.property, group.scope, group.condition)
 
 
 def ends_of(estimates: Prediction | Ruled, property: Directed) -> list[PropertyEnd]:
@@ -128,12 +129,12 @@ class Rulebook:
         """The latest decision comes first."""
         self.decisions = decisions
         self._by_rule = {
-            rule.without_bound(): each for each in reversed(decisions) for rule in each.rule.spellings(names)
+            rule.without_bounds(): each for each in reversed(decisions) for rule in spellings(each.rule, names)
         }
         self._applied: dict[int, Prediction | Ruled] = {}
 
     def decision(self, end: PropertyEnd, group: Group) -> RuleDecision | None:
-        return self._by_rule.get(end.rule(group).without_bound())
+        return self._by_rule.get(end.rule(group).without_bounds())
 
     def applied(self, prediction: Prediction, property: Directed) -> Prediction | Ruled:
         """The same object for all names that share a prediction. It holds that, so its id is not given to another."""

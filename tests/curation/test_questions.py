@@ -18,9 +18,10 @@ from withprob.app.query.execution.budget import Budget
 from withprob.app.rdf.vocabulary import RDF_TYPE
 from withprob.app.registry.names import Names
 from withprob.app.registry.ruled import Rulebook, Ruled
-from withprob.app.registry.rules import Rule, RuleDecision
+from withprob.app.registry.rules import RuleDecision
 from withprob.app.settings import Settings
 from withprob.app.training.foreground import learn
+from withprob.models.data.rules import Rule
 from withprob.models.data.schema import Directed
 from withprob.models.data.traits import Trait
 from withprob.models.inference.places import Group, Places
@@ -199,7 +200,7 @@ def test_ruled_estimates_keep_the_promises_of_the_protocol(engine, property):
 def test_a_verdict_holds_for_its_own_scope_and_condition(engine):
     groups = [Group(PERSON, condition, 1, 2, 0, 1, 1) for condition in (None, Trait(ex("a")), Trait(ex("b")))]
     base, _ = with_places(cover(engine.registry, "likes").estimates, *groups)
-    whole = Rule("has_value", PERSON, None, ex("likes"), False)
+    whole = Rule("has_value", ex("likes"), False, PERSON)
     decisions = [RuleDecision(whole, False), RuleDecision(whole._replace(condition=Trait(ex("b"))), True)]
 
     ruled = Rulebook(decisions, Names(())).applied(base, Directed(ex("likes")))
@@ -220,5 +221,5 @@ def test_a_verdict_holds_for_its_own_scope_and_condition(engine):
 )
 def test_every_kind_of_condition_is_worded(condition, words):
     wording = Wording(Captions({ex("Person"): "Human"}, {"": "http://example.org/"}))
-    sentence = wording.rule(Rule("has_value", PERSON, condition, ex("q"), True))
+    sentence = wording.rule(Rule("has_value", ex("q"), True, PERSON, condition))
     assert sentence == f"Each entity of the class ‘Human’ and {words} is the ‘:q’ of something."
