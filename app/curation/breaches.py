@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Set
 from itertools import chain
 
 from ...grammar.tree import InversePath, Path, RepeatedPath, Term
+from ...models.data.datatypes import has_datatype
 from ...models.data.schema import Directed, Limit
-from ...models.data.terms import datatype
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri, write
 from ..reasoning.axioms import Pair, is_named
@@ -57,7 +57,8 @@ def _out_of_range(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breaches:
         fitting = {
             value
             for value in _members(after, allowed.value_class, {value for _, value in pairs})
-            if allowed.datatype in (None, datatype(value)) and (allowed.values is None or value in allowed.values)
+            if allowed.datatype is None or has_datatype(value, allowed.datatype)
+            if allowed.values is None or value in allowed.values
         }
         wanted = allowed.value_class or allowed.datatype or "one of a list of values"
         cause = f"It breaks a shape, by which {_named(name)} takes {wanted}."

@@ -79,6 +79,14 @@ def canonical(term: Term) -> Term:
     return _remembered(term) if len(term) <= _LONGEST_REMEMBERED else _normalised(term)
 
 
+def canonical_datatype(datatype: Term) -> Term:
+    """The one that such literals have in canonical form, in which an `xsd:int` is an `xsd:integer`."""
+    if not datatype.startswith(XSD, 1):  # no other is respelled, and some cannot be written after `^^`
+        return datatype
+    sample = "2000-01-01T00:00:00Z" if datatype == f"<{XSD}dateTimeStamp>" else "1"
+    return canonical(f'"{sample}"^^{datatype}').partition("^^")[2] or datatype
+
+
 def _normalised(term: Term) -> Term:
     solutions = EMPTY_STORE.query("SELECT ?term {}", substitutions={ox.Variable("term"): to_oxigraph(term)})
     assert isinstance(solutions, ox.QuerySolutions)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...grammar.tree import Term
 from ...models.data.schema import Directed, Limit, Range
 from ..rdf import vocabulary as v
-from ..rdf.terms import canonical, is_blank, is_iri, literal
+from ..rdf.terms import canonical_datatype, is_blank, is_iri, literal
 from .axioms import Axioms
 from .digraph import Digraph
 from .statements import cardinality
@@ -65,7 +65,7 @@ class Shapes:
                 if is_iri(kind) and kind not in _EVERYTHING:
                     yield Range(property, holder, value_class=kind)
             for datatype in filter(is_iri, objects(shape, DATATYPE)):
-                yield Range(property, holder, datatype=_as_stored(datatype))
+                yield Range(property, holder, datatype=canonical_datatype(datatype))
             for head in objects(shape, IN):
                 if (members := self._statements.members(head)) or head == v.NIL:
                     yield Range(property, holder, values=frozenset(each for each in members if not is_blank(each)))
@@ -108,9 +108,3 @@ class Shapes:
         paths = objects(shape, PATH)
         inverses = [property for path in filter(is_blank, paths) for property in objects(path, INVERSE_PATH)]
         return [*map(Directed, filter(is_iri, paths)), *(Directed(each, True) for each in filter(is_iri, inverses))]
-
-
-def _as_stored(datatype: Term) -> Term:
-    """The datatype that such literals have in canonical form, in which an `xsd:int` is an `xsd:integer`."""
-    sample = "2000-01-01T00:00:00Z" if datatype == f"<{v.XSD}dateTimeStamp>" else "1"
-    return canonical(f'"{sample}"^^{datatype}').partition("^^")[2] or datatype

@@ -10,9 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, count_true, distinct, flags, ids_of, pair_keys
 from ..matrices import binary, lengths, matrix, row_numbers
 from .dataset import Dataset
+from .datatypes import has_datatype
 from .graph import Relation
 from .schema import Directed, Range
-from .terms import RDF_TYPE, datatype
+from .terms import RDF_TYPE
 
 _MOST_ANCESTORS = 5_000_000
 
@@ -161,7 +162,7 @@ def _fitting(dataset: Dataset, allowed: Range) -> Mask:
         listed = nodes.find(list(allowed.values))
         fitting &= flags(listed[listed >= 0], len(nodes))
     if allowed.datatype is not None:
-        fitting &= np.array([datatype(term) == allowed.datatype for term in nodes.all()])
+        fitting &= np.array([has_datatype(term, allowed.datatype) for term in nodes.all()])
     return fitting
 
 

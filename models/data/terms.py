@@ -24,7 +24,7 @@ def datatype(term: str) -> str | None:
         return None
     suffix = term.rpartition('"')[2]
     if suffix.startswith("@"):
-        return RDF_TYPE.replace("type>", "langString>")
+        return RDF_TYPE.replace("type>", "dirLangString>" if "--" in suffix else "langString>")
     return suffix.removeprefix("^^") or f"<{XSD}string>"
 
 
