@@ -123,7 +123,10 @@ def _on_cycles(edges: Set[Pair]) -> set[Pair]:
 
 
 def _members(after: Facts, kind: Term | None, terms: set[Term]) -> set[Term]:
-    return terms if kind is None else {term for term, _ in after.pairs(v.RDF_TYPE, terms, {kind})}
+    if kind is None:
+        return terms
+    listed = {term for term in terms if (term, kind) in after.ontology.schema.constraints.members}
+    return listed | {term for term, _ in after.pairs(v.RDF_TYPE, terms - listed, {kind})}
 
 
 def _path(name: Directed) -> Path:

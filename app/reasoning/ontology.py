@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
-from ...models.data.schema import Constraints, Directed, Schema
+from ...models.data.schema import Constraints, Directed, Limit, Range, Schema
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple
 from . import owl
@@ -71,11 +71,11 @@ class Ontology:
 
     @cached_property
     def schema(self) -> Schema:
-        return replace(summarise(self.axioms, self.typing), constraints=self._constraints)
+        return replace(summarise(self.axioms, self.typing), constraints=self._with_members(self._constraints))
 
     @cached_property
     def _constraints(self) -> Constraints:
-        shapes = Shapes(self.axioms)
+        shapes = self._shapes
         return Constraints(
             denied=frozenset(owl.denied(self.axioms.statements)),
             limits=frozenset(chain(owl.limits(self.axioms), shapes.limits())),
@@ -84,14 +84,38 @@ class Ontology:
             irreflexive=frozenset(filter(is_named, self.axioms.declared(v.IRREFLEXIVE, v.ASYMMETRIC))),
             acyclic=self._skos.hierarchies,
             across_hierarchy=self._skos.across_hierarchy,
+            required=frozenset(shapes.required()),
         )
+
+    def _with_members(self, constraints: Constraints) -> Constraints:
+        bounds: list[Limit | Range] = [*constraints.limits, *constraints.ranges]
+        named = {kind for each in bounds for kind in (each.holder, each.value_class)}
+        named |= {holder for _, holder in constraints.required}
+        classes = Digraph(self.axioms.stated(v.RDF_TYPE) if named else ())
+        members = (
+            (term, kind)
+            for kind in filter(None, named)
+            for lower in self.axioms.classes.below([kind])
+            for term in filter(is_named, classes.predecessors.get(lower, ()))
+        )
+        return replace(constraints, members=frozenset(members))
+
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return Shapes(self.axioms)
+
+    @cached_property
+    def unread(self) -> list[str]:
+        """Sentences on what the shapes hold that is not among the constraints."""
+        return list(self._shapes.unread())
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when `schema` does, and not with the order of the axioms or the labels of their blank nodes."""
-        parts = dict(vars(self.schema))
+        """Changes when what `schema` entails or rules out does, not with the axioms' order or their blank labels."""
+        parts = {name: each for name, each in vars(self.schema).items() if name != "constraints"}
+        constraints = self._with_members(replace(self._constraints, required=frozenset()))
         # Stored models hold fingerprints, which must not change for an ontology that has no constraints.
-        if declared := {name: each for name, each in vars(parts.pop("constraints")).items() if each}:
+        if declared := {name: each for name, each in vars(constraints).items() if each}:
             parts["constraints"] = {name: sorted(map(_json, each)) for name, each in declared.items()}
         return hashlib.sha256(_json(parts).encode()).hexdigest()[:16]
 

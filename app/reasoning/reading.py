@@ -15,8 +15,8 @@ from .axioms import Axioms, Shape
 from .ontology import Ontology
 
 _DISJOINT_SETS = (v.ALL_DISJOINT, v.ALL_DISJOINT_PROPERTIES)
-_CLASSES = (*_DISJOINT_SETS, *skos.CLASSES)
-_PROPERTIES = (v.DISJOINT_UNION, v.SOURCE_INDIVIDUAL, *owl.CARDINALITIES, *shacl.COMPONENTS, *skos.PROPERTIES)
+_CLASSES = (*_DISJOINT_SETS, *shacl.KINDS, *skos.CLASSES)
+_PROPERTIES = (v.DISJOINT_UNION, v.SOURCE_INDIVIDUAL, *owl.CARDINALITIES, *shacl.SIGNS, *skos.PROPERTIES)
 
 
 def read_ontology(store: Store, settings: Settings, dataset: Dataset) -> Ontology:
@@ -70,7 +70,7 @@ def _patterns(axioms: Set[Shape], used: Set[Term]) -> list[str]:
     if patterns:
         shapes.add((None, owl.INTERSECTION, None))
         heads.append(f"?owner {owl.INTERSECTION} ?s")
-    if not used.isdisjoint(shacl.COMPONENTS):
+    if not used.isdisjoint([*shacl.SIGNS, *shacl.KINDS]):
         shapes |= {(None, predicate, None) for predicate in shacl.PREDICATES}
         shapes |= {(None, v.RDF_TYPE, kind) for kind in shacl.KINDS}
     if shacl.IN in used:

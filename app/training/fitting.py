@@ -99,7 +99,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
             "refreshed": now if earlier else None,
             "seconds": round(time.monotonic() - started, 2),
             "bytes": sum(array.nbytes for part in parts.values() for array in part.arrays.values()),
-            "notes": _notes(record, reading, model),
+            "notes": [*_notes(record, reading, model), *ontology.unread],
             "card": model.card,
             "fit": fit,
             "decisions": {"revision": revision, "count": len(reading.facts.verdicts)},

@@ -34,7 +34,7 @@ from .routes import Routes
 from .table import Table
 
 _AXIOMS = frozenset({*vocabulary.RELATIONS, vocabulary.DISJOINT_UNION, vocabulary.MEMBERS})
-_CONSTRAINTS = frozenset({*shacl.PREDICATES, *shacl.OTHERS, vocabulary.ON_PROPERTY, vocabulary.SOURCE_INDIVIDUAL})
+_CONSTRAINTS = frozenset({*shacl.PREDICATES, vocabulary.ON_PROPERTY, vocabulary.SOURCE_INDIVIDUAL})
 """Their subjects are shapes, restrictions and negative assertions."""
 _MOST_STEPS = 64
 """Along a transitive property."""

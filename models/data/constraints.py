@@ -1,6 +1,6 @@
 """What cannot be true of one target, by what the data declares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
@@ -11,7 +11,7 @@ from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, count_t
 from ..matrices import binary, lengths, matrix, row_numbers
 from .dataset import Dataset
 from .datatypes import has_datatype
-from .graph import Relation
+from .graph import Graph, Relation
 from .schema import Directed, Range
 from .terms import RDF_TYPE
 
@@ -151,16 +151,22 @@ def _is_about(dataset: Dataset, declared: Directed, end: Directed) -> bool:
 
 
 def _instances(dataset: Dataset, kind: str | None) -> Mask:
+    graph = dataset.graph
     if kind is None:
-        return np.ones(dataset.graph.size, np.bool_)
-    return dataset.profiles.in_classes(dataset.classes.under(kind))[dataset.profiles.of_nodes]
+        return np.ones(graph.size, np.bool_)
+    typed: Mask = dataset.profiles.in_classes(dataset.classes.under(kind))[dataset.profiles.of_nodes]
+    return typed | _among(graph, [term for term, own in dataset.schema.constraints.members if own == kind])
+
+
+def _among(graph: Graph, terms: Sequence[str]) -> Mask:
+    found = graph.nodes.find(terms)
+    return flags(found[found >= 0], graph.size)
 
 
 def _fitting(dataset: Dataset, allowed: Range) -> Mask:
     nodes, fitting = dataset.graph.nodes, _instances(dataset, allowed.value_class)
     if allowed.values is not None:
-        listed = nodes.find(list(allowed.values))
-        fitting &= flags(listed[listed >= 0], len(nodes))
+        fitting &= _among(dataset.graph, list(allowed.values))
     if allowed.datatype is not None:
         fitting &= np.array([has_datatype(term, allowed.datatype) for term in nodes.all()])
     return fitting

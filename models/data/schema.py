@@ -51,6 +51,13 @@ class Constraints:
     acyclic: frozenset[str] = frozenset()
     across_hierarchy: frozenset[tuple[str, str]] = frozenset()
     """The first property never joins a node to one of its ancestors or descendants by the second."""
+    members: frozenset[tuple[str, str]] = frozenset()
+    """Terms, each with a class that the ontology puts it in and the facts may not, as in a code list.
+
+    It is closed under subclasses, and has only the classes that a limit, a range or `required` names.
+    """
+    required: frozenset[tuple[Directed, str | None]] = frozenset()
+    """Each instance of the class, or anything if that is None, has a value of the property. It rules nothing out."""
 
 
 @dataclass(frozen=True)

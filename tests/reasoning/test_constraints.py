@@ -163,3 +163,50 @@ def test_a_file_can_map_other_words_onto_skos(tmp_path):
     reasoner = Reasoner.over(triples(":petal :partOf :rose"), [mapping])
     assert reasoner.ontology.schema.constraints.acyclic == {term("skos:broader")}
     assert reasoner.match(term("skos:narrower")) == {*triples(":rose :petal")}
+
+
+def read(tmp_path, text, *, stored=False):
+    (file := tmp_path / "shapes.ttl").write_text(PROLOGUE + text)
+    if stored:
+        return Reasoner(open_store([str(file)], Settings(models=tmp_path / "models"))).ontology
+    return Reasoner.over(triples(":a :p :b"), [file]).ontology
+
+
+def test_members_are_those_of_the_classes_that_a_constraint_names(tmp_path):
+    shape = ":Done rdfs:subClassOf :Status . [] sh:targetClass :T ; sh:property [ sh:path :p ; sh:class :Status ] ."
+    bare, listed = (read(tmp_path, shape + more) for more in ("", ":open a :Status . :shut a :Done . [] a :Done ."))
+    assert listed.schema.constraints.members == {*triples(":open :Status . :shut :Status")}
+    assert bare.fingerprint == read(tmp_path, shape + ":red a :Colour .").fingerprint != listed.fingerprint
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_required_value_is_read_and_changes_no_fingerprint(tmp_path, stored):
+    shapes = """
+        :t a :T . [] sh:targetClass :T ; sh:property [ sh:path :p ; sh:minCount 1 ], [ sh:path :q ; sh:minCount 0 ],
+            [ sh:path [ sh:inversePath :r ] ; sh:minCount 1 ] .
+        [] sh:targetSubjectsOf :s ; sh:property [ sh:path :s ; sh:minCount 1 ] .
+    """
+    ontology = read(tmp_path, shapes, stored=stored)
+    assert ontology.schema.constraints.required == {(forward(":p"), term(":T")), (backward(":r"), term(":T"))}
+    assert (ontology.fingerprint, ontology.unread) == (Ontology().fingerprint, [])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "said"),
+    [
+        ('sh:property [ sh:path :p ; sh:pattern "a" ]', f"components that are not read: {term('sh:pattern')}."),
+        ("sh:property [ sh:path :p ; sh:minCount 2 ]", f"{term('sh:minCount')} above 1."),
+        ("sh:property [ sh:path :p ; sh:datatype rdfs:Literal ]", term("rdfs:Literal")),
+        ("sh:property [ sh:path (:p :q) ]", "paths that are not read: sequences."),
+        ("sh:property [ sh:path [ sh:oneOrMorePath :p ] ]", f"are not read: {term('sh:oneOrMorePath')}."),
+        ("sh:targetNode :a", f"targets that are not read: {term('sh:targetNode')}."),
+        ("sh:property [ sh:path :p ; sh:property [ sh:path :q ; sh:maxCount 1 ] ]", f"that of {term(':q')}."),
+        ("sh:class :K", f": {term(':S')}."),
+        ("sh:property [ sh:path :p ; sh:maxCount 1 ; sh:severity sh:Info ]", "whose severity is not"),
+        ('sh:deactivated true ; sh:property [ sh:path (:p :q) ; sh:pattern "a" ; sh:maxCount 1 ]', None),
+    ],
+)
+def test_what_is_not_read_is_told(tmp_path, shape, said, stored):
+    unread = read(tmp_path, f":S sh:targetClass :C ; {shape} .", stored=stored).unread
+    assert [said in sentence for sentence in unread] == [True] * bool(said)
