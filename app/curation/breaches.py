@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Set
+from functools import partial
 from itertools import chain
 
-from ...grammar.tree import InversePath, Path, RepeatedPath, Term
+from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.datatypes import has_datatype
-from ...models.data.schema import Directed, Limit
+from ...models.data.schema import Directed, Limit, Schema
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri, write
+from ..reasoning import Ontology
 from ..reasoning.axioms import Pair, is_named
 from ..reasoning.digraph import Digraph
 from ..reasoning.lookup import Wanted
@@ -17,6 +19,7 @@ from ..registry.facts import Facts, pairs_by_property
 
 _Breaches = Iterator[tuple[Pair, str]]
 
+_BOTH = "It breaks the constraint that nothing is joined by both {} and {}."
 _MOST_READ = 100_000
 """Facts of a property that is not declared to be a hierarchy, to see whether it is one."""
 
@@ -31,7 +34,8 @@ def breaches(after: Facts, new: Collection[Triple]) -> list[tuple[Triple, str]]:
             checks = [check(after, upper, turned) for upper in implied for check in _CHECKS]
             for (one, other), cause in chain(*checks, _disjoint_classes(after, name, turned)):
                 found.add(((other, property, one) if name.flipped else (one, property, other), cause))
-        found.update(((s, property, o), cause) for (s, o), cause in _cycles(after, property, pairs))
+        for (s, o), cause in chain(_across(after, property, pairs), _cycles(after, property, pairs)):
+            found.add(((s, property, o), cause))
     return sorted(found)
 
 
@@ -73,15 +77,9 @@ def _ruled_out(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breaches:
         if subject == object and name.property in constraints.irreflexive:
             yield (subject, object), f"It breaks the constraint that {name.property} joins nothing to itself."
     exclusions = [(Directed(one), other) for one, other in constraints.disjoint_properties]
-    rivals: list[tuple[Path, str]] = [
-        (_path(other), _named(other)) for both in exclusions for own, other in (both, both[::-1]) if own == name
-    ]
-    for across, hierarchy in constraints.across_hierarchy:
-        rivals += [(RepeatedPath(hierarchy, "+"), hierarchy)] * (name == Directed(across))
-        rivals += [(across, across)] * (name == Directed(hierarchy))
-    for path, rival in rivals:
-        cause = f"It breaks the constraint that nothing is joined by both {_named(name)} and {rival}."
-        yield from ((pair, cause) for pair in pairs & after.pairs(path, {subject for subject, _ in pairs}))
+    for rival in (other for both in exclusions for own, other in (both, both[::-1]) if own == name):
+        cause = _BOTH.format(_named(name), _named(rival))
+        yield from ((pair, cause) for pair in pairs & after.pairs(_path(rival), {subject for subject, _ in pairs}))
 
 
 _CHECKS = (_too_many, _out_of_range, _ruled_out)
@@ -100,21 +98,54 @@ def _disjoint_classes(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breach
             yield (subject, object), f"It puts {subject} in a class that is disjoint from its class {min(clashing)}."
 
 
+def _across(after: Facts, property: Term, pairs: Set[Pair]) -> _Breaches:
+    """A link between a node and one above it, or a step that puts one end of such a link above the other."""
+    ontology = after.ontology
+    for across, hierarchy in ontology.schema.constraints.across_hierarchy:
+        cause = _BOTH.format(across, hierarchy)
+        link, step = (_counted(ontology.schema, each) for each in (across, hierarchy))
+        if any(name == property for name, _ in _sources(ontology, across)):
+            lines = after.pairs(RepeatedPath(step, "+"), set(filter(is_iri, chain(*pairs))))
+            yield from ((pair, cause) for pair in pairs if pair in lines or pair[::-1] in lines)
+        for flipped in (flipped for name, flipped in _sources(ontology, hierarchy) if name == property):
+            # Upwards only, since a node has few ancestors and may have millions of descendants
+            upwards, downs = RepeatedPath(step, "*"), {pair if flipped else pair[::-1]: pair for pair in pairs}
+            back = SequencePath((upwards, AlternativePath((link, InversePath(link))), upwards))
+            closed = after.pairs(back, {upper for upper, _ in downs if is_iri(upper)})
+            yield from ((downs[pair], cause) for pair in downs.keys() & closed)
+
+
 def _cycles(after: Facts, property: Term, pairs: Set[Pair]) -> _Breaches:
-    """In a property that is declared to have no cycle, or that has none so far."""
+    """In a hierarchy that is declared to have no cycle and that the property is part of, or in one with none so far."""
     ontology, objects = after.ontology, Wanted.of(object for _, object in pairs if is_iri(object))
-    schema, sources = ontology.schema, ontology.sources(property)
-    if Directed(property, True) in sources or not after.lookup.edges(sources, objects, None):
-        return
-    implied = {name.property for name in ontology.axioms.properties.above([Directed(property)])}
+    schema, own = ontology.schema, {Directed(property), Directed(property, True)}
     strict_orders = schema.transitive & schema.constraints.irreflexive
-    is_declared = not implied.isdisjoint({*schema.constraints.acyclic, *strict_orders, v.SUBCLASS, v.SUBPROPERTY})
-    if not is_declared and after.source.count(f"?s {write(property)} ?o", at_most=_MOST_READ + 1) > _MOST_READ:
-        return
-    edges = explore(lambda start: after.lookup.edges(sources, start, None), objects if is_declared else None)
-    closing = _on_cycles(edges) & pairs
-    if closing and (is_declared or not _on_cycles(edges - pairs)):
-        yield from ((pair, f"It closes a cycle of {property}.") for pair in closing)
+    hierarchies = [
+        _sources(ontology, each) for each in {*schema.constraints.acyclic, *strict_orders, v.SUBCLASS, v.SUBPROPERTY}
+    ]
+    declared = {
+        frozenset(source.turned(flipped) for source in sources)
+        for sources in hierarchies
+        for _, flipped in sources & own
+    }
+    for sources in declared or [ontology.sources(property)]:
+        if own <= sources or not after.lookup.edges(sources, objects, None):
+            continue
+        if not declared and after.source.count(f"?s {write(property)} ?o", at_most=_MOST_READ + 1) > _MOST_READ:
+            continue
+        edges = explore(partial(after.lookup.edges, sources, objects=None), objects if declared else None)
+        closing = _on_cycles(edges) & pairs
+        if closing and (declared or not _on_cycles(edges - pairs)):
+            yield from ((pair, f"It closes a cycle of {property}.") for pair in closing)
+
+
+def _sources(ontology: Ontology, property: Term) -> set[Directed]:
+    """The properties whose stored triples count as this one's."""
+    return {source for name in ontology.schema.counted_as(property) for source in ontology.axioms.sources(*name)}
+
+
+def _counted(schema: Schema, property: Term) -> Path:
+    return AlternativePath(tuple(map(_path, schema.counted_as(property))))
 
 
 def _on_cycles(edges: Set[Pair]) -> set[Pair]:

@@ -84,6 +84,7 @@ class Ontology:
             irreflexive=frozenset(filter(is_named, self.axioms.declared(v.IRREFLEXIVE, v.ASYMMETRIC))),
             acyclic=self._skos.hierarchies,
             across_hierarchy=self._skos.across_hierarchy,
+            counts_as=self._skos.counts_as,
             required=frozenset(shapes.required()),
         )
 

@@ -1,8 +1,9 @@
 """The axioms and integrity conditions of SKOS, which a thesaurus relies on and seldom states.
 
-Each holds only where the data uses its terms, so that no model learns a property that nobody keeps. The axioms that
-would draw other schemes' concepts into this one are left out: the domains and ranges, and those that put a mapping
-property below another property or make it transitive. https://www.w3.org/TR/skos-reference/
+Each holds only where the data uses its terms, so that no model learns a property that nobody keeps. Some axioms would
+draw other schemes' concepts into this one's gaps. Of those, the domains and ranges are left out. The others entail no
+facts, and count only for what is ruled out: S41, which puts mappings below `broader` and `related`, and S45, by which
+`exactMatch` is transitive. https://www.w3.org/TR/skos-reference/
 """
 
 from collections.abc import Iterable, Iterator, Set
@@ -23,6 +24,7 @@ def _pairs(text: str) -> list[list[Term]]:
 _INVERSES = _pairs(
     "broader narrower, broaderTransitive narrowerTransitive, broadMatch narrowMatch, hasTopConcept topConceptOf"
 )
+_MAPPINGS = _terms("exactMatch closeMatch broadMatch narrowMatch relatedMatch mappingRelation")
 _TYPES = {
     v.SYMMETRIC: _terms("related relatedMatch closeMatch exactMatch"),
     v.TRANSITIVE: _terms("broaderTransitive"),
@@ -30,8 +32,11 @@ _TYPES = {
 _RELATIONS = {
     v.SUBPROPERTY: _pairs(
         "broader broaderTransitive, topConceptOf inScheme, related semanticRelation, broader semanticRelation, "
-        "narrower semanticRelation, broaderTransitive semanticRelation, narrowerTransitive semanticRelation"
-    ),
+        "narrower semanticRelation, broaderTransitive semanticRelation, narrowerTransitive semanticRelation, "
+        "exactMatch closeMatch"
+    )
+    # Each step is spelled out, since the property in between may not be in use.
+    + [[lower, upper] for upper in _terms("mappingRelation semanticRelation") for lower in _MAPPINGS if lower != upper],
     v.SUBCLASS: _pairs("OrderedCollection Collection"),
     v.DISJOINT: _pairs(
         "Concept ConceptScheme, Collection Concept, Collection ConceptScheme, "
@@ -43,7 +48,9 @@ _RELATIONS = {
     ),
 }
 _HIERARCHIES = _terms("broader broaderTransitive")
-(_RELATED,) = _terms("related")
+_BROADER, _RELATED, _BROAD_MATCH, _RELATED_MATCH, _EXACT_MATCH = _terms(
+    "broader related broadMatch relatedMatch exactMatch"
+)
 
 CLASSES = _terms("Concept ConceptScheme Collection OrderedCollection")
 PROPERTIES = sorted(
@@ -62,9 +69,18 @@ class Skos:
         mapped = (term for s, p, o in ontology if p in v.ORDERS or p == v.INVERSE for term in (s, o))
         self._used = {*used, *(term for term in mapped if term.startswith(v.SKOS, 1))}
         self._used.update(*(pair for pair in _INVERSES if not self._used.isdisjoint(pair)))
-        self.hierarchies = frozenset(self._used.intersection(_HIERARCHIES))
+        stand_ins = {_BROAD_MATCH: _BROADER, _RELATED_MATCH: _RELATED}
+        mappings = self._used & stand_ins.keys()
+        counted = self._used | {stand_ins[each] for each in mappings}
+        self.hierarchies = frozenset(counted.intersection(_HIERARCHIES))
         """SKOS itself allows them cycles, but a thesaurus that has one takes it for a mistake."""
-        self.across_hierarchy = frozenset((_RELATED, each) for each in self.hierarchies if _RELATED in self._used)
+        self.counts_as = frozenset(
+            (each, upper) for each in mappings for upper in (self.hierarchies if each == _BROAD_MATCH else [_RELATED])
+        )
+        self.across_hierarchy = frozenset(
+            {(_RELATED, each) for each in self.hierarchies if _RELATED in counted}  # S27
+            | {(each, _EXACT_MATCH) for each in mappings if _EXACT_MATCH in counted}  # S46, along the chains of S45
+        )
 
     def axioms(self) -> Iterator[Triple]:
         for relation, pairs in {v.INVERSE: _INVERSES, **_RELATIONS}.items():

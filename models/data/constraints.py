@@ -1,6 +1,6 @@
 """What cannot be true of one target, by what the data declares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, count_true, distinct, flags, ids_of, pair_keys
-from ..matrices import binary, lengths, matrix, row_numbers
+from ..matrices import binary, identity, lengths, matrix, row_numbers
 from .dataset import Dataset
 from .datatypes import has_datatype
 from .graph import Graph, Relation
@@ -41,7 +41,8 @@ class Bans:
 def find_bans(dataset: Dataset, name: str) -> Bans:
     """Collect all that rules pairs of a relation out."""
     graph, layout, constraints = dataset.graph, dataset.layout, dataset.schema.constraints
-    relation, pairs, order = graph.relations[name], {}, None
+    relation, order = graph.relations[name], None
+    pairs: dict[str, Keys] = {}
     if denied := dataset.denied.get(name):
         pairs["It is declared or judged false."] = denied.keys()
     for one, other in sorted(constraints.disjoint_properties):
@@ -53,18 +54,31 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
                     keys
                 )
 
-    if any(layout.resolve(other).property == name for other in constraints.acyclic):
-        ancestors, is_whole = _closure(steps := _steps(relation, graph.size))
-        if is_whole:
-            pairs["It closes a cycle."] = pair_keys(ancestors.indices, row_numbers(ancestors))
-        else:
-            order = _topological_order(steps)
+    def ban(cause: str, turns: Iterable[bool], subjects: Integers, objects: Integers) -> None:
+        found = (pair_keys(objects, subjects) if flipped else pair_keys(subjects, objects) for flipped in turns)
+        pairs[cause] = np.concatenate([pairs.get(cause, np.empty(0, np.int64)), *found])
+
+    def turns_in(property: str) -> list[bool]:
+        return [flipped for each, flipped in _counted(dataset, property) if each == name]
+
+    for hierarchy in sorted(constraints.acyclic):
+        if turns := turns_in(hierarchy):
+            ancestors, is_whole = _closure(steps := _links(dataset, hierarchy))
+            if is_whole:
+                ban("It closes a cycle.", turns, ancestors.indices, row_numbers(ancestors))
+            else:
+                order = _topological_order(steps) * (-1 if turns[0] else 1)
     for across, hierarchy in sorted(constraints.across_hierarchy):
-        above = graph.relations.get(layout.resolve(hierarchy).property)
-        if layout.resolve(across).property == name and above:
-            ancestors, _ = _closure(above.matrix(graph.size))
+        is_across, upward = bool(turns_in(across)), turns_in(hierarchy)
+        if not (is_across or upward):
+            continue
+        ancestors, _ = _closure(_links(dataset, hierarchy))
+        if is_across:
             lines = (ancestors + ancestors.T).tocoo()
-            pairs[f"One end lies above the other by {hierarchy}."] = pair_keys(lines.row, lines.col)
+            ban(f"One end lies above the other by {hierarchy}.", [False], lines.row, lines.col)
+        if upward:
+            lines = _lining_up(ancestors, _links(dataset, across)).tocoo()
+            ban(f"It puts one end of {across} above the other.", upward, lines.row, lines.col)
     if relation.symmetric:
         pairs = {
             cause: distinct(np.append(keys, keys >> 32 | (keys & 0xFFFFFFFF) << 32)) for cause, keys in pairs.items()
@@ -170,6 +184,32 @@ def _fitting(dataset: Dataset, allowed: Range) -> Mask:
     if allowed.datatype is not None:
         fitting &= np.array([has_datatype(term, allowed.datatype) for term in nodes.all()])
     return fitting
+
+
+def _counted(dataset: Dataset, property: str) -> list[Directed]:
+    """The relations whose pairs count as this property's."""
+    found = {dataset.layout.resolve(name).turned(flipped) for name, flipped in dataset.schema.counted_as(property)}
+    return sorted(each for each in found if each.property in dataset.graph.relations)
+
+
+def _links(dataset: Dataset, property: str) -> Sparse:
+    """The pairs of different nodes that count as this property's."""
+    graph = dataset.graph
+    links = matrix(NO_IDS, NO_IDS, (graph.size, graph.size))
+    for name, flipped in _counted(dataset, property):
+        steps = _steps(graph.relations[name], graph.size)
+        links = links + (steps.T if flipped else steps)
+    return binary(links.tocsr())
+
+
+def _lining_up(ancestors: Sparse, across: Sparse) -> Sparse:
+    """The steps up that would put one end of a link `across` above the other. If too many, those between the ends."""
+    across = binary((across + across.T).tocsr())
+    reached = ancestors + identity(ancestors.shape[0])
+    if reached.sum(axis=1) @ (across @ reached.sum(axis=0)) > _MOST_ANCESTORS:
+        return across
+    # The step leaves one end or a node above it, and arrives at the other end or a node below it.
+    return binary((reached.T @ across @ reached.T).tocsr())
 
 
 def _steps(relation: Relation, size: int) -> Sparse:

@@ -51,6 +51,8 @@ class Constraints:
     acyclic: frozenset[str] = frozenset()
     across_hierarchy: frozenset[tuple[str, str]] = frozenset()
     """The first property never joins a node to one of its ancestors or descendants by the second."""
+    counts_as: frozenset[tuple[str, str]] = frozenset()
+    """For `acyclic` and `across_hierarchy`, the first property is a subproperty of the second. It entails no facts."""
     members: frozenset[tuple[str, str]] = frozenset()
     """Terms, each with a class that the ontology puts it in and the facts may not, as in a code list.
 
@@ -94,6 +96,19 @@ class Schema:
             found |= new
             pending.extend(new)
         return sorted(found - {Directed(property)})
+
+    def counted_as(self, property: str) -> list[Directed]:
+        """List the representatives whose pairs count as this property's in `acyclic` and `across_hierarchy`."""
+        names = property, *(lower for lower, upper in self.constraints.counts_as if upper == property)
+        found = set(map(self.representative, names))
+        found |= {
+            Directed(name, flipped != top_flipped)
+            for name in self.superproperties
+            for upper, flipped in self.all_superproperties(name)
+            for top, top_flipped in found
+            if upper == top
+        }
+        return sorted(found)
 
     def all_superclasses(self, classes: Iterable[str]) -> set[str]:
         """Give these classes and all that lie above them."""

@@ -19,9 +19,9 @@ def facts(name, pairs):
     return [(iri(subject), name, iri(object)) for subject, object in pairs.split()]
 
 
-def banned(triples, nodes, **declared):
+def banned(triples, nodes, superproperties=(), **declared):
     """The banned pairs of P among the nodes with these letters."""
-    dataset = dataset_of(triples, Schema(constraints=Constraints(**declared)))
+    dataset = dataset_of(triples, Schema(superproperties=dict(superproperties), constraints=Constraints(**declared)))
     pairs, bans = list(map("".join, product(nodes, repeat=2))), find_bans(dataset, P)
     subjects, objects = (dataset.graph.nodes.find([iri(pair[end]) for pair in pairs]) for end in (0, 1))
     is_banned = bans.rule_out(subjects, objects)
@@ -63,6 +63,19 @@ def test_a_cycle_that_nothing_declares_is_not_banned_but_counted():
 def test_a_hierarchy_too_deep_to_list_still_gets_no_cycle(monkeypatch):
     monkeypatch.setattr(constraints, "_MOST_ANCESTORS", 1)
     assert banned(facts(P, "ba ad dc"), "abcd", acyclic=frozenset({P})) == "ab ca cb cd da db"
+
+
+@pytest.mark.parametrize("most", [1, 100])
+@pytest.mark.parametrize(("flipped", "own", "expected"), [(False, "ab", "ba ca cb"), (True, "ba", "ab ac bc")])
+def test_a_subproperty_closes_no_cycle_with_the_property_above(monkeypatch, most, flipped, own, expected):
+    monkeypatch.setattr(constraints, "_MOST_ANCESTORS", most)
+    above = {P: frozenset({Directed(Q, flipped)})}
+    assert banned(facts(P, own) + facts(Q, "bc"), "abc", above, acyclic=frozenset({Q})) == expected
+
+
+def test_no_step_puts_one_end_of_a_link_above_the_other():
+    triples = facts(P, "ab cd") + facts(Q, "ad")
+    assert banned(triples, "abcd", across_hierarchy=frozenset({(Q, P)})) == "ac ad bc bd da"
 
 
 def test_no_link_joins_a_node_to_one_above_or_below_it():
