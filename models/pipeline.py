@@ -56,14 +56,25 @@ _FEWEST_FOR_PRELIMINARY = 1_000
 
 
 def learn(
-    facts: Facts, schema: Schema, options: Options, progress: Progress = silent, workers: Workers = Workers()
+    facts: Facts,
+    schema: Schema,
+    options: Options,
+    progress: Progress = silent,
+    workers: Workers = Workers(),
+    *,
+    binding: Schema | None = None,
 ) -> Model:
-    """Learn a model. It depends on the set of facts, the schema and the options alone."""
+    """Learn a model. It depends on the set of facts, the schemas and the options alone.
+
+    `binding` is the schema with further constraints. They stay out of the fit, so that a refresh can drop them.
+    """
     progress("indexing facts", 0.0)
     dataset = Dataset.of(facts, schema, options)
     if options.predict and not len(dataset.graph.members):
         raise LearningError("The population has no members. Check the key class and the population pattern.")
     fitted = fit(dataset, options, between(progress, 0.03, 0.6), workers)
+    if binding and binding != schema:
+        dataset = replace(dataset, schema=binding)
     return apply(fitted, dataset, facts.verdicts, between(progress, 0.6, 1), workers)
 
 

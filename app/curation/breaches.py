@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Set
+from copy import copy
 from functools import partial
 from itertools import chain
 
 from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.datatypes import has_datatype
-from ...models.data.schema import Directed, Limit, Schema
+from ...models.data.schema import Constraints, Directed, Limit, Schema
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri, write
 from ..reasoning import Ontology
@@ -24,8 +25,10 @@ _MOST_READ = 100_000
 """Facts of a property that is not declared to be a hierarchy, to see whether it is one."""
 
 
-def breaches(after: Facts, new: Collection[Triple]) -> list[tuple[Triple, str]]:
-    """`after` has the facts with these triples among them."""
+def breaches(after: Facts, new: Collection[Triple], confirmed: Collection[Constraints]) -> list[tuple[Triple, str]]:
+    """`after` has the facts with these triples among them. `confirmed` binds beside what its ontology declares."""
+    after = copy(after)
+    after.ontology = after.ontology.with_constraints(confirmed)
     found = set[tuple[Triple, str]]()
     for property, pairs in pairs_by_property(new).items():
         for name in (Directed(property), Directed(property, True)):
@@ -65,7 +68,7 @@ def _out_of_range(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breaches:
             if allowed.values is None or value in allowed.values
         }
         wanted = allowed.value_class or allowed.datatype or "one of a list of values"
-        cause = f"It breaks a shape, by which {_named(name)} takes {wanted}."
+        cause = f"It breaks a shape or rule, by which {_named(name)} takes {wanted}."
         yield from ((pair, cause) for pair in pairs if pair[0] in holders and pair[1] not in fitting)
 
 

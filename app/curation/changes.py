@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ...grammar.tree import Term
 from ..rdf.terms import Quad, Triple, canonical, is_iri, is_literal
+from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import DEFAULT_GRAPH, Decision
 from ..registry.done import find_done, mark_done
 from ..registry.facts import Facts, by_scope, pairs_by_property
@@ -57,7 +58,7 @@ def breaches_by(registry: Registry, new: Sequence[Decision]) -> list[tuple[Tripl
         names = registry.names_under(facts.ontology for facts in places)
         deleted = {name for each in others if not each.is_true for name in names.spellings(each.triple)}
         after = places[0].patched(deleted, [each.triple for each in others if each.is_true])
-        found += breaches(after, [each.triple for each in group])
+        found += breaches(after, [each.triple for each in group], confirmed_constraints(registry.decisions).values())
     return found
 
 
@@ -68,6 +69,7 @@ class _Scope:
         self, registry: Registry, changes: Changes, places: Sequence[Facts], decisions: Sequence[Decision]
     ) -> None:
         self._changes = changes
+        self._confirmed = confirmed_constraints(registry.decisions).values()
         self._places = {facts: Graphs(facts) for facts in places}
         changes.dialect = self._places[places[0]].dialect
         self._names = registry.names_under(facts.ontology for facts in places)
@@ -145,7 +147,7 @@ class _Scope:
         for facts, graphs in self._places.items():
             add_annotations(changes, graphs, self._leaving[graphs], {end for each in true for end in each[::2]})
             if self._inserted[facts]:
-                changes.warnings += breaches(self._after(facts), self._inserted[facts])
+                changes.warnings += breaches(self._after(facts), self._inserted[facts], self._confirmed)
 
     def _insert(self, decisions: Sequence[Decision]) -> None:
         """Each goes to the first of the places that knows its subject."""

@@ -17,6 +17,7 @@ from datetime import UTC, datetime, timedelta
 from ...grammar.tree import Term
 from ..errors import ConflictError, NotFoundError, UsageError, WithProbError
 from ..rdf.terms import Triple, is_literal
+from ..registry.confirmed import as_constraints
 from ..registry.decisions import Decision, Revision, Transaction
 from ..registry.facts import by_scope
 from ..registry.names import Names
@@ -70,6 +71,10 @@ def decide(
             batch.add_rule(rule, found_names)
     if submissions:
         _have_learned(registry, transaction.ended)
+    # Also a model that has no version yet, since its learner may have read the rules already
+    for name in registry.names() if batch.changes_constraints else ():
+        with suppress(WithProbError):  # the decisions are stored, whatever has become of the model
+            registry.repository.update(name, lambda record: record.to_refresh(noticed=record.noticed or "a rule"))
     return batch.outcome
 
 
@@ -89,6 +94,8 @@ class _Batch:
     def __init__(self, transaction: Transaction, names: Names, held: Collection[Triple], reopen: bool) -> None:
         """`held` has the triples that the source holds in just that spelling."""
         self.outcome = Outcome()
+        self.changes_constraints = False
+        """Whether a rule that rules estimates out has been confirmed, or is so no longer."""
         self._transaction, self._names, self._held, self._reopen = transaction, names, held, reopen
         self._judged: dict[Triple, Decision] = {}
         """The new verdicts in this batch, by statement."""
@@ -147,6 +154,8 @@ class _Batch:
             decision = earlier
         for each in rivals:
             self._transaction.end_rule(each.rule, now if takes_back else each.time)
+        if as_constraints(given.rule) and any(each.is_true for each in rivals) != (decision.is_true and not takes_back):
+            self.changes_constraints = True
         if not takes_back:
             self._transaction.put_rule(decision)
             self.outcome.answered += 1

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -68,6 +69,17 @@ class Ontology:
         if len(kept) == len(stored) and not new:
             return self
         return Ontology([*kept, *new], supplied, anonymous_members=self.anonymous_members, used=used)
+
+    def with_constraints(self, more: Collection[Constraints]) -> "Ontology":
+        """The same, with these in its `schema` as if they were declared. The `fingerprint` stays."""
+        if not more:
+            return self
+        joined = {
+            name: own.union(*(vars(each)[name] for each in more)) for name, own in vars(self._constraints).items()
+        }
+        other = copy(self)
+        other.schema = replace(self.schema, constraints=self._with_members(Constraints(**joined)))
+        return other
 
     @cached_property
     def schema(self) -> Schema:

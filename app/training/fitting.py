@@ -14,6 +14,7 @@ from ...models.persistence import codec
 from ...models.persistence.versions import FORMAT, DamagedError
 from ...models.pipeline import learn, learn_preliminary, refresh
 from ..reasoning import Ontology
+from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Decisions, Revision
 from ..registry.definition import Definition
 from ..registry.done import find_done
@@ -62,7 +63,8 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
         repository.audit_file(name).unlink(missing_ok=True)  # it may be of a store that was half loaded
     reading_seconds = time.monotonic() - started
     find_done(registry, registry.decisions.pending())
-    revision = registry.decisions.revision()
+    revision, confirmed = registry.decisions.revision(), confirmed_constraints(registry.decisions)
+    binding = ontology.with_constraints(confirmed.values()).schema
     reading = replace(reading, facts=replace(reading.facts, verdicts=_verdicts(registry.decisions)))
 
     counts = drift.member_facts(reading.facts)
@@ -71,7 +73,8 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     fit = fit or {"facts": len(hashes), "changes": 0, "properties": counts}
     earlier = None
     if is_refresh and record.current:
-        if change and not change.count and sample == sample_of(before) and revision == Revision.learned_by(before):
+        knows_decisions = revision == Revision.learned_by(before) and obeys(before, confirmed)
+        if change and not change.count and sample == sample_of(before) and knows_decisions:
             confirm(repository, name, record, origin)
             return
         fit = fit | {"changes": fit["changes"] + (change.count if change else 0)}
@@ -103,6 +106,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
             "card": model.card,
             "fit": fit,
             "decisions": {"revision": revision, "count": len(reading.facts.verdicts)},
+            "confirmed": sorted(confirmed),
             "drift": round(fit["changes"] / fit["facts"], 4),
             "reading": {
                 "seconds": round(reading_seconds, 3),
@@ -118,16 +122,16 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
         publish(repository, name, record, origin, Contents(summary, parts, hashes.tobytes(), preliminary), keep)
 
     def learn_first(properties: Sequence[str]) -> None:
-        if model := learn_preliminary(reading.facts, ontology.schema, options, properties, workers):
+        if model := learn_preliminary(reading.facts, binding, options, properties, workers):
             save(model, preliminary=True)
 
     options, fitting = definition.options(reading.predict), between(progress, _READING, _FITTING)
     with open_workers(settings.scheduler) as workers:
         if earlier is None:
             fitting = with_preliminaries(fitting, repository, name, learn_first)
-            model = learn(reading.facts, ontology.schema, options, fitting, workers)
+            model = learn(reading.facts, ontology.schema, options, fitting, workers, binding=binding)
         else:
-            model = refresh(earlier, reading.facts, ontology.schema, fitting, workers)
+            model = refresh(earlier, reading.facts, binding, fitting, workers)
     progress("saving", _FITTING)
     save(model)
 

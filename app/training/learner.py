@@ -8,6 +8,7 @@ from functools import partial
 from ...models import options
 from ...models.options import Progress
 from ..errors import LearningError, UsageError, WithProbError
+from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Revision
 from ..registry.record import Record
 from ..registry.registry import Registry
@@ -85,6 +86,8 @@ def _is_known_unchanged(registry: Registry, status: ModelStatus, origin: Origin)
     if not (record and record.current and record.inputs and summary) or record.learn_order:
         return False
     if Revision.learned_by(summary) != registry.decisions.revision():
+        return False
+    if not obeys(summary, confirmed_constraints(registry.decisions)):
         return False
     reading = summary.get("reading", {})
     if record.inputs.differ_from(origin.inputs) or reading.get("limits") != [settings.max_edges, settings.max_entailed]:

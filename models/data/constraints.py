@@ -68,6 +68,10 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
                 ban("It closes a cycle.", turns, ancestors.indices, row_numbers(ancestors))
             else:
                 order = _topological_order(steps) * (-1 if turns[0] else 1)
+    # A refresh keeps the target as it was learned, which may be before such a rule was confirmed.
+    is_reflexive = name in layout.targets and layout.targets[name].reflexive
+    if is_reflexive and any(map(turns_in, constraints.irreflexive | constraints.acyclic)):
+        ban("It joins a node to itself.", [False], np.arange(graph.size), np.arange(graph.size))
     for across, hierarchy in sorted(constraints.across_hierarchy):
         is_across, upward = bool(turns_in(across)), turns_in(hierarchy)
         if not (is_across or upward):

@@ -8,6 +8,7 @@ import pytest
 from support.graphs import dataset_of
 from support.ontologies import PREFIXES, term, terms, triples
 from support.reasoner import Reasoner, write_file
+from withprob.app import connect
 from withprob.app.engine import Engine
 from withprob.app.settings import Settings
 from withprob.models.arrays import pair_keys
@@ -89,3 +90,11 @@ def test_a_mapping_entails_other_mappings_and_nothing_within_the_scheme():
     assert values("mappingRelation") == {*terms(":x :z :w")}
     assert values("semanticRelation") == {*terms(":x :z :w :b :c")}
     assert (values("broader"), values("related")) == ({term(":b")}, {term(":c")})
+
+
+def test_the_card_tells_what_the_shapes_hold_that_is_not_read(tmp_path):
+    data = write_file(tmp_path / "data.nt", triples(':a :p :b . :S sh:targetNode :a . :S sh:pattern "a"'))
+    with connect(data, models=tmp_path / "models") as graph:
+        notes = " ".join(graph.learn("all")["notes"])
+    assert term("sh:pattern") in notes
+    assert term("sh:targetNode") in notes

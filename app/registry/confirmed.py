@@ -1,0 +1,43 @@
+"""The confirmed rules that bind as a declared constraint does."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...models.data.rules import Rule
+from ...models.data.schema import Constraints, Limit, Range
+from ...models.data.traits import Trait
+from ..rdf.terms import canonical_datatype
+from ..rdf.vocabulary import RDF_TYPE, SHACL
+from .decisions import Decisions
+
+
+def as_constraints(rule: Rule) -> Constraints | None:
+    """None if no constraint says the same, as for a rule with a condition or with a choice of classes."""
+    end, holder = rule.end(), rule.scope.value if rule.scope else None
+    if rule.condition or rule.path or (rule.scope and not (holder and rule.scope == Trait(RDF_TYPE, value=holder))):
+        return None
+    match rule.claim, rule.terms:
+        case "at_most", () | (_,) if rule.most is not None:
+            return Constraints(limits=frozenset({Limit(end, holder, rule.most, *rule.terms)}))
+        case "class", (value_class,):
+            return Constraints(ranges=frozenset({Range(end, holder, value_class=value_class)}))
+        case "one_of", values:
+            return Constraints(ranges=frozenset({Range(end, holder, values=frozenset(values))}))
+        case "datatype", (datatype,) if not datatype.startswith(SHACL, 1):  # those are kinds of node
+            return Constraints(ranges=frozenset({Range(end, holder, datatype=canonical_datatype(datatype))}))
+        case "acyclic", _ if holder is None:
+            return Constraints(acyclic=frozenset({rule.property}))
+        case "irreflexive", _ if holder is None:
+            return Constraints(irreflexive=frozenset({rule.property}))
+    return None
+
+
+def confirmed_constraints(decisions: Decisions) -> dict[str, Constraints]:
+    """By the key of each rule."""
+    rules = (each.rule for each in decisions.rules() if each.is_true)
+    return {rule.key(): constraints for rule in rules if (constraints := as_constraints(rule))}
+
+
+def obeys(summary: Mapping[str, Any], keys: Iterable[str]) -> bool:
+    """Whether a version was made under just these rules."""
+    return set(summary.get("confirmed", ())) == set(keys)
