@@ -7,7 +7,7 @@ from typing import Any, cast
 import pyoxigraph as ox
 
 from ...grammar.tree import Term
-from ..rdf.labels import local_name
+from ...models.data.terms import local_name
 from ..rdf.prefixes import shorten
 from ..rdf.terms import is_blank, is_iri, is_literal, to_oxigraph
 

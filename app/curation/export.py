@@ -17,7 +17,7 @@ from ..errors import ModelPendingError, UsageError
 from ..query.analysis.functions import with_quantiles
 from ..query.coverage import Covered, uncovered
 from ..query.execution.quantities import Interval
-from ..rdf.labels import local_name
+from ...models.data.terms import local_name
 from ..rdf.paths import read_property
 from ..rdf.terms import Triple, is_iri, is_literal, literal, to_oxigraph
 from ..rdf.vocabulary import RDF, RDF_TYPE, RDFS, XSD

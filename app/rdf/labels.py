@@ -1,14 +1,7 @@
 """What people call a term."""
 
-import re
-
-from ...grammar.tree import Term
 from .prefixes import WELL_KNOWN, expand
 
 _NAMES = "rdfs:label skos:prefLabel foaf:name http://schema.org/name schema:name dct:title dc:title"
 LABEL_PROPERTIES = tuple(expand(name, WELL_KNOWN) for name in _NAMES.split())
 """In order of preference."""
-
-
-def local_name(iri: Term) -> str:
-    return re.split(r"[/#:]", iri[1:-1].rstrip("/#:"))[-1]

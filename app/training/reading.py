@@ -11,7 +11,7 @@ from ...models.data.facts import Facts
 from ...models.data.property_paths import properties_in
 from ...models.options import Progress
 from ..errors import UsageError
-from ..rdf.labels import local_name
+from ...models.data.terms import local_name
 from ..rdf.prefixes import shorten
 from ..rdf.terms import write
 from ..reasoning import Ontology, entail

@@ -16,7 +16,7 @@ from ...models.data.layout import choose_layout
 from ...models.data.schema import Schema
 from ...models.options import Options
 from ..errors import LimitError
-from ..rdf.labels import local_name
+from ...models.data.terms import local_name
 from ..rdf.terms import Triple, is_blank, is_iri, write
 from ..rdf.vocabulary import BUILT_IN, RDF_TYPE, XSD
 from ..registry.definition import DEFAULT

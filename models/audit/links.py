@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Doubles, Integers, pair_keys
+from ..arrays import Doubles, Integers, Mask, pair_keys
 from ..data.dataset import Dataset
 from ..options import Progress
 from ..parallel import Workers
@@ -18,10 +18,11 @@ from ..reranker.candidates import Plan, oriented, propose
 from ..reranker.ensemble import Ensemble
 from ..reranker.examples import Examples
 from ..reranker.features import BoundSignals, Shortlist, fit_signals, signal_named
+from ..rules.suspects import LEAST_DOUBT
 from ..signals import signals_of
 from ..signals.base import Settings
 from ..validation.holdout import HoldOut, Splitter
-from .findings import LEAST_DOUBT, Finding
+from .findings import Finding
 
 _FACTS_FOR_FEWER_FOLDS = 50_000
 _WRONG_OBJECTS, _WRONG_SUBJECTS = 7, 1
@@ -43,8 +44,10 @@ class _Fold:
     examples: Examples
 
 
-def doubtful_links(dataset: Dataset, seed: int, progress: Progress, workers: Workers) -> Iterator[Finding]:
-    """Give the doubt of each stored link of a target that has some, with the values that may have been meant."""
+def doubtful_links(
+    dataset: Dataset, involved: Mask, seed: int, progress: Progress, workers: Workers
+) -> Iterator[Finding]:
+    """Give the links of the targets that are in some doubt or join `involved` nodes, with what may have been meant."""
     layout = dataset.layout
     facts = sum(len(dataset.graph.relations[target.name]) for target in layout.link_targets)
     if facts < _FEWEST_FACTS:
@@ -75,7 +78,10 @@ def doubtful_links(dataset: Dataset, seed: int, progress: Progress, workers: Wor
     # How much likelier an error is to look like this than a stored fact is
     ratios = np.exp(ensemble.unseen_log_odds(examples.features, examples).astype(np.float64).clip(-30, 30))
     odds = ratios * _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED])
-    yield from _findings(dataset, pairs, kinds, ratios, _MOST_DOUBT * odds / (1 + odds))
+    print("RATE", _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED]), (kinds == _FACT).sum(), np.median(ratios[kinds == _PLANTED]))
+    doubts = _MOST_DOUBT * odds / (1 + odds)
+    wanted = (doubts >= LEAST_DOUBT) | (involved[pairs.entities] & involved[pairs.values])
+    yield from _findings(dataset, pairs, kinds, ratios, np.where(wanted, doubts, 0))
 
 
 def _run_fold(
@@ -142,7 +148,7 @@ def _findings(
     others = np.flatnonzero(kinds == _ALTERNATIVE)
     others = others[np.lexsort((-chances[others], pair_keys(pairs.slots, pairs.entities)[others]))]
     queries, seen = pair_keys(pairs.slots[others], pairs.entities[others]), set()
-    doubted = np.flatnonzero((kinds == _FACT) & (doubts >= LEAST_DOUBT))
+    doubted = np.flatnonzero((kinds == _FACT) & (doubts > 0))
     for place in doubted[np.argsort(-doubts[doubted], kind="stable")].tolist():
         slot, entity, value = int(pairs.slots[place]), int(pairs.entities[place]), int(pairs.values[place])
         name, flipped = layout.directed(slot)
@@ -156,8 +162,5 @@ def _findings(
             ((share / total, other) for other, share in shares.items() if share > max(chances[place], 0.02)),
             reverse=True,
         )[:3]
-        times = f"{ratios[place]:,.{int(ratios[place] < 10)}f} times"
-        cause = f"Judged by the other facts, it looks {times} as much like a wrong value as like a right one."
-        subject, object = (entity, value)[::order]
-        instead = [(other, entity, share) if flipped else (entity, other, share) for share, other in best]
-        yield Finding(name, subject, object, float(doubts[place]), cause, instead=instead)
+        instead = [((entity, other)[::order], float(share)) for share, other in best]
+        yield Finding(name, *(entity, value)[::order], float(doubts[place]), instead)

@@ -11,7 +11,7 @@ from .schema import Schema
 from .terms import RDF_TYPE
 
 # Everything is in these, so they say nothing about what an entity is like.
-_UNIVERSAL = (
+UNIVERSAL = (
     "<http://www.w3.org/2002/07/owl#Thing>",
     "<http://www.w3.org/2002/07/owl#NamedIndividual>",
     "<http://www.w3.org/2000/01/rdf-schema#Resource>",
@@ -24,7 +24,7 @@ class Classes:
     def __init__(self, graph: Graph, schema: Schema) -> None:
         self._schema = schema
         used = distinct(graph.relations.get(RDF_TYPE, NO_PAIRS).objects)
-        self.nodes: Ids = np.setdiff1d(used, graph.nodes.find(_UNIVERSAL)).astype(np.int32)
+        self.nodes: Ids = np.setdiff1d(used, graph.nodes.find(UNIVERSAL)).astype(np.int32)
         self._below: dict[str, list[int]] = {}
         names = graph.nodes.take(self.nodes)
         for number, name in enumerate(names):

@@ -63,7 +63,7 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
 
     for hierarchy in sorted(constraints.acyclic):
         if turns := turns_in(hierarchy):
-            ancestors, is_whole = _closure(steps := _links(dataset, hierarchy))
+            ancestors, is_whole = closure(steps := _links(dataset, hierarchy))
             if is_whole:
                 ban("It closes a cycle.", turns, ancestors.indices, row_numbers(ancestors))
             else:
@@ -76,7 +76,7 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
         is_across, upward = bool(turns_in(across)), turns_in(hierarchy)
         if not (is_across or upward):
             continue
-        ancestors, _ = _closure(_links(dataset, hierarchy))
+        ancestors, _ = closure(_links(dataset, hierarchy))
         if is_across:
             lines = (ancestors + ancestors.T).tocoo()
             ban(f"One end lies above the other by {hierarchy}.", [False], lines.row, lines.col)
@@ -112,7 +112,7 @@ def closing_pairs(relation: Relation, size: int) -> tuple[int, Keys]:
     on_cycles = count_true((components[starts] == components[stops]) & (starts != stops))
     if 2 * on_cycles > len(relation):
         return on_cycles, np.empty(0, np.int64)
-    ancestors, _ = _closure(_steps(relation, size))
+    ancestors, _ = closure(_steps(relation, size))
     return on_cycles, pair_keys(ancestors.indices, row_numbers(ancestors))
 
 
@@ -221,7 +221,7 @@ def _steps(relation: Relation, size: int) -> Sparse:
     return relation.only(relation.subjects != relation.objects).matrix(size)
 
 
-def _closure(steps: Sparse) -> tuple[Sparse, bool]:
+def closure(steps: Sparse) -> tuple[Sparse, bool]:
     """Nodes by all that they lead to, and whether that is whole. Where those pairs are too many, it is the nearest."""
     reached = steps
     while (work := lengths(reached)[reached.indices].sum()) > 0:

@@ -1,9 +1,30 @@
-"""Whether a literal has a datatype, as `sh:datatype` asks. https://www.w3.org/TR/xmlschema11-2/#built-in-datatypes"""
+"""XML Schema's datatypes, and which texts they allow: https://www.w3.org/TR/xmlschema11-2/#built-in-datatypes"""
 
+import math
 import re
 from calendar import monthrange
+from collections.abc import Iterable
 
-from .terms import XSD, datatype
+from .terms import RDF_TYPE, XSD, datatype, lexical_form
+
+
+def _xsd(names: str) -> tuple[str, ...]:
+    return tuple(f"<{XSD}{name}>" for name in names.split())
+
+
+(STRING, BOOLEAN), TAGGED = _xsd("string boolean"), RDF_TYPE.replace("type>", "langString>")
+NUMBERS, DATES = _xsd("integer decimal double float"), _xsd("date dateTime gYear gYearMonth")
+
+_BITS = {"byte": 8, "short": 16, "int": 32, "long": 64}
+RANGES: dict[str, tuple[float, float]] = {
+    f"<{XSD}nonNegativeInteger>": (0, math.inf),
+    f"<{XSD}positiveInteger>": (1, math.inf),
+    f"<{XSD}nonPositiveInteger>": (-math.inf, 0),
+    f"<{XSD}negativeInteger>": (-math.inf, -1),
+    **{f"<{XSD}{name}>": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()},
+    **{f"<{XSD}unsigned{name.title()}>": (0, 2**bits - 1) for name, bits in _BITS.items()},
+}
+"""Of the datatypes that are derived from `xsd:integer`."""
 
 _DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)"
 _FLOAT = rf"{_DECIMAL}([eE][+-]?\d+)?|[+-]?INF|NaN"
@@ -25,18 +46,30 @@ _FORMS = {
         "date": _DAY + _ZONE,
         "time": _TIME + _ZONE,
         "dateTime": f"{_DAY}T{_TIME}{_ZONE}",
+        "duration": r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?",
     }.items()
 }
+_FORMS |= dict.fromkeys(RANGES, re.compile(r"[+-]?\d{1,1000}", re.ASCII))
+CHECKED = frozenset(_FORMS)
 
 
 def has_datatype(term: str, wanted: str) -> bool:
-    """Tell whether a term is a literal of this datatype. An ill-formed boolean, number, date or time is not."""
+    """Tell whether a term is a literal of this datatype. An ill-formed boolean, number, date, time or duration is not."""
     is_named_so = datatype(term) == wanted
     if not is_named_so or wanted not in _FORMS:
         return is_named_so
     if not (found := _FORMS[wanted].fullmatch(term[1:].rpartition('"')[0])):
         return False
+    if wanted in RANGES:
+        return RANGES[wanted][0] <= int(found[0]) <= RANGES[wanted][1]
     # The calendar repeats itself every 400 years.
     return "day" not in found.groupdict() or (
         1 <= int(found["day"]) <= monthrange(2000 + int(found["year"]) % 400, int(found["month"]))[1]
     )
+
+
+def retyped(literal: str, datatypes: Iterable[str]) -> str | None:
+    """Give a literal's text, without the spaces around it, in the first `CHECKED` datatype that allows it."""
+    text = lexical_form(literal).strip()
+    found = (f'"{text}"^^{kind}' for kind in datatypes if kind in CHECKED and has_datatype(f'"{text}"^^{kind}', kind))
+    return next(found, None)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
-from .schema import Directed
+from .schema import Directed, Triple
 from .traits import Trait
 
 Claim: TypeAlias = Literal[
@@ -22,6 +22,7 @@ Claim: TypeAlias = Literal[
     "acyclic",
     "irreflexive",
     "disjoint",
+    "across_hierarchy",
     "disjoint_classes",
     "denied",
     "spelling",
@@ -90,3 +91,42 @@ class Rule(NamedTuple):
         path, terms = tuple(Directed(**step) for step in fields.get("path", ())), tuple(fields.get("terms", ()))
         head = fields["claim"], fields["property"], fields["flipped"], scope, condition
         return cls(*head, path, terms, fields.get("most"), tuple(fields.get("bounds", ())) or None)
+
+
+class Breach(NamedTuple):
+    """An exception to a rule."""
+
+    entities: tuple[str, ...]
+    """Those that SHACL would report as focus nodes."""
+    facts: tuple[Triple, ...] = ()
+    """The stored facts that cannot all stand. There are none where something is lacking."""
+    remark: str = ""
+    """What is amiss, if the rule and the facts leave that unclear. Terms stand in it as terms."""
+    repairs: tuple[Triple | None, ...] = ()
+    """What the rule would put in the place of each fact."""
+    cause: str = ""
+    """It follows the number of breaches that share it: "values of ‘p’ are strings"."""
+    weights: tuple[float, ...] = ()
+    """A likelihood ratio for each fact being wrong, by how it fares in the rule's other cases."""
+    excess: float = 1
+    """How many of the facts are wrong if the rule is binding. It is below 1 if a statement may be missing instead."""
+    oddity: float = 1
+    """From 0 to 1: how little speaks for it being a true exception. It counts while the rule is only mined."""
+
+
+Gap: TypeAlias = tuple[str | None, str, str | None]
+"""A statement that a rule implies. An end is None if the rule does not say what it is."""
+
+
+class Measured(NamedTuple):
+    """A rule with its record in one graph."""
+
+    rule: Rule
+    origin: Origin
+    holds: int
+    breaches: list[Breach]
+    gaps: list[Gap]
+    strength: float
+    """The probability that an exception is an error, as long as nobody has vouched for the rule."""
+    shape: str
+    """The properties of its SHACL shape, in Turtle."""

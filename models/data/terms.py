@@ -1,5 +1,7 @@
 """A sorted list of terms that lives in arrays, so that a million of them load at once and are shared."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +28,26 @@ def datatype(term: str) -> str | None:
     if suffix.startswith("@"):
         return RDF_TYPE.replace("type>", "dirLangString>" if "--" in suffix else "langString>")
     return suffix.removeprefix("^^") or f"<{XSD}string>"
+
+
+def lexical_form(literal: str) -> str:
+    """Give a literal's text. The escapes of its canonical form are those of JSON."""
+    return str(json.loads(literal[: literal.rfind('"') + 1], strict=False))
+
+
+def language(term: str) -> str:
+    """Give a literal's language tag, or "" for any other term."""
+    return suffix[1:] if term[0] == '"' and (suffix := term.rpartition('"')[2]).startswith("@") else ""
+
+
+def local_name(iri: str) -> str:
+    """Give the last part of an IRI."""
+    return re.split(r"[/#:]", iri[1:-1].rstrip("/#:"))[-1]
+
+
+def namespace(iri: str) -> str:
+    """Give what comes before an IRI's `local_name`."""
+    return iri[:-1].removesuffix(local_name(iri))
 
 
 @dataclass(frozen=True)

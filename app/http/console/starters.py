@@ -11,7 +11,7 @@ import numpy as np
 from ....grammar.tree import Term
 from ...engine import Engine
 from ...errors import ModelPendingError, UsageError
-from ...rdf.labels import local_name
+from ....models.data.terms import local_name
 from ...rdf.prefixes import shorten
 from ...rdf.terms import is_iri
 from ...registry.resolver import Resolver

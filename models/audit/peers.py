@@ -1,0 +1,97 @@
+"""A ground that a reader can check for each fact that a model doubts: how the entities fare that share a fact with it.
+
+A doubt for which there is none is not shown.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import xlogy
+
+from ..arrays import NO_IDS, Doubles, Integers, count_true, expand, flags, matches, pair_keys, run_starts
+from ..data.schema import Directed
+from ..matrices import lengths, matrix
+from ..rules import TripleIndex
+from ..rules.suspects import LEAST_DOUBT, Cause, Suspect
+from ..rules.words import figure, quoted
+
+_FEWEST_PEERS = 3
+_MOST_ALIKE = 0.1
+"""Of the peers. If more have the same value, they do not speak against it."""
+
+
+class Peers:
+    def __init__(self, index: TripleIndex) -> None:
+        ends = index.ends(index.all_properties)
+        parts = [pairs[~index.is_blank[pairs.values]] for pairs in map(index.pairs, ends)]
+        holders, values, facts = (np.concatenate([NO_IDS, *(vars(p)[name] for p in parts)]) for name in vars(parts[0]))
+        keys = pair_keys(np.arange(len(ends)).repeat(list(map(len, parts))), values)
+        _, traits, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        shared = counts[traits] > _FEWEST_PEERS
+        order = np.lexsort((traits[shared], holders[shared]))
+        self._index, self._facts = index, facts[shared][order]
+        self._traits = matrix(holders[shared], traits[shared], (index.size, len(counts)))
+        """Nodes by each value of each property's end. `_facts` has the fact behind each entry."""
+
+    def against_links(self, suspects: Sequence[Suspect]) -> Iterator[Suspect]:
+        """Cite the fact of either end whose other holders most clearly lack such a link, or have the likelier one."""
+        by_property = defaultdict(list)
+        for one in suspects:
+            by_property[one.triple[1] if one.doubt >= LEAST_DOUBT else ""].append(one)
+        yield from by_property.pop("", ())
+        for name, own in by_property.items():
+            sides = [dict(self._contrasts(Directed(name, flipped), own)) for flipped in (False, True)]
+            for place, one in enumerate(own):
+                found = sorted((side[place] for side in sides if place in side), key=lambda each: -each[0])
+                yield one._replace(causes=tuple(cause for _, cause in found[:1]))
+
+    def against_numbers(self, suspects: Sequence[Suspect]) -> Iterator[Suspect]:
+        """Cite the fact whose other holders' values lie furthest from it, for their spread. Else keep what is cited."""
+        index, holders = self._index, self._traits.T.tocsr()
+        for one in suspects:
+            entity, value = (index.numbers[term] for term in one.triple[::2])
+            pairs, found = index.pairs(Directed(one.triple[1])), []
+            for entry in range(*self._traits.indptr[entity : entity + 2]) if one.doubt >= LEAST_DOUBT else ():
+                peers = holders.indices[slice(*holders.indptr[self._traits.indices[entry] :][:2])]
+                numbers = index.magnitudes[pairs.values[matches(pairs.holders, peers[peers != entity])[1]]]
+                if len(numbers := numbers[~np.isnan(numbers)]) >= _FEWEST_PEERS:
+                    low, high, own = *np.quantile(numbers, [0.01, 0.99], method="nearest"), index.magnitudes[value]
+                    distance = max(low - own, own - high)
+                    merit = distance / (abs(distance) + high - low + 1e-300) * np.log(len(numbers))
+                    most = "Nearly all of the" if count_true((numbers < low) | (numbers > high)) else "The"
+                    remark = f"{most} {len(numbers):,} others like this have from {figure(low)} to {figure(high)}."
+                    found += [(merit, Cause(remark, (index.triple(self._facts[entry]),), one.doubt))] * bool(merit > 0)
+            yield one._replace(causes=(max(found)[1],) if found else one.causes)
+
+    def _contrasts(self, end: Directed, suspects: Sequence[Suspect]) -> Iterator[tuple[int, tuple[float, Cause]]]:
+        """The best ground at one end, with its merit, for each suspect by its place."""
+        index, pairs, side = self._index, self._index.pairs(end), 2 * end.flipped
+        entities, values = (np.array([index.numbers[one.triple[at]] for one in suspects]) for at in (side, 2 - side))
+        meant = [next((t[2 - side] for t, _ in one.instead if t[side] == one.triple[side]), "") for one in suspects]
+        places, entries = expand(self._traits.indptr[entities], self._traits.indptr[entities + 1])
+        traits, has = self._traits.indices[entries], flags(pairs.holders, index.size)
+        peers = (has.astype(np.float32) @ self._traits)[traits] - 1
+        by_value = matrix(pairs.values, pairs.holders, (index.size + 1, index.size))
+
+        def having(wanted: Integers) -> Doubles:
+            distinct, rows = np.unique(wanted, return_inverse=True)
+            return np.asarray((by_value[distinct] @ self._traits)[rows[places], traits] if len(places) else peers)
+
+        alike, likelier = having(values) - 1, having(np.array([index.numbers.get(term, index.size) for term in meant]))
+        expected = peers * (lengths(by_value)[values[places]] - 0.5) / count_true(has)
+        # Poisson's deviance for the lack of this value, and more for the share of the likelier one
+        merits = (alike < expected) * (expected - alike + xlogy(alike, alike / expected.clip(1e-9)))
+        merits += (likelier - alike) / (peers + 2) * np.log1p(likelier) * (likelier <= peers)
+        merits[(peers < _FEWEST_PEERS) | (alike > _MOST_ALIKE * peers)] = 0
+        order = np.lexsort((-merits, places))
+        for best in order[run_starts(places[order]) & (merits[order] > 0)].tolist():
+            one, name = suspects[places[best]], quoted(end.property)
+            counts = [(alike[best], one.triple[2 - side])]
+            counts += [(likelier[best], meant[places[best]])] * bool(alike[best] < likelier[best] <= peers[best])
+            verbs = ("is that of", "are that of") if end.flipped else ("has", "have")
+            told = [f"{f'{count:,.0f}' if count else 'none'} {verbs[int(count > 1)]} {quoted(t)}" for count, t in counts]
+            claim = f"are the {name} of something" if end.flipped else f"have some {name}"
+            remark = f"Of the {peers[best]:,.0f} others like this that {claim}, {', and '.join(told)}."
+            cause = Cause(remark, (index.triple(self._facts[entries[best]]),), one.doubt)
+            yield int(places[best]), (float(merits[best]), cause)

@@ -1,0 +1,80 @@
+"""The rules of a graph: those that are declared, those that users have confirmed, and what it nearly always does."""
+
+from collections.abc import Collection, Iterator
+from math import log
+
+from ..data.rules import Claim, Measured, Origin, Rule
+from ..options import Progress, silent
+from .at_most import AtMost
+from .base import Kind
+from .between import Between
+from .classes import OfClass
+from .cycles import Acyclic, Irreflexive
+from .datatypes import OfDatatype
+from .disjoint import AcrossHierarchy, Denied, Disjoint
+from .disjoint_classes import DisjointClasses
+from .has_value import HasValue
+from .index import TripleIndex
+from .one_of import OneOf
+from .order import Distance, Order
+from .paths import EqualsPath
+from .patterns import Pattern
+from .spelling import Spelling
+from .strength import error_share
+from .well_formed import WellFormed
+
+__all__ = ["KINDS", "TripleIndex", "find_rules", "sentence"]
+
+KINDS: dict[Claim, type[Kind]] = {
+    kind.claim: kind
+    for kind in (
+        *(HasValue, AtMost, OfClass, OfDatatype, OneOf, Pattern, WellFormed, Between, EqualsPath, Order, Distance),
+        *(Acyclic, Irreflexive, Disjoint, AcrossHierarchy, DisjointClasses, Denied, Spelling),
+    )
+}
+
+_REPEATS_TO_HALVE = 3
+
+
+def sentence(rule: Rule) -> str:
+    """Say a rule in words, among which IRIs stand as terms."""
+    return KINDS[rule.claim].sentence(rule)
+
+
+def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: Progress = silent) -> list[Measured]:
+    """Measure each rule once, and list those first that tell a reader most."""
+    reasoning, found = index.with_reasoning(), []
+    for number, (claim, kind) in enumerate(KINDS.items()):
+        progress("finding rules", number / len(KINDS))
+        own = [rule for rule in confirmed if rule.claim == claim]
+        measured = sorted(_measured(kind(index), kind(reasoning), own), key=lambda each: (-_worth(each), each.rule.key()))
+        found += [(_worth(each) / (1 + rank / _REPEATS_TO_HALVE), each) for rank, each in enumerate(measured)]
+    return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _measured(stated: Kind, reasoning: Kind, confirmed: Collection[Rule]) -> Iterator[Measured]:
+    seen = set[str]()
+    declared = sorted({rule for rule in reasoning.declared() if rule.is_nameable()}, key=Rule.key)
+    sources: list[tuple[Origin, Kind, Collection[Rule]]] = [
+        ("declared", reasoning, declared),
+        ("confirmed", stated, confirmed),
+        ("mined", stated, [rule for rule in stated.mine() if rule.is_nameable()]),
+    ]
+    for origin, kind, rules in sources:
+        for rule in rules:
+            if rule.key() in seen:
+                continue
+            outcome = kind.check(rule)
+            is_told = bool(outcome.breaches or (outcome.holds and kind.news(rule)))
+            if rule in confirmed or (is_told and (origin == "declared" or outcome.is_usual)):
+                seen.add(rule.key())
+                strength = error_share(*outcome.evidence(), kind.strictness) if outcome.breaches else 1
+                yield Measured(rule, origin, outcome.holds, outcome.breaches, outcome.gaps, strength, kind.shape(rule))
+
+
+def _worth(measured: Measured) -> float:
+    """More for a rule with many cases, and more again if it points to errors or gaps. What is declared is known."""
+    is_declared = measured.origin == "declared"
+    errors = sum(each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts)
+    news = KINDS[measured.rule.claim].news(measured.rule) * (1 + bool(measured.gaps) / 2) / (1 + is_declared)
+    return log(2 + measured.holds) * (news + errors / (1 + errors) / 2)

@@ -1,0 +1,73 @@
+"""An entity has at most so many values. From the other end, no two entities share one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import distinct, run_starts
+from ..data.rules import Breach, Rule
+from ..data.schema import Directed, Limit
+from ..data.terms import RDF_TYPE, language
+from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from .words import members, quoted
+
+_LEAST_AT_THE_LIMIT = 0.25
+"""Of the holders. A limit that few reach is only where the tail happens to end."""
+
+
+class AtMost(Kind):
+    claim, needs, strictness, interest = "at_most", ("most",), 0.1, 0.3
+
+    def mine(self) -> Iterator[Rule]:
+        index = self.index
+        for end in index.ends([name for name in index.properties if name != RDF_TYPE]):
+            pairs = index.own(Rule(self.claim, *end))
+            # An entity has a name in each language, and numbers recur by chance.
+            if len({language(index.terms[value]) for value in distinct(pairs.values).tolist()}) > 1:
+                continue
+            if not np.isnan(index.magnitudes[pairs.holders]).all():
+                continue
+            holders = np.bincount(np.unique(pairs.holders, return_counts=True)[1], minlength=1)
+            beyond = holders.sum() - holders.cumsum()
+            is_limit = holders >= np.maximum(_LEAST_AT_THE_LIMIT * holders.sum(), LEAST_SHARE * (holders + beyond))
+            for most in np.flatnonzero(is_limit & (holders >= FEWEST))[:1].tolist():
+                yield Rule(self.claim, *end, most=most)
+
+    def declared(self) -> Iterator[Rule]:
+        schema = self.index.schema
+        limits = [*schema.constraints.limits, *(Limit(Directed(name), None, 1) for name in schema.functional)]
+        limits += [Limit(Directed(name, True), None, 1) for name in schema.inverse_functional]
+        for end, holder, most, kind in limits:
+            yield self._declared(end, holder)._replace(most=most, terms=(kind,) if kind else ())
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs, most = self.index, self.index.own(rule), rule.most or 0
+        for kind in rule.terms:
+            pairs = pairs[index.instances(kind)[pairs.values] | (index.datatypes[pairs.values] == kind)]
+        starts = np.flatnonzero(run_starts(pairs.holders))
+        counts, breaches = np.diff(starts, append=len(pairs)), []
+        for start, count in zip(starts[counts > most].tolist(), counts[counts > most].tolist(), strict=True):
+            facts = tuple(map(index.triple, pairs.facts[start : start + count].tolist()))
+            remark = f"It is one of {count:,} {'subjects' if rule.flipped else 'values'}." * (count > 2)
+            holder, excess = index.terms[pairs.holders[start]], count - most
+            # A slip adds one value. Many more are there by design.
+            breaches.append(Breach((holder,), facts, remark, excess=excess, oddity=1 / excess))
+        holds = len(starts) - len(breaches)
+        return Outcome(holds, breaches, record=(holds, int((counts - most).clip(0).sum())))
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        name, kind = quoted(rule.property), "".join(f" of the class {quoted(term)}" for term in rule.terms)
+        most = "one" if rule.most == 1 else rule.most
+        if rule.flipped and rule.most == 1 and not members(rule):
+            return f"No two entities{kind} have the same {name}."
+        if rule.flipped:
+            return f"Each value{members(rule)} is the {name} of at most {most}{kind}."
+        return f"Each entity{members(rule)} has at most {most} {name}{kind}."
+
+    def shape(self, rule: Rule) -> str:
+        for kind in rule.terms:
+            counted = f"sh:or ( [ sh:class {kind} ] [ sh:datatype {kind} ] )"
+            limit = f"sh:qualifiedMaxCount {rule.most}"
+            return self.shapes.on_values(rule, f"sh:qualifiedValueShape [ {counted} ]", limit)
+        return self.shapes.on_values(rule, f"sh:maxCount {rule.most}")

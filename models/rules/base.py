@@ -1,0 +1,89 @@
+"""What every kind of claim does: it is mined, checked, put in a sentence and printed as SHACL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from ..data.rules import Breach, Claim, Gap, Rule
+from ..data.schema import Directed
+from ..data.terms import RDF_TYPE
+from ..data.traits import Trait
+from .index import Pairs, TripleIndex
+from .shacl import Shapes
+
+FEWEST = 20
+LEAST_SHARE = 0.9
+"""A regularity with fewer cases, or that holds in a smaller share of them, is not mined."""
+
+
+@dataclass
+class Outcome:
+    holds: int
+    breaches: list[Breach]
+    gaps: list[Gap] = field(default_factory=list)
+    record: tuple[int, int] | None = None
+    """The evidence for the rule and against it, where that is not just the number of cases."""
+
+    def evidence(self) -> tuple[int, int]:
+        """Count what speaks for the rule, and what against it."""
+        return self.record or (self.holds, len(self.breaches))
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the graph nearly always does this."""
+        return self.evidence()[0] >= max(FEWEST, LEAST_SHARE * sum(self.evidence()))
+
+
+class Kind(ABC):
+    """One kind of claim in one graph."""
+
+    claim: ClassVar[Claim]
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The optional fields that such a rule must have."""
+    strictness: ClassVar[float] = 1
+    """The prior probability that such a regularity has no true exceptions."""
+    interest: ClassVar[float] = 1
+    """The `news` of most such rules."""
+
+    def __init__(self, index: TripleIndex) -> None:
+        self.index, self.shapes = index, Shapes(index)
+
+    def mine(self) -> Iterable[Rule]:
+        """Propose rules. Those are kept that `check` finds to be usual."""
+        return ()
+
+    def declared(self) -> Iterable[Rule]:
+        """List the rules that the ontology or a standard declares."""
+        return ()
+
+    @abstractmethod
+    def check(self, rule: Rule) -> Outcome:
+        """Count the cases in which a rule holds, and list the others."""
+
+    @staticmethod
+    @abstractmethod
+    def sentence(rule: Rule) -> str:
+        """Say a rule in words, among which IRIs stand as terms."""
+
+    @abstractmethod
+    def shape(self, rule: Rule) -> str:
+        """Give the properties of a SHACL shape whose results have the `entities` of the breaches as focus nodes."""
+
+    @classmethod
+    def news(cls, rule: Rule) -> float:
+        """Tell from 0 to 1 what a rule tells a reader if nothing breaks it. At 0 it is then not listed."""
+        return cls.interest
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        """Tell whether a rule that a user hands in can be checked."""
+        return all(getattr(rule, name) not in (None, ()) for name in cls.needs)
+
+    def _declared(self, end: Directed, holder: str | None = None) -> Rule:
+        return Rule(self.claim, *self.index.usual(end), Trait(RDF_TYPE, value=holder) if holder else None)
+
+    def _each(self, pairs: Pairs) -> Iterator[tuple[Breach, int, int]]:
+        """A breach for each of these pairs by itself, with its fact and its value."""
+        for holder, value, fact in zip(*(part.tolist() for part in vars(pairs).values()), strict=True):
+            yield Breach((self.index.terms[holder],), (self.index.triple(fact),)), fact, value

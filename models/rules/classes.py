@@ -1,0 +1,90 @@
+"""A property's values, or its subjects, are in one class."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Ids, distinct, ids_of
+from ..data.rules import Gap, Rule
+from ..data.terms import RDF_TYPE, namespace
+from ..matrices import column_lengths, lengths
+from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from .shacl import any_of
+from .spelling import near_misses
+from .words import each_value, listed, quoted, values_of
+
+_COST_OF_AN_EXCEPTION = np.log(100)
+
+
+class OfClass(Kind):
+    claim, needs, strictness, interest = "class", ("terms",), 0.5, 0.3
+
+    def mine(self) -> Iterator[Rule]:
+        """The class by which the values take the fewest bits to list: a narrow one, unless it leaves too many out."""
+        index, sizes = self.index, lengths(self.index.by_class)
+        for end in index.ends([name for name in index.properties if name != RDF_TYPE]) if index.classes else ():
+            values = distinct(index.own(Rule(self.claim, *end)).values)
+            values = values[~index.is_unknown[values]]
+            inside = column_lengths(index.types[values])
+            costs = inside * np.log(sizes) + (len(values) - inside) * (np.log(index.size) + _COST_OF_AN_EXCEPTION)
+            costs[inside < max(FEWEST / 2, LEAST_SHARE * len(values))] = np.inf
+            if np.isfinite(costs.min()):
+                # Of two with the same instances, the subclass says more.
+                best = [index.classes[column] for column in np.flatnonzero(costs == costs.min())]
+                yield Rule(self.claim, *end, terms=(max(best, key=lambda c: len(index.schema.all_superclasses([c]))),))
+
+    def declared(self) -> Iterator[Rule]:
+        for allowed in self.index.schema.constraints.ranges:
+            if allowed.value_class:
+                yield self._declared(allowed.property, allowed.holder)._replace(terms=(allowed.value_class,))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, kind = self.index, rule.terms[0]
+        pairs, inside = index.own(rule), index.instances(kind)
+        pairs = pairs[~index.is_unknown[pairs.values]]
+        odd = pairs[~inside[pairs.values]]
+        strangers, uses = np.unique(odd.values, return_counts=True)
+        # A class that many strangers share belongs here too, and one that mostly goes with `kind` means a gap.
+        overlaps = column_lengths(index.types[ids_of(inside)]) / lengths(index.by_class).clip(1)
+        company, sizes = column_lengths(index.types[strangers]), lengths(index.by_class)
+        # So does having several other properties that are typical of `kind`.
+        typical = inside @ index.holding >= LEAST_SHARE * column_lengths(index.holding)
+        uses = uses + (index.holding[strangers] @ typical.astype(np.float32) - 1).clip(0) ** 2
+        homes = {namespace(index.terms[value]) for value in distinct(pairs.values[inside[pairs.values]]).tolist()}
+        is_nowhere = ~index.is_described[strangers] & ~index.is_literal[strangers]
+        meant = self._meant(strangers[is_nowhere], ids_of(inside))
+
+        @cache
+        def account(value: int) -> tuple[str, float, bool]:
+            """What is amiss with a value, its oddity, and whether it may only lack the class."""
+            own, place = index.types[[value]].indices, strangers.searchsorted(value)
+            if index.is_literal[value]:
+                return "is a literal", 1, False
+            if is_nowhere[place]:
+                return "is described nowhere", 1 if namespace(index.terms[value]) in homes else 0.2, False
+            if not len(own):
+                return "has no class", 0.5 / uses[place] / np.sqrt(len(strangers)), True
+            narrowest = own[sizes[own].argmin()]
+            oddity = (1 - overlaps[narrowest]) / company[narrowest] / uses[place]
+            return f"is of the class {listed([index.classes[narrowest]], 'and')}", oddity, overlaps[narrowest] > 0.5 or uses[place] > 3
+
+        breaches = []
+        for breach, fact, value in self._each(odd):
+            (amiss, oddity, _), name = account(value), quoted(index.terms[value])
+            repair = index.replaced(fact, value, meant[value]) if value in meant else None
+            cause = f"{values_of(rule)} are {name}, which {amiss}."
+            breaches.append(breach._replace(remark=f"{name} {amiss}.", repairs=(repair,), cause=cause, oddity=oddity))
+        gaps: list[Gap] = [(index.terms[value], RDF_TYPE, kind) for value in strangers.tolist() if account(value)[2]]
+        return Outcome(len(pairs) - len(odd), breaches, gaps)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"{each_value(rule)} is of the class {quoted(rule.terms[0])}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.on_values(rule, any_of([f"sh:class {rule.terms[0]}", *self.shapes.unknown_values(rule)]))
+
+    def _meant(self, nowhere: Ids, instances: Ids) -> dict[int, str]:
+        typed, known = ([self.index.terms[node] for node in nodes.tolist()] for nodes in (nowhere, instances))
+        return {self.index.numbers[term]: near[0] for term, near in near_misses(typed, known).items() if len(near) == 1}

@@ -1,0 +1,111 @@
+"""A property has no cycle, or at least joins nothing to itself."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from ..arrays import Ids, Mask, Sparse, contains, count_true, distinct, ids_of
+from ..data.rules import Breach, Rule
+from ..data.schema import Directed
+from ..data.terms import RDF_TYPE
+from ..matrices import matrix
+from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from .index import Pairs, TripleIndex
+from .words import quoted
+
+_MOST_TRACED = 500
+"""Beyond this many cycles, the facts that lead round to one another are one breach."""
+
+
+def shortest_walk(steps: Sparse, start: int, goal: int) -> list[int]:
+    """List the nodes from `start` to a `goal` that can be reached from it."""
+    before, walk = breadth_first_order(steps, start)[1], [goal]
+    while walk[-1] != start:
+        walk.append(int(before[walk[-1]]))
+    return walk[::-1]
+
+
+def _components(pairs: Pairs, size: int) -> tuple[Ids, Mask]:
+    """The strong component of each pair's holder, and whether the pair lies on a cycle."""
+    labels = connected_components(matrix(pairs.holders, pairs.values, (size, size)), connection="strong")[1]
+    return labels[pairs.holders], labels[pairs.holders] == labels[pairs.values]
+
+
+def _chained(index: TripleIndex) -> Iterator[tuple[str, bool]]:
+    """The properties that lead on from their own values, and whether each is nearly free of cycles."""
+    for name in index.properties:
+        pairs = index.pairs(Directed(name))
+        inner = count_true(contains(pairs.holders, pairs.values) & (pairs.holders != pairs.values))
+        if name != RDF_TYPE and inner >= FEWEST:
+            yield name, count_true(_components(pairs, index.size)[1]) <= (1 - LEAST_SHARE) * inner
+
+
+class Acyclic(Kind):
+    claim, strictness, interest = "acyclic", 0.3, 0.6
+
+    def mine(self) -> Iterator[Rule]:
+        declared = {each.property for rule in self.declared() for each in self.index.sources(rule.end(), widely=True)}
+        return (Rule(self.claim, name) for name, is_acyclic in _chained(self.index) if is_acyclic and name not in declared)
+
+    def declared(self) -> Iterator[Rule]:
+        schema = self.index.schema
+        irreflexive = {schema.representative(name).property for name in schema.constraints.irreflexive}
+        for name in schema.constraints.acyclic | (schema.transitive & irreflexive):
+            yield Rule(self.claim, name)
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs = self.index, self.index.own(rule)
+        components, is_cyclic = _components(pairs, index.size)
+        cyclic, components = pairs[is_cyclic], components[is_cyclic]
+        nodes = distinct(cyclic.holders)
+        starts, stops = nodes.searchsorted(cyclic.holders), nodes.searchsorted(cyclic.values)
+        steps, left, cycles = matrix(starts, stops, (len(nodes), len(nodes))), np.ones(len(cyclic), np.bool_), []
+        keys = starts * len(nodes) + stops
+        while left.any() and len(cycles) < _MOST_TRACED:
+            walk = np.array(shortest_walk(steps, stops[left.argmax()], starts[left.argmax()]))
+            cycles.append(keys.searchsorted(np.roll(walk, 1) * len(nodes) + walk))
+            left[cycles[-1]] = False
+        rest = ids_of(left)[np.argsort(components[left], kind="stable")]
+        cycles += np.split(rest, np.flatnonzero(np.diff(components[rest])) + 1) if len(rest) else []
+        children = np.bincount(pairs.values)
+        breaches = [
+            Breach(
+                tuple(index.terms[node] for node in distinct(cyclic.holders[cycle]).tolist()),
+                tuple(map(index.triple, cyclic.facts[cycle].tolist())),
+                # The root of a hierarchy is often its own parent.
+                oddity=1 / children[cyclic.values[cycle[0]]] if len(cycle) == 1 else 1,
+            )
+            for cycle in cycles
+        ]
+        return Outcome(len(pairs) - len(cyclic), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"No chain of {quoted(rule.property)} leads back to its start."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.without(rule, f"?value {self.shapes.sparql(rule, [rule.end()])}* $this")
+
+
+class Irreflexive(Kind):
+    claim, strictness, interest = "irreflexive", 0.7, 0
+
+    def mine(self) -> Iterator[Rule]:
+        return (Rule(self.claim, name) for name, is_acyclic in _chained(self.index) if not is_acyclic)
+
+    def declared(self) -> Iterator[Rule]:
+        names = self.index.schema.constraints.irreflexive
+        return (self._declared(Directed(name))._replace(flipped=False) for name in names)
+
+    def check(self, rule: Rule) -> Outcome:
+        pairs, cause = self.index.own(rule), f"entities are their own {quoted(rule.property)}."
+        breaches = [breach._replace(cause=cause) for breach, *_ in self._each(pairs[pairs.holders == pairs.values])]
+        return Outcome(len(pairs) - len(breaches), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"Nothing is its own {quoted(rule.property)}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.without(rule, "FILTER(sameTerm(?value, $this))")

@@ -1,0 +1,139 @@
+"""A property's values have one form: they are IRIs, strings, numbers, dates, or of some other datatype."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from ..arrays import Ids
+from ..data.rules import Rule
+from ..data.schema import Directed
+from ..data.terms import XSD, datatype, language, lexical_form, local_name
+from .base import LEAST_SHARE, Kind, Outcome
+from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, retyped
+from .shacl import any_of, text
+from .words import each_value, listed, values_of
+
+_NO_LITERAL = "<http://www.w3.org/ns/shacl#BlankNodeOrIRI>"
+_NAMES = {
+    (_NO_LITERAL,): ("an IRI", "IRIs"),
+    (STRING,): ("a string without a language", "strings"),
+    (TAGGED,): ("a string with a language", "strings with a language"),
+    (STRING, TAGGED): ("a string", "strings"),
+    (BOOLEAN,): ("a boolean", "booleans"),
+    NUMBERS: ("a number", "numbers"),
+    DATES: ("a date", "dates"),
+}
+_STANDARD_RANGES = {"<http://www.w3.org/2002/07/owl#deprecated>": frozenset({BOOLEAN})}
+_ABSOLUTE_IRI = re.compile(r"(https?|ftp|urn|mailto):[\w\-.~:/?#@!$&'()*+,;=%]+")
+_WORTH_OF_A_TYPED_VALUE = 10
+"""In strings that say the same. Text is what a value becomes where nobody takes care."""
+
+
+class OfDatatype(Kind):
+    """The `terms` are the datatypes that are allowed."""
+
+    claim, needs, strictness, interest = "datatype", ("terms",), 0.9, 0.15
+
+    def mine(self) -> Iterator[Rule]:
+        """The commonest form. Where that is text which reads as the next, as "true" does, it is that one."""
+        for name in self.index.properties:
+            values = self.index.own(Rule(self.claim, name)).values
+            forms = Counter[tuple[str, ...]]()
+            for kind, count in Counter(self.index.datatypes[values[~self.index.is_unknown[values]]].tolist()).items():
+                forms[_form(kind)] += count
+            for usual, count in forms.most_common(1):
+                other = next((form for form, _ in forms.most_common() if form not in ((STRING,), (TAGGED,))), ())
+                rule = Rule(self.claim, name, terms=other)
+                if usual == (STRING,) and other and self.check(rule).is_usual:
+                    yield rule
+                elif usual == (STRING,) or (usual == (TAGGED,) and count < LEAST_SHARE * len(values)):
+                    yield rule._replace(terms=(STRING, TAGGED))
+                else:
+                    yield rule._replace(terms=usual)
+
+    def declared(self) -> Iterator[Rule]:
+        schema = self.index.schema
+        for allowed in schema.constraints.ranges:
+            if allowed.datatype:
+                yield self._declared(allowed.property, allowed.holder)._replace(terms=(allowed.datatype,))
+        # A range is about values and not spellings, and ontologies give `xsd:string` for any text.
+        for name, kinds in {**_STANDARD_RANGES, **schema.ranges}.items():
+            for kind in kinds.intersection({STRING, *CHECKED}):
+                yield self._declared(Directed(name))._replace(terms=(STRING, TAGGED) if kind == STRING else _form(kind))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs = self.index, self.index.own(rule)
+        pairs = pairs[~index.is_unknown[pairs.values]]
+        fits = np.isin(index.datatypes[pairs.values], [kind * (kind != _NO_LITERAL) for kind in rule.terms])
+        odd, holds = pairs[~fits], int(fits.sum())
+        meant = self._converted({index.terms[value] for value in odd.values.tolist()}, rule.terms, pairs.values[fits])
+        is_typed = rule.terms[0] in (_NO_LITERAL, *CHECKED)
+        respelled = is_typed * sum(index.terms[value] in meant for value in odd.values.tolist())
+        # Of two forms that say the same, either may be the one that is meant.
+        oddity = 1 - respelled / (respelled + _WORTH_OF_A_TYPED_VALUE * holds + 1)
+        usual, breaches = _named(rule.terms)[1], []
+        for breach, fact, value in self._each(odd):
+            term, kind = index.terms[value], index.datatypes[value]
+            one, many = _named((kind,) if _form(kind)[0] in rule.terms or _form(kind) == (kind,) else _form(kind))
+            breaches.append(
+                breach._replace(
+                    remark=f"This is {one}.",
+                    repairs=(index.replaced(fact, value, meant[term]),) if term in meant else (),
+                    cause=f"{values_of(rule)} are {many}, where {'the others are' if holds else 'they should be'} {usual}.",
+                    # A language or a datatype of the graph's own is a remark on the text, and queries mostly work without it.
+                    oddity=oddity if kind in ("", *CHECKED, *(STRING, TAGGED) * is_typed) else oddity / 3,
+                )
+            )
+        # A value that says the right thing in another form speaks for the rule.
+        return Outcome(holds, breaches, record=(holds + respelled, len(breaches) - respelled))
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"{each_value(rule)} is {_named(rule.terms)[0]}."
+
+    @classmethod
+    def news(cls, rule: Rule) -> float:
+        return cls.interest * (rule.terms[0] not in (_NO_LITERAL, STRING))
+
+    def shape(self, rule: Rule) -> str:
+        """A datatype that is derived from `xsd:integer` counts as that, and an ill-formed literal has its own rule."""
+        if rule.terms == (_NO_LITERAL,):
+            return self.shapes.on_values(rule, "sh:nodeKind sh:BlankNodeOrIRI")
+        kinds = [*rule.terms, *(RANGES if NUMBERS[0] in rule.terms else ())]
+        kinds += [f"<{XSD}dateTimeStamp>"] * (DATES[1] in kinds)
+        options = [f"sh:datatype {kind.replace(f'<{XSD}', 'xsd:')[:-1] if XSD in kind else kind}" for kind in kinds]
+        return self.shapes.on_values(rule, any_of([*options, *self.shapes.unknown_values(rule)]))
+
+    def _converted(self, terms: Collection[str], allowed: tuple[str, ...], others: Ids) -> dict[str, str]:
+        """The terms that can be written in the allowed form, so written. `others` are the values that have it."""
+        usual = Counter(self.index.terms[value] for value in others.tolist()) if terms else Counter[str]()
+        literals = [term for term in terms if term[0] == '"']
+        if allowed == (_NO_LITERAL,):
+            names = Counter(local_name(iri) for iri in usual)
+            known = {local_name(iri): iri for iri in usual if names[local_name(iri)] == 1}
+            texts = {term: lexical_form(term).strip() for term in literals}
+            iris = {term: f"<{text}>" if _ABSOLUTE_IRI.fullmatch(text) else known.get(text) for term, text in texts.items()}
+            return {term: iri for term, iri in iris.items() if iri}
+        if STRING in allowed:
+            return {term: text(lexical_form(term)) for term in literals}
+        if TAGGED in allowed:
+            tags = Counter(map(language, usual)).most_common(1)
+            suffixes = [tag for tag, count in tags if count >= LEAST_SHARE * len(usual)]
+            return {term: f"{text(lexical_form(term))}@{tag}" for term in literals for tag in suffixes}
+        if allowed[0] not in CHECKED:
+            return {term: f"{term}^^{allowed[0]}" for term in literals if datatype(term) == STRING}
+        commonest = Counter(map(datatype, usual))
+        kinds = sorted(allowed, key=lambda kind: -commonest[kind])
+        return {term: new for term in literals if (new := retyped(term, kinds))}
+
+
+def _form(kind: str) -> tuple[str, ...]:
+    """The datatypes that mix freely with this one, which is "" for an IRI."""
+    return NUMBERS if kind in (*NUMBERS, *RANGES) else DATES if kind in DATES else (kind or _NO_LITERAL,)
+
+
+def _named(kinds: tuple[str, ...]) -> tuple[str, str]:
+    """For one value, and for several."""
+    return _NAMES.get(kinds) or (f"of the datatype {listed(kinds, 'or')}",) * 2

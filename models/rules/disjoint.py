@@ -1,0 +1,96 @@
+"""Statements that exclude each other, or that are denied outright. Such rules are only ever declared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import contains, ids_of, pair_keys
+from ..data.constraints import closure
+from ..data.rules import Breach, Rule
+from ..data.schema import Directed
+from ..matrices import matrix, row_numbers
+from .base import Kind, Outcome
+from .cycles import shortest_walk
+from .words import pattern, quoted
+
+
+class Disjoint(Kind):
+    claim, needs, interest = "disjoint", ("path",), 0.2
+
+    def declared(self) -> Iterator[Rule]:
+        for name, other in self.index.schema.constraints.disjoint_properties:
+            yield self._declared(Directed(name))._replace(path=(self.index.usual(other),))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs, other = self.index, self.index.own(rule), self.index.pairs(rule.path[0])
+        rivals = other.find(pairs.holders, pairs.values)
+        found = zip(self._each(pairs[rivals >= 0]), rivals[rivals >= 0].tolist(), strict=True)
+        breaches = [one._replace(facts=tuple({*one.facts, index.triple(rival)})) for (one, *_), rival in found]
+        return Outcome(len(pairs) - len(breaches), [one._replace(facts=tuple(sorted(one.facts))) for one in breaches])
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"If {pattern('A', rule.end(), 'B')}, then not {pattern('A', rule.path[0], 'B')}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.without(rule, f"$this {self.shapes.sparql(rule, rule.path[:1])} ?value")
+
+
+class AcrossHierarchy(Kind):
+    """The `path` is one step up the hierarchy."""
+
+    claim, needs, interest = "across_hierarchy", ("path",), 0.6
+
+    def declared(self) -> Iterator[Rule]:
+        for name, hierarchy in self.index.schema.constraints.across_hierarchy:
+            yield Rule(self.claim, name, path=(Directed(hierarchy),))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs, upward = self.index, self.index.own(rule), self.index.pairs(rule.path[0], widely=True)
+        steps = matrix(upward.holders, upward.values, (index.size, index.size))
+        ancestors, breaches = closure(steps)[0], []
+        lines = np.sort(pair_keys(row_numbers(ancestors), ancestors.indices))
+        is_below = contains(lines, pair_keys(pairs.holders, pairs.values)) & (pairs.holders != pairs.values)
+        for place in ids_of(is_below).tolist():
+            walk = np.array(shortest_walk(steps, pairs.holders[place], pairs.values[place]))
+            facts = [pairs.facts[place], *upward.find(walk[:-1], walk[1:])]
+            # Each step of the hierarchy holds more than this one line together.
+            weights = (1, *[0.1] * (len(facts) - 1))
+            breaches.append(Breach((index.terms[walk[0]],), tuple(map(index.triple, facts)), weights=weights))
+        return Outcome(len(pairs) - len(breaches), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"If {pattern('A', rule.end(), 'B')}, then no chain of {quoted(rule.path[0].property)} joins the two."
+
+    def shape(self, rule: Rule) -> str:
+        above = f"$this {self.shapes.sparql(rule, rule.path[:1])}+ ?value"
+        return self.shapes.without(rule, f"{above} FILTER(!sameTerm(?value, $this))")
+
+
+class Denied(Kind):
+    """The `terms` are the two ends of the statement."""
+
+    claim, interest = "denied", 0
+
+    def declared(self) -> Iterator[Rule]:
+        index = self.index
+        for subject, name, object in index.schema.constraints.denied:
+            ends = (np.array([index.numbers.get(term, index.size)]) for term in (subject, object))
+            if index.pairs(Directed(name)).find(*ends)[0] >= 0:
+                yield Rule(self.claim, name, terms=(subject, object))
+
+    def check(self, rule: Rule) -> Outcome:
+        pairs, (subject, object) = self.index.own(rule), (self.index.numbers.get(term, -1) for term in rule.terms)
+        return Outcome(0, [one for one, *_ in self._each(pairs[(pairs.holders == subject) & (pairs.values == object)])])
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"It is false that {pattern(quoted(rule.terms[0]), rule.end(), quoted(rule.terms[1]))}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.without(rule, "FILTER(sameTerm($this, {}) && sameTerm(?value, {}))".format(*rule.terms))
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return len(rule.terms) == 2

@@ -1,0 +1,229 @@
+"""The stored triples, arranged for checking rules. Unlike the learner's graph, it has every term as it is stored."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, flags, locate, matches, pair_keys, run_starts
+from ..data.classes import UNIVERSAL
+from ..data.facts import Facts
+from ..data.quantities import magnitude
+from ..data.rules import Rule
+from ..data.schema import Directed, Schema, Triple
+from ..data.terms import RDF_TYPE, datatype
+from ..data.traits import Trait
+from ..matrices import binary, matrix
+
+SKOLEM = "/.well-known/genid/"
+"""An IRI with this stands for a blank node: https://www.w3.org/TR/rdf11-concepts/#section-skolemization"""
+ON_HIERARCHIES = ("acyclic", "across_hierarchy")
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Those of a property from one of its ends, ascending, each with the number of a stored fact that states it."""
+
+    holders: Ids
+    values: Ids
+    facts: Ids
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def __getitem__(self, chosen: Mask | Integers) -> "Pairs":
+        return Pairs(self.holders[chosen], self.values[chosen], self.facts[chosen])
+
+    def find(self, holders: Integers, values: Integers) -> Keys:
+        """Give the fact that states each of these pairs, or -1."""
+        places = locate(pair_keys(self.holders, self.values), pair_keys(holders, values))
+        return np.append(self.facts, -1)[places]
+
+
+@dataclass(frozen=True)
+class Walks:
+    starts: Ids
+    ends: Ids
+    facts: NDArray[np.int32]
+    """Shape (walks, steps)."""
+
+
+class TripleIndex:
+    """Nodes are numbered in the order of their terms, and facts in that of their properties."""
+
+    def __init__(
+        self, facts: Facts, schema: Schema, predict: Collection[str] = (), spelled: Mapping[Triple, str] = {}
+    ) -> None:
+        """`spelled` has the object as the source writes it, where its canonical form hides that it is ill-formed."""
+        order = np.array(sorted(range(len(facts.terms)), key=facts.terms.__getitem__), np.intp)
+        numbers = np.argsort(order).astype(np.int32)
+        triples = numbers[facts.triples]
+        stored = triples[~facts.entailed]
+        self.schema, self.spelled, self.size = schema, spelled, len(order)
+        self.terms: list[str] = [facts.terms[i] for i in order.tolist()]
+        self.numbers = {term: number for number, term in enumerate(self.terms)}
+        self.triples = stored[np.lexsort((stored[:, 2], stored[:, 0], stored[:, 1]))]
+        self.is_member = flags(numbers[facts.members], self.size)
+        self.is_described = flags(self.triples[:, 0], self.size)
+        self.is_literal = np.array([term[0] == '"' for term in self.terms], np.bool_)
+        self.is_blank = np.array([term.startswith("_:") for term in self.terms], np.bool_)
+        self.is_unknown = self.is_blank | np.array([term[0] == "<" and SKOLEM in term for term in self.terms], np.bool_)
+        self._pairs: dict[tuple[Directed, bool], Pairs] = {}
+        predicates, starts, counts = np.unique(self.triples[:, 1], return_index=True, return_counts=True)
+        self.stored = {self.terms[p]: range(a, a + n) for p, a, n in zip(predicates, starts, counts, strict=True)}
+        """The facts of each property."""
+        self._sources = self._find_sources()
+        wanted = {schema.representative(name).property for name in predict}
+        usual = {schema.representative(p).property: p for p in sorted(self.stored, key=lambda p: len(self.stored[p]))}
+        self.properties = sorted(name for family, name in usual.items() if family in wanted or not predict)
+        """Those that rules are sought for, each under the name that is stored most."""
+        self.all_properties = sorted(usual.values())
+        self._usual = usual
+        self._entailed = triples[facts.entailed & (triples[:, 1] == self.numbers.get(RDF_TYPE, -1))][:, ::2]
+        self._classify(self._entailed[:0], ())
+
+    def with_reasoning(self) -> Self:
+        """Give the same facts with every class that the ontology gives an entity, as declared rules mean them.
+
+        A mined rule goes by stated classes and their superclasses, or a wrong value would entail its own class.
+        """
+        other = copy(self)
+        other._classify(self._entailed, self.schema.constraints.members)
+        return other
+
+    def triple(self, fact: int) -> Triple:
+        """Give a stored fact."""
+        subject, property, object = self.triples[fact].tolist()
+        return self.terms[subject], self.terms[property], self.terms[object]
+
+    def replaced(self, fact: int, old: int, new: str) -> Triple | None:
+        """Give a fact with another term at one end, if that can be stated."""
+        subject, property, object = self.triple(fact)
+        triple = (subject, property, new) if self.triples[fact, 2] == old else (new, property, object)
+        return None if triple[0][0] == '"' else triple
+
+    def usual(self, end: Directed) -> Directed:
+        """Give the same end under the name that is stored most."""
+        family = self.schema.representative(end.property).turned(end.flipped)
+        name = self._usual.get(family.property, family.property)
+        is_flipped = family.flipped != self.schema.representative(name).flipped
+        return Directed(name, is_flipped and family.property not in self.schema.symmetric)
+
+    def ends(self, properties: Sequence[str]) -> list[Directed]:
+        """Give both ends of each property, or one where they are alike."""
+        return sorted({self.usual(Directed(name, flipped)) for name in properties for flipped in (False, True)})
+
+    def sources(self, end: Directed, *, widely: bool = False) -> list[Directed]:
+        """List the stored properties whose triples state this one: its other names and its subproperties.
+
+        With `widely`, also those that count as it in a hierarchy, as `skos:broadMatch` does as `skos:broader`.
+        """
+        families = self.schema.counted_as(end.property) if widely else [self.schema.representative(end.property)]
+        found = (one.turned(back != end.flipped) for name, back in families for one in self._sources.get(name, ()))
+        return list(dict.fromkeys(found))
+
+    def pairs(self, end: Directed, *, widely: bool = False) -> Pairs:
+        """Give all pairs of a property."""
+        if (end, widely) not in self._pairs:
+            sources = self.sources(end, widely=widely)
+            parts = [np.asarray(self.stored[source.property], np.int32) for source in sources]
+            facts = np.concatenate([NO_IDS, *parts])
+            side = np.repeat([2 * source.flipped for source in sources], list(map(len, parts))).astype(np.intp)
+            holders, values = self.triples[facts, side], self.triples[facts, 2 - side]
+            order = np.argsort(keys := pair_keys(holders, values), kind="stable")
+            self._pairs[end, widely] = Pairs(holders, values, facts)[order[run_starts(keys[order])]]
+        return self._pairs[end, widely]
+
+    def focus(self, rule: Rule) -> Mask:
+        """Tell which nodes a rule is about. A blank node is none, since it is not read in full nor can be judged."""
+        wanted = ~self.is_blank
+        for trait in filter(None, (rule.scope, rule.condition)):
+            wanted &= self.having(trait)
+        return wanted
+
+    def own(self, rule: Rule) -> Pairs:
+        """Give the pairs that a rule is about. Only those beside a member have all around them read."""
+        pairs = self.pairs(rule.end(), widely=rule.claim in ON_HIERARCHIES)
+        return pairs[self.focus(rule)[pairs.holders] & (self.is_member[pairs.holders] | self.is_member[pairs.values])]
+
+    def having(self, trait: Trait) -> Mask:
+        """Tell which nodes have a trait."""
+        if trait.value and trait[:2] == (RDF_TYPE, False):
+            return self.instances(trait.value)
+        pairs = self.pairs(Directed(*trait[:2]))
+        if trait.value and trait.comparison == "=":
+            pairs = pairs[pairs.values == self.numbers.get(trait.value, -1)]
+        elif trait.value:
+            compare = np.less_equal if trait.comparison == "<=" else np.greater_equal
+            pairs = pairs[compare(self.magnitudes[pairs.values], magnitude(trait.value))]
+        return flags(pairs.holders, self.size)
+
+    def instances(self, kind: str) -> Mask:
+        """Tell which nodes are in a class."""
+        column = self._columns.get(kind)
+        return flags(NO_IDS if column is None else self.by_class[[column]].indices, self.size)
+
+    def walks(self, starts: Ids, path: Sequence[Directed]) -> tuple[Keys, Walks]:
+        """Follow a path from each of these nodes. Give the place in `starts` of each walk, and the walks."""
+        places, ends, facts = np.arange(len(starts)), starts, np.empty((len(starts), 0), np.int32)
+        for step in path:
+            pairs = self.pairs(step)
+            before, onward = matches(pairs.holders, ends)
+            places, ends, facts = places[before], pairs.values[onward], np.c_[facts[before], pairs.facts[onward]]
+        return places, Walks(starts[places], ends, facts)
+
+    @cached_property
+    def link_ends(self) -> list[Directed]:
+        """Both ends of every property but `rdf:type`."""
+        return self.ends([name for name in self.all_properties if name != RDF_TYPE])
+
+    @cached_property
+    def holding(self) -> Sparse:
+        """Nodes by the `link_ends` that they have."""
+        holders = [self.pairs(end).holders for end in self.link_ends]
+        ends = np.repeat(np.arange(len(holders)), list(map(len, holders)))
+        return binary(matrix(np.concatenate([NO_IDS, *holders]), ends, (self.size, len(holders))))
+
+    @cached_property
+    def datatypes(self) -> NDArray[np.object_]:
+        """The datatype of each literal, and "" for the other nodes."""
+        return np.array([datatype(term) or "" for term in self.terms], object)
+
+    @cached_property
+    def magnitudes(self) -> Doubles:
+        """The value of each number or date, and NaN for the other nodes."""
+        return np.array([magnitude(term) if term[0] == '"' else np.nan for term in self.terms])
+
+    def _find_sources(self) -> dict[str, list[Directed]]:
+        schema, sources = self.schema, defaultdict(set)
+        for name in self.stored:
+            family, flipped = schema.representative(name)
+            for upper in (Directed(family), *schema.all_superproperties(family)):
+                for is_twin in (False, True)[: 1 + (not schema.symmetric.isdisjoint((family, upper.property)))]:
+                    sources[upper.property].add(Directed(name, flipped ^ upper.flipped ^ is_twin))
+        # A property's own triples come first, so that a pair is stated by one of them if possible.
+        return {
+            family: sorted(found, key=lambda one: (schema.representative(one.property).property != family, one))
+            for family, found in sources.items()
+        }
+
+    def _classify(self, entailed: NDArray[np.int32], members: Collection[tuple[str, str]]) -> None:
+        stated, listed = self.pairs(Directed(RDF_TYPE)), [pair for pair in members if pair[0] in self.numbers]
+        nodes = np.concatenate([stated.holders, entailed[:, 0], np.array([self.numbers[t] for t, _ in listed], int)])
+        used, places = np.unique(np.append(stated.values, entailed[:, 1]), return_inverse=True)
+        names = [*(self.terms[kind] for kind in used.tolist()), *(kind for _, kind in listed)]
+        above = [self.schema.all_superclasses([name]).difference(UNIVERSAL) for name in names]
+        places = np.append(places, np.arange(len(used), len(names)))
+        self.classes = sorted(kind for kind in set().union(*above) if kind[0] == "<")
+        self._columns = {kind: column for column, kind in enumerate(self.classes)}
+        steps = [(row, self._columns[kind]) for row, own in enumerate(above) for kind in own if kind[0] == "<"]
+        rows, columns = np.array(steps, np.int32).reshape(-1, 2).T
+        hierarchy = matrix(rows, columns, (len(names), len(self.classes)))
+        self.types: Sparse = binary(matrix(nodes, places, (self.size, len(names))) @ hierarchy)
+        """Nodes by `classes`."""
+        self.by_class: Sparse = self.types.T.tocsr()

@@ -1,0 +1,38 @@
+"""A property's values come from a list."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..data.rules import Rule
+from .base import Kind, Outcome
+from .shacl import any_of
+from .spelling import near_misses
+from .words import each_value, listed, quoted, values_of
+
+
+class OneOf(Kind):
+    claim, interest = "one_of", 0.5
+
+    def declared(self) -> Iterator[Rule]:
+        for allowed in self.index.schema.constraints.ranges:
+            if allowed.values is not None:
+                yield self._declared(allowed.property, allowed.holder)._replace(terms=tuple(sorted(allowed.values)))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs, breaches = self.index, self.index.own(rule), []
+        allowed = [index.numbers.get(term, -1) for term in rule.terms]
+        odd = pairs[~np.isin(pairs.values, allowed) & ~index.is_unknown[pairs.values]]
+        near = near_misses({index.terms[value] for value in odd.values.tolist()}, rule.terms)
+        for breach, fact, value in self._each(odd):
+            meant, name = near.get(index.terms[value], []), quoted(index.terms[value])
+            repairs = (index.replaced(fact, value, meant[0]),) if len(meant) == 1 else ()
+            breaches.append(breach._replace(repairs=repairs, cause=f"{values_of(rule)} are {name}, which is not listed."))
+        return Outcome(len(pairs) - len(odd), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"{each_value(rule)} is {listed(rule.terms, 'or')}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.on_values(rule, any_of([f"sh:in ( {' '.join(rule.terms)} )", *self.shapes.unknown_values(rule)]))

@@ -1,0 +1,85 @@
+"""The codes that a property has as values follow one pattern of letters, digits and marks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import distinct
+from ..data.rules import Rule
+from ..data.terms import lexical_form
+from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from ..data.datatypes import STRING
+from .shacl import any_of, text
+from .words import each_value, values_of
+
+_RUNS = re.compile(r"([0-9]+)|([A-Z]+)|([a-z]+)|(.)", re.DOTALL)
+_CLASSES = ("[0-9]", "[A-Z]", "[a-z]")
+_MINED = re.compile(r"\^(\[(0-9|A-Z|a-z)\](\{[0-9]{1,2}\}|\+(?!\[\2))?|\\[!-/:-@\[-`{-~]|[^\\|.?*+(){}\[\]^$])+\$")
+"""What `_pattern` gives. Unlike any regular expression, it takes linear time."""
+_LONGEST = 60
+_INSPECTED = 2000
+
+
+class Pattern(Kind):
+    """The `terms` are a regular expression, as a literal."""
+
+    claim, needs, strictness, interest = "pattern", ("terms",), 0.3, 0.4
+
+    def mine(self) -> Iterator[Rule]:
+        index = self.index
+        for name in index.properties:
+            values = distinct(index.own(Rule(self.claim, name)).values)
+            values = values[index.datatypes[values] == STRING]
+            texts = [lexical_form(index.terms[value]) for value in values[:: 1 + len(values) // _INSPECTED].tolist()]
+            codes = [code for code in texts if len(code) <= _LONGEST]
+            best = [Counter(_pattern(code, exact) for code in codes).most_common(1) for exact in (True, False)]
+            for (pattern, count), (_, loosely) in zip(best[0], best[1], strict=True):
+                # Lengths are part of the pattern if they add few exceptions. Words have no pattern but by chance.
+                pattern, count = (pattern, count) if count >= 0.98 * loosely else best[1][0]
+                is_code = "[0-9]" in pattern or "+" not in pattern
+                if is_code and count >= max(FEWEST, LEAST_SHARE * len(texts)):
+                    yield Rule(self.claim, name, terms=(text(pattern),))
+
+    def check(self, rule: Rule) -> Outcome:
+        index, pairs, pattern = self.index, self.index.own(rule), re.compile(lexical_form(rule.terms[0]))
+        pairs = pairs[index.datatypes[pairs.values] == STRING]
+        texts = {value: lexical_form(index.terms[value]) for value in distinct(pairs.values).tolist()}
+        odd = pairs[np.array([not pattern.search(texts[value]) for value in pairs.values.tolist()], np.bool_)]
+        kinds, breaches = {value: _pattern(texts[value], False) for value in odd.values.tolist()}, []
+        company = Counter(kinds.values())
+        for breach, fact, value in self._each(odd):
+            tidied = (change(texts[value].strip()) for change in (str, str.upper, str.lower))
+            repairs = [index.replaced(fact, value, text(code)) for code in tidied if pattern.search(code)][:1]
+            cause = f"{values_of(rule)} have the pattern {kinds[value]}, where the others have {pattern.pattern}."
+            # Many codes of another pattern follow another convention.
+            oddity = 1 if repairs else company[kinds[value]] ** -0.5
+            breaches.append(breach._replace(repairs=tuple(repairs), cause=cause, oddity=oddity))
+        return Outcome(len(pairs) - len(odd), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"{each_value(rule)} has the pattern {lexical_form(rule.terms[0])}."
+
+    def shape(self, rule: Rule) -> str:
+        return self.shapes.on_values(rule, any_of([f"sh:pattern {rule.terms[0]}", "sh:not [ sh:datatype xsd:string ]"]))
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return super().accepts(rule) and rule.terms[0][0] == '"' and bool(_MINED.fullmatch(lexical_form(rule.terms[0])))
+
+
+def _pattern(code: str, exact: bool) -> str:
+    r"""A regular expression that Python and XPath read alike.
+
+    >>> print(_pattern("AB-12.x", True), _pattern("AB-12.x", False))
+    ^[A-Z]{2}-[0-9]{2}\.[a-z]$ ^[A-Z]+-[0-9]+\.[a-z]+$
+    """
+
+    def generalised(run: re.Match[str]) -> str:
+        if run.lastindex == 4:
+            return "\\" * (run[0] in r"\|.?*+(){}[]^$") + run[0]
+        return _CLASSES[(run.lastindex or 0) - 1] + (f"{{{len(run[0])}}}".replace("{1}", "") if exact else "+")
+
+    return f"^{_RUNS.sub(generalised, code[:_LONGEST])}$"

@@ -1,0 +1,136 @@
+"""The doubt in each fact, from the rules that it breaks, how unusual it is, and users' verdicts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Doubles, Integers, maxima_by, sums_by
+from ..data.facts import ACCEPTED
+from ..data.rules import Breach, Measured
+from ..data.schema import Triple
+
+LEAST_DOUBT = 0.005
+"""A fact that is doubted less is not listed, nor a value that is less likely suggested."""
+_USUAL_ODDS, _LEAST_ODDS = 0.005, 0.0001
+"""Of being wrong: for a fact that no model has judged, and for the best."""
+_ROUNDS = 3
+_MOST_CITED = 6
+
+
+class Cause(NamedTuple):
+    remark: str
+    """A sentence, in which IRIs stand as terms."""
+    facts: tuple[Triple, ...]
+    """Other stored facts that it refers to. Once none of them stands, it no longer holds."""
+    doubt: float
+    rule: Measured | None = None
+    shared: str = ""
+    """The `cause` of the breach, which other facts may have too."""
+
+
+class Suspect(NamedTuple):
+    """A stored fact that may be wrong."""
+
+    triple: Triple
+    doubt: float
+    """The probability of that."""
+    causes: tuple[Cause, ...]
+    """The strongest first."""
+    instead: tuple[tuple[Triple, float], ...]
+    """Likelier triples, with their probabilities."""
+
+
+class Audit(NamedTuple):
+    """All the evidence. It takes no notice of verdicts, so one that is taken back leaves it as it was."""
+
+    rules: list[Measured]
+    unusual: list[Suspect] = []  # noqa: RUF012
+    """The facts that a model doubts. Those without a cause only count where they break a rule."""
+
+
+class _Charge(NamedTuple):
+    rule: Measured
+    breach: Breach
+    chance: float
+    """That the rule binds in this case."""
+    suspects: list[int]
+    """The places of the facts that nobody has judged."""
+    excess: float
+
+
+def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Triple, bool] = {}) -> list[Suspect]:
+    """List the facts that are in some doubt, by falling doubt. `rules` has the verdicts on those, by their keys.
+
+    A fact's doubts by different kinds of claim, and by the models, count as independent. Rules of one kind tend to
+    be variants of each other, so only the strongest counts.
+    """
+    charges, unusual = list(_charges(audit.rules, rules, verdicts)), {one.triple: one for one in audit.unusual}
+    entries = [(charge, place) for charge in charges for place in charge.suspects]
+    strongest: dict[Triple, dict[str, tuple[float, _Charge, int]]] = defaultdict(dict)
+    for (charge, place), doubt in zip(entries, _doubts(charges, unusual).tolist(), strict=True):
+        own, claim = strongest[charge.breach.facts[place]], charge.rule.rule.claim
+        if claim not in own or doubt > own[claim][0]:
+            own[claim] = doubt, charge, place
+    found = []
+    for triple in strongest.keys() | unusual.keys():
+        one = unusual.get(triple, Suspect(triple, 0, (), ()))
+        causes, instead = list(one.causes), dict(one.instead)
+        for doubt, (rule, breach, *_), place in strongest.get(triple, {}).values():
+            others = tuple(fact for fact in breach.facts[: _MOST_CITED + 1] if fact != triple)[:_MOST_CITED]
+            causes.append(Cause(breach.remark, others, doubt, rule, breach.cause))
+            for repair in filter(None, breach.repairs[place : place + 1]):
+                instead[repair] = max(instead.get(repair, 0), doubt)
+        causes = sorted((cause for cause in causes if cause.doubt >= LEAST_DOUBT), key=lambda cause: -cause.doubt)
+        if causes and triple not in verdicts:
+            doubt = 1 - float(np.prod([1 - cause.doubt for cause in causes]))
+            scale = min(1, doubt / (sum(instead.values()) or 1))
+            likelier = sorted(((t, p * scale) for t, p in instead.items() if p * scale >= LEAST_DOUBT), key=_falling)
+            found.append(Suspect(triple, doubt, tuple(causes), tuple(likelier)))
+    return sorted(found, key=lambda one: _falling((one.triple, one.doubt)))
+
+
+def _falling(pair: tuple[Triple, float]) -> tuple[float, Triple]:
+    return -pair[1], pair[0]
+
+
+def _charges(found: Sequence[Measured], rules: Mapping[str, bool], verdicts: Mapping[Triple, bool]) -> Iterator[_Charge]:
+    """The breaches that verdicts leave open. A rejected fact settles one, and an accepted one leaves it to the rest."""
+    for measured in found:
+        verdict = rules.get(measured.rule.key())
+        for breach in measured.breaches if verdict is not False else ():
+            judged = list(map(verdicts.get, breach.facts))
+            is_binding = verdict or measured.origin == "declared"
+            chance = ACCEPTED if is_binding else min(measured.strength * breach.oddity, ACCEPTED)
+            if (excess := breach.excess - judged.count(False)) > 0 and None in judged:
+                yield _Charge(measured, breach, chance, [i for i, each in enumerate(judged) if each is None], excess)
+
+
+def _doubts(charges: Sequence[_Charge], unusual: Mapping[Triple, Suspect]) -> Doubles:
+    """Share each charge out among its suspects, by their odds of being wrong on all other grounds."""
+    facts: dict[Triple, int] = {}
+    owners = np.repeat(np.arange(len(charges)), [len(charge.suspects) for charge in charges]).astype(np.intp)
+    entries = [(charge, place) for charge in charges for place in charge.suspects]
+    numbers = np.array([facts.setdefault(c.breach.facts[place], len(facts)) for c, place in entries], np.intp)
+    weights = np.array([charge.breach.weights[place] if charge.breach.weights else 1.0 for charge, place in entries])
+    priors = np.array([unusual[fact].doubt if fact in unusual else _USUAL_ODDS for fact in facts]).clip(_LEAST_ODDS, 0.99)
+    _, rules = np.unique([id(charge.rule) for charge in charges], return_inverse=True)
+    # A rule's other breaches are in the weights already, so a fact has one doubt for each rule.
+    _, firsts, cells = np.unique(numbers * len(charges) + rules[owners], return_index=True, return_inverse=True)
+    chances, excess = (np.array([getattr(charge, name) for charge in charges])[owners] for name in ("chance", "excess"))
+    doubts = np.zeros(len(entries))
+    for _ in range(_ROUNDS):
+        by_rule = maxima_by(cells, doubts, len(firsts))
+        elsewhere = (sums_by(numbers[firsts], by_rule, len(facts))[numbers] - by_rule[cells]).clip(0)
+        odds = weights * ((priors / (1 - priors))[numbers] + elsewhere)
+        doubts = chances * _shares(owners, odds, excess)
+    return doubts
+
+
+def _shares(owners: Integers, odds: Doubles, excess: Doubles) -> Doubles:
+    """Where one fact of a charge is wrong, each is so by its odds. Where several are, each stays by the inverse."""
+    sizes = np.bincount(owners)[owners]
+    one_goes = excess * odds / sums_by(owners, odds)[owners]
+    some_stay = 1 - (sizes - excess) / odds / sums_by(owners, 1 / odds)[owners]
+    return np.where(excess <= 1, one_goes, some_stay).clip(0, 1)

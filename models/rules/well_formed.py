@@ -1,0 +1,54 @@
+"""A literal's text is valid in its datatype."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import distinct
+from ..data.rules import Rule
+from ..data.terms import datatype
+from .base import Kind, Outcome
+from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, retyped
+from .words import each_value, quoted, values_of
+
+
+class WellFormed(Kind):
+    """The `terms` are the one datatype that is checked."""
+
+    claim, needs, interest = "well_formed", ("terms",), 0
+
+    def declared(self) -> Iterator[Rule]:
+        index = self.index
+        found = {(name, datatype(term) or "") for (_, name, _), term in index.spelled.items()}
+        for name, facts in index.stored.items():
+            found |= {(name, kind) for kind in CHECKED.intersection(index.datatypes[distinct(index.triples[facts, 2])])}
+        return (Rule(self.claim, name, terms=(kind,)) for name, kind in found)
+
+    def check(self, rule: Rule) -> Outcome:
+        index, kind, pairs = self.index, rule.terms[0], self.index.own(rule)
+        if kind in RANGES and index.spelled:
+            terms = [index.spelled.get(triple, triple[2]) for triple in map(index.triple, pairs.facts.tolist())]
+        else:
+            pairs = pairs[index.datatypes[pairs.values] == kind]
+            terms = [index.terms[value] for value in pairs.values.tolist()]
+        ill = {term for term in set(terms) if datatype(term) == kind and not has_datatype(term, kind)}
+        # The text may be right, and of a kindred datatype. A number out of its range is wrong itself.
+        kindred = DATES if kind in DATES else NUMBERS if kind in NUMBERS else ()
+        is_ill, breaches = np.array([term in ill for term in terms], np.bool_), []
+        for breach, fact, value in self._each(pairs[is_ill]):
+            new = kindred and retyped(index.terms[value], (kind, *kindred))
+            repair = index.replaced(fact, value, new) if new else None
+            remark = f"{quoted(index.terms[value])} is no valid {quoted(kind)}."
+            cause = f"{values_of(rule)} are no valid {quoted(kind)}."
+            breaches.append(breach._replace(remark=remark, repairs=(repair,), cause=cause))
+        return Outcome(len(pairs) - len(breaches), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"{each_value(rule)} with the datatype {quoted(rule.terms[0])} is valid in it."
+
+    def shape(self, rule: Rule) -> str:
+        """`sh:datatype` fails an ill-formed literal, and only SPARQL can tell which datatype that has."""
+        query = f"SELECT $this WHERE {{ FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]}) }}"
+        other = f'sh:sparql [ sh:select "{query}" ]'
+        return self.shapes.on_values(rule, f"sh:or ( [ sh:datatype {rule.terms[0]} ] [ {other} ] )")
