@@ -15,11 +15,13 @@ from .errors import (
 )
 
 __all__ = [
+    "Breach",
     "Connection",
     "DeadlineError",
     "Decision",
     "Doubt",
     "Explanation",
+    "Finding",
     "Gap",
     "Interval",
     "LearningError",
@@ -32,6 +34,7 @@ __all__ = [
     "Question",
     "Reason",
     "Result",
+    "Rule",
     "RuleDecision",
     "StoreError",
     "UsageError",
@@ -42,10 +45,12 @@ __all__ = [
 
 if TYPE_CHECKING:
     from .api import (
+        Breach,
         Connection,
         Decision,
         Doubt,
         Explanation,
+        Finding,
         Gap,
         Interval,
         Match,
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
         Question,
         Reason,
         Result,
+        Rule,
         RuleDecision,
         Which,
         connect,

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -25,7 +25,7 @@ from ..grammar.tree import Term
 from ..models.data.property_paths import is_path, steps_of
 from ..models.options import Progress, silent
 from .config import load_config
-from .curation.options import ListOptions
+from .curation.options import MOST_ROWS, ListOptions, RuleOptions
 from .engine import Engine
 from .errors import UsageError
 from .query.answers import Answer, Options, PlanText, Solutions, Triples
@@ -78,6 +78,8 @@ class Reason:
     facts: tuple[Triple, ...] = ()
     """All that speak together, a path's in its order. `triple` is the first."""
     remark: str = ""
+    rule: str | None = None
+    """In the audit, the id of the rule that is broken."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,41 @@ class Doubt:
     doubt: float
     reasons: list[Reason]
     instead: list[Gap]
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`count` facts with one cause, of which `repairs` have a repair. The row that has it is the first of them."""
+
+    id: str
+    text: str
+    count: int
+    repairs: int
+    conflicts: bool
+    """Whether they contradict other facts, and so cannot all be rejected at once."""
+
+
+@dataclass(frozen=True)
+class Breach:
+    entities: list[Identifier]
+    facts: list[Triple]
+    remark: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    """It `holds` in so many cases, `breaks` in so many, and `implies` so many gaps. An unknown end of a gap is None."""
+
+    id: str
+    text: str
+    rule: Mapping[str, Any]
+    origin: str
+    holds: int
+    breaks: int
+    implies: int
+    exceptions: list[Breach]
+    gaps: list[tuple[Identifier | None, ...]]
 
 
 @dataclass(frozen=True)
@@ -309,10 +346,36 @@ class Connection:
         limit: int = ListOptions.limit,
         offset: int = 0,
         model: str | Sequence[str] = (),
+        finding: str | None = None,
     ) -> Page[Doubt]:
-        """The stored facts that are most likely wrong. The audit is worked out first if the facts have changed."""
-        page = self._engine.curator.audit(self._list_options(predict, key, entity, model, limit, offset))
+        """The stored facts that are most likely wrong, or each of one `finding`. It is worked out at first need."""
+        options = replace(self._list_options(predict, key, entity, model, limit, offset), finding=finding)
+        page = self._engine.curator.audit(options)
         return Page(list(map(_doubt, page["rows"])), page["more"], _labels(page), page["notices"])
+
+    @_quietly()
+    def rules(
+        self,
+        *,
+        predict: str | Sequence[str] = (),
+        key: str | None = None,
+        limit: int = ListOptions.limit,
+        offset: int = 0,
+        model: str | Sequence[str] = (),
+        examples: int | None = RuleOptions.examples,
+    ) -> Page[Rule]:
+        """What the graph nearly always does, each rule with so many `examples`, or all. No model is learned for it."""
+        options = self._list_options(predict, key, None, model, limit, offset)
+        page = self._engine.curator.rules(RuleOptions(**vars(options), examples=examples))
+        return Page(list(map(_rule, page["rows"])), page["more"], _labels(page), page["notices"])
+
+    @_quietly()
+    def shapes(
+        self, *, predict: str | Sequence[str] = (), key: str | None = None, model: str | Sequence[str] = ()
+    ) -> str:
+        """All those rules as SHACL, in Turtle."""
+        options = self._list_options(predict, key, None, model, MOST_ROWS)
+        return self._engine.curator.shapes(RuleOptions(**vars(options))).decode()
 
     @_quietly()
     def decide(
@@ -332,12 +395,25 @@ class Connection:
         records = [{"triple": self._terms(triple), "verdict": verdict, **given} for triple, verdict in judged]
         return self._engine.curator.decide(records, _names(model), reopen=reopen)
 
+    @_quietly()
+    def correct(self, triple: Sequence[str], right: str, *, note: str = "") -> int:
+        """Reject a fact, and accept it with the `right` object. Bare text takes the form of the other values."""
+        self._check_lasting()
+        typed = self._term(right) if isinstance(right, Identifier) else right
+        return self._engine.curator.decide([{"triple": self._terms(triple), "correction": typed, "note": note}])
+
+    @_quietly()
+    def decide_finding(self, id: str, verdict: bool | Literal["repair"], *, note: str = "") -> int:
+        """Judge each fact of a finding, or repair each that has a repair. Give the number of decisions."""
+        self._check_lasting()
+        return self._engine.curator.decide([{"finding": id, "verdict": verdict, "note": note}])
+
     def take_back(self, subject: str, predicate: str, object: str) -> None:
         self._engine.curator.take_back(self._terms((subject, predicate, object)))
 
     @_quietly()
     def answer(self, *, yes: str | Sequence[str] = (), no: str | Sequence[str] = (), note: str = "") -> int:
-        """Answer the questions with these ids, all or none, and give their number."""
+        """Judge the rules or questions with these ids, all or none, and give their number."""
         self._check_lasting()
         return self._engine.curator.answer(_names(yes), _names(no), note)
 
@@ -510,7 +586,7 @@ def _result(text: str, options: Options, answer: Answer) -> Result:
 
 def _reasons(found: Mapping[str, Any]) -> list[Reason]:
     return [
-        Reason(_triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"])
+        Reason(_triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"], each.get("rule"))
         for each in found.get("reasons", ())
         for facts in [tuple(_triple(*fact) for fact in each["facts"])]
     ]
@@ -529,7 +605,17 @@ def _which(found: Mapping[str, Any]) -> Which | None:
 
 
 def _doubt(row: Mapping[str, Any]) -> Doubt:
-    return Doubt(_triple(*row["triple"]), row["doubt"], _reasons(row), list(map(_gap, row["instead"])))
+    finding = row["finding"] and Finding(*(row["finding"][each.name] for each in fields(Finding)))
+    return Doubt(_triple(*row["triple"]), row["doubt"], _reasons(row), list(map(_gap, row["instead"])), finding)
+
+
+def _rule(row: Mapping[str, Any]) -> Rule:
+    exceptions = [
+        Breach(list(map(_to_rdflib, each["entities"])), [_triple(*fact) for fact in each["facts"]], each["remark"])
+        for each in row["exceptions"]
+    ]
+    gaps = [tuple(term and _to_rdflib(term) for term in gap) for gap in row["gaps"]]
+    return Rule(**{each.name: row[each.name] for each in fields(Rule)} | {"exceptions": exceptions, "gaps": gaps})
 
 
 def _decision(row: Mapping[str, Any]) -> Decision:

@@ -19,6 +19,7 @@ They cross process borders, so each must survive pickling.
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Literal, TypeAlias
 
 
 class WithProbError(Exception):
@@ -84,15 +85,19 @@ class ModelOutdatedError(ModelPendingError):
     """A version gives estimates, but has to be learned again for more."""
 
 
+Work: TypeAlias = Literal["audit", "rules"]
+
+
 class AuditPendingError(WithProbError):
-    """The audit of the model `name` has to be worked out. With `has_earlier`, one of earlier facts can stand in."""
+    """The `work` for the model `name` has to be done. With `has_earlier`, that on earlier facts can stand in."""
 
     status = 503
 
-    def __init__(self, message: str, name: str = "", has_earlier: bool = False) -> None:
+    def __init__(self, message: str, name: str = "", has_earlier: bool = False, work: Work = "audit") -> None:
         super().__init__(message)
         self.name = name
         self.has_earlier = has_earlier
+        self.work = work
 
 
 class LearningError(WithProbError):

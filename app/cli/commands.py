@@ -15,13 +15,14 @@ from .learn import learn
 from .lists import audit, gaps
 from .models import models
 from .query import query
+from .rules import rules
 from .serve import serve
 from .stopping import report
 from .why import why
 
 
 @click.group(
-    commands=[serve, query, learn, evaluate, export, why, gaps, audit, decide, decisions, models],
+    commands=[serve, query, learn, evaluate, export, why, gaps, rules, audit, decide, decisions, models],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="withprob")

@@ -27,8 +27,12 @@ _Terms = tuple[str, str, str]
 @sources_argument
 @click.option("--true", nargs=3, multiple=True, metavar="S P O", help="This statement holds.  [repeatable]")
 @click.option("--false", nargs=3, multiple=True, metavar="S P O", help="This statement does not hold.  [repeatable]")
-@click.option("--yes", multiple=True, metavar="ID", help="Answer this question of `gaps` with yes.  [repeatable]")
-@click.option("--no", multiple=True, metavar="ID", help="Answer it with no.  [repeatable]")
+@click.option("--correct", nargs=4, multiple=True, metavar="S P O RIGHT", help="O should be RIGHT.  [repeatable]")
+@click.option("--repair", multiple=True, metavar="ID", help="Repair each fact of this finding.  [repeatable]")
+@click.option("--keep", multiple=True, metavar="ID", help="Each fact of this finding holds.  [repeatable]")
+@click.option("--drop", multiple=True, metavar="ID", help="None of them holds.  [repeatable]")
+@click.option("--yes", multiple=True, metavar="ID", help="Confirm this rule, or question of `gaps`.  [repeatable]")
+@click.option("--no", multiple=True, metavar="ID", help="Reject it.  [repeatable]")
 @click.option("--note", "remark", default="", help="Text to keep with those decisions.")
 @click.option("--graph", metavar="IRI", help="The one graph that those decisions are to change, or `default`.")
 @click.option(
@@ -41,13 +45,17 @@ _Terms = tuple[str, str, str]
     "--reopen", is_flag=True, help="Make them pending again if they are done, and the source does not show them."
 )
 @click.option("--undo", nargs=3, metavar="S P O", help="Take the decision on this statement back.")
-@click.option("--undo-answer", metavar="ID", help="Take the answer to this question back.")
+@click.option("--undo-answer", metavar="ID", help="Take the verdict on this rule or question back.")
 @model_option
 def decide(
     config: Config,
     sources: tuple[str, ...],
     true: tuple[_Terms, ...],
     false: tuple[_Terms, ...],
+    correct: tuple[tuple[str, str, str, str], ...],
+    repair: tuple[str, ...],
+    keep: tuple[str, ...],
+    drop: tuple[str, ...],
     yes: tuple[str, ...],
     no: tuple[str, ...],
     remark: str,
@@ -58,21 +66,30 @@ def decide(
     undo_answer: str | None,
     chosen: tuple[str, ...],
 ) -> None:
-    """Judge statements to be true or false, or answer questions about groups.
+    """Judge statements, findings of the audit, or rules.
 
     Decisions count in every answer at once, and leave the source as it is. Write terms as in a query.
     """
-    if sum(map(bool, (true + false, yes + no, file, undo, undo_answer))) != 1:
+    given = {"note": remark, "graph": graph}
+    records: list[dict[str, object]] = [
+        *(
+            {"triple": terms, "verdict": verdict, **given}
+            for verdict, own in ((True, true), (False, false))
+            for terms in own
+        ),
+        *({"triple": terms, "correction": right, "verdict": False, **given} for *terms, right in correct),
+    ]
+    if graph and not records:
+        raise click.UsageError("--graph goes with --true, --false or --correct. In a file, each decision has its own.")
+    for verdict, ids in (("repair", repair), (True, keep), (False, drop)):
+        records += [{"finding": id, "verdict": verdict, "note": remark} for id in ids]
+    if sum(map(bool, (records, yes + no, file, undo, undo_answer))) != 1:
         raise click.UsageError(
-            "Give either --true S P O or --false S P O, or --yes ID or --no ID, or --file, or --undo S P O, "
-            "or --undo-answer ID."
+            "Give either --true S P O or --false S P O (or --correct, --repair, --keep, --drop), or --yes ID or "
+            "--no ID, or --file, or --undo S P O, or --undo-answer ID."
         )
-    if graph and not true + false:
-        raise click.UsageError("--graph goes with --true or --false. In a file, each decision has its own.")
-    if remark and not (true + false or yes + no):
-        raise click.UsageError(
-            "--note goes with --true or --false, --yes or --no. In a file, each decision has its own."
-        )
+    if remark and not (records or yes + no):
+        raise click.UsageError("--note goes with a verdict on the command line. In a file, each decision has its own.")
     with open_engine(sources, config) as (engine, _):
         for notice in () if file else engine.curator.elsewhere():
             note(notice)
@@ -90,10 +107,6 @@ def decide(
                 content, _FILE_FORMATS.get(file.suffix.lower(), "csv"), chosen, reopen=reopen
             )
         else:
-            judged = [*((terms, True) for terms in true), *((terms, False) for terms in false)]
-            records = [
-                {"triple": terms, "verdict": verdict, "note": remark, "graph": graph} for terms, verdict in judged
-            ]
             count = engine.curator.decide(records, chosen, reopen=reopen)
             for notice in engine.curator.misspelt(true + false):
                 note(notice)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from ..curation.options import ListOptions
+from ...models.data.terms import opening
+from ..curation.options import MOST_ROWS, ListOptions
 from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument
 from .session import open_engine
@@ -66,16 +69,38 @@ def gaps(
 
 @command(DATA, STORE, QUERY)
 @_list_options
-def audit(config: Config, sources: tuple[str, ...], format: str, chosen: tuple[str, ...], **narrowing: Any) -> None:
-    """List the stored facts that are most likely wrong.
+@click.option("--finding", metavar="ID", help="List each fact of this finding.")
+@click.option("--fail-above", type=click.FloatRange(0, 1), metavar="DOUBT", help="Exit with 1 if a finding has more.")
+@click.option("--baseline", type=click.File("rb"), help="Only what is new since this audit, from --format json.")
+def audit(
+    config: Config,
+    sources: tuple[str, ...],
+    format: str,
+    chosen: tuple[str, ...],
+    fail_above: float | None,
+    baseline: BinaryIO | None,
+    **narrowing: Any,
+) -> None:
+    """List the stored facts that are most likely wrong, with one row for all that share a cause.
 
     The first audit takes about as long as learning, and is kept until the facts change. To judge its rows, fill in the
-    verdict column of --format csv, and give the file to `withprob decide`.
+    verdict or the correction column of --format csv, and give the file to `withprob decide`.
     """
-    options = ListOptions(models=chosen, **narrowing)
+    from ..curation.findings import read_baseline
+
+    known, cut = read_baseline(baseline.read()) if baseline else ({}, 0.0)
+    if cut > (fail_above or 0):
+        message = f"The baseline ends at a doubt of {cut:.2f}, so what lay below would pass for new."
+        raise click.UsageError(f"{message} Write it with --limit {MOST_ROWS}.")
+    options = ListOptions(models=chosen, baseline=known, **narrowing)
     with open_engine(sources, config) as (engine, _):
-        page = engine.curator.audit(options)
+        page = engine.curator.audit(options, each_fact=format == "csv")
+        is_whole_head = fail_above is None or (options.limit and not options.offset)
+        first = page if is_whole_head else engine.curator.audit(replace(options, limit=1, offset=0))
     _write("audit", page, format, options, engine.curator)
+    if fail_above is not None and first["rows"] and first["rows"][0]["doubt"] > fail_above:
+        tell(f"A {'new ' * bool(baseline)}finding has a doubt above {fail_above:g}.", "Error", "red")
+        sys.exit(1)
 
 
 def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions, curator: Curator) -> None:
@@ -88,15 +113,21 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
     else:
         _print_questions(page.get("questions", ()), curator.captions(page))
         _print_rows(list, page["rows"], curator.captions(page))
+        if any(row.get("finding") for row in page["rows"]):
+            tell(
+                "To open a finding: --finding ID. For all its facts: withprob decide SOURCE --repair, --keep or --drop ID."
+            )
     if format != "json" and page.get("more"):
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
     elif format != "json" and not page["rows"]:
-        tell("No fact here is in doubt." if list == "audit" else "Nothing here is likely to be missing.")
+        tell(
+            f"No {'further ' * bool(options.baseline)}fact here is in doubt."
+            if list == "audit"
+            else "Nothing here is likely to be missing."
+        )
 
 
 def _print_questions(questions: Sequence[Mapping[str, Any]], captions: Captions) -> None:
-    from ..curation.captions import opening
-
     for question in questions:
         lines = [f"[{question['id']}] {question['text']}"]
         for example in question["examples"]:
@@ -125,7 +156,9 @@ def _which(row: Mapping[str, Any]) -> str:
 
 def _audit_cells(row: Mapping[str, Any], captions: Captions) -> list[Cell | str]:
     instead = captions.instead({**row, "instead": row["instead"][:1]})
-    return [number(row["doubt"], ".2f"), *map(captions.term, row["triple"]), instead, _first_reason(row, captions)]
+    finding, terms = row["finding"], (opening(captions.term(term)) for term in row["triple"])
+    reason = f"[{finding['id']}] {finding['text']}" if finding else _first_reason(row, captions)
+    return [number(row["doubt"], ".2f"), *terms, opening(instead), reason]
 
 
 def _summary_cells(row: Mapping[str, Any], captions: Captions) -> list[Cell | str]:

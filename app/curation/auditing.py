@@ -1,51 +1,104 @@
-"""Working out a model's audit when it is first asked for, and keeping it for as long as the facts stay the same.
+"""Working out a model's rules, or its whole audit, when first asked for, and keeping them while the facts stay the same.
 
-It takes no notice of decisions, so that one which is taken back leaves the audit as it was. A server's front imports
-this module, so the learner is imported at first use.
+Neither takes notice of verdicts on facts, so one that is taken back leaves them as they were. A server's front
+imports this module, so the learner is imported at first use.
 """
+
+from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from ...models import options
+from ...models.data.rules import Rule
 from ...models.options import Progress, between
 from ...models.persistence.versions import replace_file
-from ..errors import LearningError, UsageError
+from ..errors import AuditPendingError, LearningError, ModelOutdatedError, UsageError, Work
 from ..registry.definition import Definition
 from ..registry.record import Record
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus
-from ..stores.source import Source
 from ..training import memory
 
-_FORMAT = 1
-_READING = 0.1
+if TYPE_CHECKING:
+    from ...models.rules.suspects import Audit
+
+_FORMAT = 2
+_READING = {"audit": 0.1, "rules": 0.6}
 """The share of the work that is behind once the facts are read."""
 
 
-def basis_of(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """What an audit depends on, as a version has it."""
-    facts = [summary.get("reading", {}).get("digest"), summary["ontology"]]
-    return {"format": _FORMAT, "definition": summary["definition"], "facts": facts}
+class Kept(NamedTuple):
+    basis: Mapping[str, Any]
+    audit: Audit
+    """Only its rules, if that was the work."""
+    unread: list[str]
+    """What the shapes hold that is not checked."""
 
 
-def stored_audit(registry: Registry, name: str) -> dict[str, Any] | None:
-    """Its `basis` and its `suspects`. One that is damaged is as good as none."""
+class KeptAudits:
+    """Each file is read once for as long as it stays the same."""
+
+    def __init__(self, registry: Registry, work: Work) -> None:
+        self._registry, self._work = registry, work
+        self._read: dict[str, tuple[tuple[int, int], Kept | None]] = {}
+
+    def current(self, name: str, notices: list[str], *, earlier: bool) -> Kept:
+        """That of today's facts. With `earlier`, an outdated one of a live store will do, with a notice."""
+        from .captions import Captions
+
+        registry, work, kept = self._registry, self._work, self.any(name)
+        basis = _basis(registry, registry.status(name), work)
+        if not _is_current(registry, kept, basis, work):
+            # A live store may never rest for as long as an audit takes.
+            is_live = registry.store.fingerprint is None
+            has_earlier = bool(kept and basis and is_live and kept.basis["definition"] == basis["definition"])
+            if not (has_earlier and earlier):
+                raise AuditPendingError(f"{pending(name, work)}.", name, has_earlier, work)
+            notices.append(f"The store has changed since the {work} of the model {name}. Newer facts are not checked.")
+        assert kept
+        notices += [each for each in map(Captions({}, registry.prefixes).sentence, kept.unread) if each not in notices]
+        return kept
+
+    def any(self, name: str) -> Kept | None:
+        """Whatever is on the disk."""
+        names = self._registry.names()
+        self._read = {model: each for model, each in self._read.items() if model in names}
+        try:
+            file = self._registry.repository.audit_file(name, self._work).stat()
+        except FileNotFoundError:
+            return None
+        if name not in self._read or self._read[name][0] != (file.st_ino, file.st_mtime_ns):
+            self._read[name] = (file.st_ino, file.st_mtime_ns), stored_audit(self._registry, name, self._work)
+        return self._read[name][1]
+
+
+def pending(name: str, work: Work) -> str:
+    return f"The {work} of the model {name!r} {'is' if work == 'audit' else 'are'} still being worked out"
+
+
+def stored_audit(registry: Registry, name: str, work: Work = "audit") -> Kept | None:
+    """One that is damaged, or of another format, is as good as none."""
     try:
-        audit = json.loads(registry.repository.audit_file(name).read_bytes())
-        return audit if audit["basis"]["format"] == _FORMAT else None
+        stored = json.loads(registry.repository.audit_file(name, work).read_bytes())
+        if stored["basis"]["format"] == _FORMAT:
+            return Kept(stored["basis"], _adapter().validate_python(stored["audit"]), stored["unread"])
     except (OSError, ValueError, KeyError, TypeError):
-        return None
+        pass
+    return None
 
 
-def run_audit(registry: Registry, name: str, progress: Progress) -> None:
-    """Return once the model has an audit of its current version's facts. If another process is at it, wait for that."""
+def run_audit(registry: Registry, name: str, progress: Progress, work: Work = "audit", *, anew: bool = False) -> None:
+    """Return once the work is done for the model's current facts. If another process is at it, wait for that."""
     repository = registry.repository
-    with repository.audit_lock(name).acquire(progress) as tell_others:
+    with repository.audit_lock(name, work).acquire(progress) as tell_others:
         status = registry.status(name)
-        summary, earlier = status.summary, stored_audit(registry, name)
-        if summary is None or (earlier and earlier["basis"] == basis_of(summary)):
+        basis = _basis(registry, status, work)
+        if basis is None or (not anew and _is_current(registry, stored_audit(registry, name, work), basis, work)):
             return
         with memory.limited(registry.settings, lambda error: None) as check_memory:
 
@@ -54,32 +107,81 @@ def run_audit(registry: Registry, name: str, progress: Progress) -> None:
                 tell_others(stage, share)
                 progress(stage, share)
 
-            suspects, is_of_version = _suspects(registry, status, Definition.parse(summary["definition"]), report)
+            kept, is_of_version = _worked_out(registry, status, basis, work, report)
         with repository.locked():
             repository.record(name)  # it may have been deleted meanwhile
-            content = json.dumps({"basis": basis_of(summary), "suspects": suspects})
-            replace_file(repository.audit_file(name), content.encode())
-        if not is_of_version:
+            replace_file(repository.audit_file(name, work), json.dumps(kept._asdict()).encode())
+        if work == "audit" and not is_of_version:
             repository.update(name, Record.unsettled)
 
 
-def _suspects(
-    registry: Registry, status: ModelStatus, definition: Definition, progress: Progress
-) -> tuple[object, bool]:
-    """And whether they are among the facts that the version stands for."""
-    from ...models.audit import audit
-    from ..training.executors import open_workers
-    from ..training.settling import read_settled
+def _basis(registry: Registry, status: ModelStatus, work: Work) -> dict[str, Any] | None:
+    """What the work depends on. An audit is of a version's facts. Rules need no version, and files tell their own."""
+    summary, facts = status.summary, None
+    if work == "audit" and summary and "reading" not in summary:
+        raise ModelOutdatedError(
+            f"The model {status.name} is of an earlier release, and is learned again.", status.name
+        )
+    if status.record is None or (work == "audit" and not summary):
+        return None
+    if work == "rules" and registry.store.fingerprint is not None:
+        facts = [registry.inputs().data, registry.inputs().ontology]
+    elif summary:
+        facts = [summary.get("reading", {}).get("digest"), summary["ontology"]]
+    own = summary["definition"] if summary and work == "audit" else status.record.definition.model_dump(mode="json")
+    return {"format": _FORMAT, "definition": own, "facts": facts}
 
-    source = Source(registry.store, registry.settings, definition.graphs)
-    found = read_settled(source, status, lambda ontology: definition, between(progress, 0, _READING))
-    ontology, reading = found.ontology, found.reading
+
+def _is_current(registry: Registry, kept: Kept | None, basis: Mapping[str, Any] | None, work: Work) -> bool:
+    if kept is None or kept.basis != basis:
+        return False
+    return {rule.key() for rule in _confirmed(registry, work)} <= {each.rule.key() for each in kept.audit.rules}
+
+
+def _confirmed(registry: Registry, work: Work) -> list[Rule]:
+    """A lack of a value puts no fact in doubt, so the answer to a question never costs an audit."""
+    rules = (each.rule for each in registry.decisions.rules() if each.is_true)
+    return [rule for rule in rules if work == "rules" or rule.claim != "has_value"]
+
+
+def _worked_out(
+    registry: Registry, status: ModelStatus, basis: Mapping[str, Any], work: Work, progress: Progress
+) -> tuple[Kept, bool]:
+    """And whether it is of the facts that the version stands for."""
+    from ...models.rules import MOST_FACTS, TripleIndex, find_rules
+    from ...models.rules.suspects import Audit
+    from ..registry.facts import Facts
+    from ..training.settling import read_settled
+    from .integers import out_of_range
+
+    definition, confirmed = Definition.parse(basis["definition"]), _confirmed(registry, work)
+    today, checking = Facts(registry, definition.graphs), between(progress, _READING[work], 1)
+    found = read_settled(today.source, status, lambda ontology: definition, between(progress, 0, _READING[work]))
+    facts, schema, chosen = found.reading.facts, found.ontology.schema, definition.options(found.reading.predict)
+    if len(facts.triples) > MOST_FACTS:
+        raise UsageError(
+            f"Rules and audits take up to {MOST_FACTS:,} facts. Define a model with a narrower population."
+        )
     try:
-        with open_workers(registry.settings.scheduler) as workers:
-            chosen = definition.options(reading.predict)
-            suspects = audit(reading.facts, ontology.schema, chosen, between(progress, _READING, 1), workers)
-            return suspects, found.has_facts_of(status) or (found.is_settled and found.has_fingerprint_of(status))
+        index = TripleIndex(facts, schema, chosen.predict, out_of_range(today, facts))
+        audit = Audit(find_rules(index, confirmed, between(checking, 0, 1 if work == "rules" else 0.05)), [])
+        if work == "audit":
+            from ...models.audit import unusual_facts
+            from ..training.executors import open_workers
+
+            with open_workers(registry.settings.scheduler) as workers:
+                unusual = unusual_facts(facts, index, audit.rules, chosen, between(checking, 0.05, 1), workers)
+            audit = audit._replace(unusual=unusual)
     except options.LearningError as error:
         raise UsageError(str(error)) from error
     except MemoryError:
-        raise LearningError("Memory ran out in the audit. Audit a model with a narrower population.") from None
+        raise LearningError(f"Memory ran out in the {work}. Define a model with a narrower population.") from None
+    is_of_version = found.has_facts_of(status) or (found.is_settled and found.has_fingerprint_of(status))
+    return Kept(basis, audit, found.ontology.unread), is_of_version
+
+
+@cache
+def _adapter() -> TypeAdapter[Audit]:
+    from ...models.rules.suspects import Audit
+
+    return TypeAdapter(Audit)

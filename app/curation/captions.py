@@ -7,17 +7,11 @@ from typing import Any, cast
 import pyoxigraph as ox
 
 from ...grammar.tree import Term
-from ...models.data.terms import local_name
+from ...models.data.terms import local_name, opening
 from ..rdf.prefixes import shorten
 from ..rdf.terms import is_blank, is_iri, is_literal, to_oxigraph
 
 IRI_IN_TEXT = re.compile(r"<[^<>\s]+:[^<>\s]+>")
-_LONGEST = 100
-
-
-def opening(text: str) -> str:
-    """A reason may cite a whole abstract, of which the start is enough to know it by."""
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
 class Captions:
@@ -33,7 +27,7 @@ class Captions:
         return "[]" if is_blank(term) else term
 
     def sentence(self, text: str) -> str:
-        return IRI_IN_TEXT.sub(lambda found: self.term(found[0]), text)
+        return IRI_IN_TEXT.sub(lambda found: opening(self.term(found[0])), text)
 
     def triple(self, triple: Sequence[Term]) -> str:
         return " ".join(map(self.term, triple))

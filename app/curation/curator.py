@@ -3,20 +3,21 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
 from ...models.data.rules import Rule
 from ...models.options import Progress, silent
+from ...models.rules import MOST_FACTS
 from ..errors import AuditPendingError, NotFoundError, StoreError, UsageError, WithProbError
 from ..query.execution.budget import Budget
 from ..rdf.prefixes import expand
-from ..rdf.terms import Triple
 from ..registry.decisions import Decision
 from ..registry.done import find_done
 from ..registry.facts import labels_of, unknown
@@ -27,21 +28,23 @@ from ..stores.base import Dataset
 from . import applying, changes, deciding, elsewhere, exchange, reading, spreadsheet
 from .auditing import run_audit
 from .captions import IRI_IN_TEXT, Captions
+from .corrections import correction, on_each
 from .doubts import Doubt, Doubts
 from .families import Family, families
+from .findings import audit_row
 from .gaps import Gap, Gaps
-from .options import ListOptions, check_page, row_id
+from .options import MOST_ROWS, ListOptions, RuleOptions, check_page, row_id
 from .patch import Changes
 from .places import place_of
 from .questions import askable, questions
-from .reading import RuleSubmission, Submitted, submitted
+from .reading import Correction, Handed, OnFinding, RuleSubmission, Submitted, submitted
+from .rules import Listed, Rules, as_shacl, terms_in
 from .summary import summary
 from .wording import Wording
 
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
 
-_READERS = {"csv": spreadsheet.from_csv, "turtle": exchange.from_turtle}
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,7 @@ class Curator:
         self._attempt = attempt
         self._progress = progress or silent
         self._gaps, self._doubts = Gaps(registry), Doubts(registry)
+        self._rules = Rules(registry)
 
     # Lists
 
@@ -76,17 +80,29 @@ class Curator:
         self._catch_up(models=True)
         return self._attempt(lambda: self._summary(options.resolved(self._registry.prefixes)))
 
-    def audit(self, options: ListOptions, *, earlier: bool = False) -> Json:
+    def audit(self, options: ListOptions, *, earlier: bool = False, each_fact: bool = False) -> Json:
         """In a server, `AuditPendingError` names the model whose audit is due. With `earlier`, an old one will do."""
         self._catch_up(models=True)
-        while True:
-            try:
-                return self._attempt(partial(self._audit_page, options.resolved(self._registry.prefixes), earlier))
-            except AuditPendingError as pending:
-                if not self._registry.wait:
-                    raise
-                run_audit(self._registry, pending.name, self._progress)
-                earlier = True
+        page = partial(self._audit_page, options.resolved(self._registry.prefixes), each_fact)
+        return self._worked_out(page, earlier)
+
+    def rules(self, options: RuleOptions, *, earlier: bool = False) -> Json:
+        """As the `audit`, they may be pending."""
+        listed, more, notices = self._listed_rules(options, earlier)
+        rows = [each.to_json(options.examples) for each in listed]
+        texts = [
+            (part, name) for row in rows for part, name in ((row, "text"), *zip(row["exceptions"], repeat("remark")))
+        ]
+        labels = self._labelled(texts, chain.from_iterable(map(terms_in, rows)))
+        return {"rows": rows, "more": more, "labels": labels, "notices": [*notices, *self.elsewhere()]}
+
+    def shapes(self, options: RuleOptions, *, earlier: bool = False) -> bytes:
+        """The same as SHACL, in Turtle."""
+        listed, _, notices = self._listed_rules(options, earlier)
+        for notice in notices:
+            log.warning("%s", notice)
+        labels = self._labels(term for each in listed for term in each.measured.rule.named())
+        return as_shacl(listed, Captions(labels, self._registry.prefixes))
 
     def csv(self, list: str, page: Mapping[str, Any], offset: int) -> bytes:
         """A page of the `gaps`, the `audit` or the `summary` for a spreadsheet."""
@@ -115,10 +131,13 @@ class Curator:
         self._catch_up()
         if format == "json":
             return self._submit(reading.from_json(content, self._registry.prefixes), models, reopen)
-        if format not in _READERS:
-            raise UsageError(f"Decisions are read as json, {', '.join(_READERS)}, not as {format[:50]!r}.")
-        decisions = _READERS[format](content, self._registry.prefixes)
-        return self._submit([submitted(each, is_row=format == "csv") for each in decisions], models, reopen)
+        if format == "csv":
+            return self._submit(spreadsheet.from_csv(content, self._registry.prefixes), models, reopen)
+        if format != "turtle":
+            raise UsageError(f"Decisions are read as json, csv, turtle, not as {format[:50]!r}.")
+        return self._submit(
+            list(map(submitted, exchange.from_turtle(content, self._registry.prefixes))), models, reopen
+        )
 
     def take_over(self, file: Path, *, reopen: bool = False) -> int:
         """Store the decisions in another source's `decisions.sqlite`."""
@@ -137,13 +156,20 @@ class Curator:
         deciding.take_back(self._registry, *reading.read_triple(terms, self._registry.prefixes))
 
     def answer(self, yes: Sequence[str], no: Sequence[str], note: str = "") -> int:
-        """Store verdicts on the rules of the questions with these ids, all or none."""
-        rules = {each.rule.id(): each.rule for each in self._registry.decisions.rules()}
-        if not rules.keys() >= {*yes, *no}:
+        """Store verdicts on the rules or questions with these ids, all or none."""
+        models = self._registry.names()
+        found = chain(self._registry.decisions.rules(), self._rules.stored(models), self._doubts.rules(models))
+        rules = {each.rule.id(): each.rule for each in reversed(list(found))}
+        if not rules.keys() >= {*yes, *no} and self._registry.summaries():
             self._catch_up(models=True)
             rules |= self._attempt(partial(askable, self._registry))
+        if not rules.keys() >= {*yes, *no}:
+            listed, *_ = self._listed_rules(RuleOptions(limit=MOST_ROWS), False)
+            rules |= {each.measured.rule.id(): each.measured.rule for each in listed}
         judged = [
-            (_with_id(rules, id, "question"), verdict) for verdict, ids in ((True, yes), (False, no)) for id in ids
+            (_with_id(rules, id, "question or rule"), verdict)
+            for verdict, ids in ((True, yes), (False, no))
+            for id in ids
         ]
         return self.decide([{"rule": rule.to_json(), "verdict": verdict, "note": note} for rule, verdict in judged])
 
@@ -208,7 +234,8 @@ class Curator:
             log.warning("%s", notice)
         return applying.apply(self._registry)
 
-    def _submit(self, submissions: Sequence[Submitted], models: Sequence[str], reopen: bool) -> Json:
+    def _submit(self, handed: Sequence[Handed], models: Sequence[str], reopen: bool) -> Json:
+        submissions = [one for each in handed for one in self._spelled_out(each, models)]
         outcome, notices = deciding.decide(self._registry, submissions, models, reopen=reopen), []
         if outcome.overtaken:
             notices.append(
@@ -220,10 +247,44 @@ class Curator:
             captions = Captions({}, self._registry.prefixes)
             notices += [f"{captions.triple(triple)}: {captions.sentence(cause)}" for triple, cause in found]
         answer: Json = {"stored": len(outcome.statements) + outcome.answered}
-        if any(each.replaces is not None for each in submissions):
+        if any(not isinstance(each, Submitted) or each.replaces is not None for each in handed):
             answer["decisions"] = [decision and decision.to_json() for decision in outcome.standing]
             answer |= {"rules": [each and each.to_json() for each in outcome.rules]} if outcome.rules else {}
         return answer | ({"notices": notices} if notices else {})
+
+    def _spelled_out(self, handed: Handed, models: Sequence[str]) -> list[Submitted]:
+        if isinstance(handed, OnFinding):
+            options = ListOptions(models=tuple(models), finding=handed.id)
+            self._catch_up(models=True)
+            return on_each(handed, self._worked_out(partial(self._whole_finding, options), earlier=True))
+        return correction(self._registry, handed) if isinstance(handed, Correction) else [handed]
+
+    def _whole_finding(self, options: ListOptions, earlier: bool) -> list[Doubt]:
+        chosen, names = families(self._registry, Resolver(self._registry, options.models, Dataset()), ())
+        return self._doubts.head(chosen, names, replace(options, offset=MOST_FACTS), [], earlier=earlier)
+
+    def _worked_out(self, work: Callable[[bool], T], earlier: bool) -> T:
+        """`work` is told whether an outdated audit will do."""
+        while True:
+            try:
+                return self._attempt(partial(work, earlier))
+            except AuditPendingError as pending:
+                if not self._registry.wait:
+                    raise
+                run_audit(self._registry, pending.name, self._progress, pending.work)
+                earlier = True
+
+    def _listed_rules(self, options: RuleOptions, earlier: bool) -> tuple[list[Listed], bool, list[str]]:
+        self._catch_up()
+        options, notices = options.resolved(self._registry.prefixes), list[str]()
+        # Without a server, nothing watches a live store for rules.
+        if self._registry.wait and self._registry.store.fingerprint is None:
+            for model in self._rules.models(options.models):
+                run_audit(self._registry, model, self._progress, "rules", anew=True)
+        listed = self._worked_out(lambda earlier: self._rules.listed(options, notices, earlier=earlier), earlier)
+        notices += [] if listed else self._on_unknown(filter(None, (*options.predict, options.key)))
+        end = options.offset + options.limit
+        return listed[options.offset : end], len(listed) > end, notices
 
     def _up_to_date(self, decisions: list[Decision]) -> list[Decision]:
         with suppress(StoreError):  # a backup must not depend on the store
@@ -271,12 +332,12 @@ class Curator:
         notices = [*resolver.notices, *_unlearned(chosen, options), *self._if_empty(rows, options)]
         return {"rows": rows, "labels": named, "notices": notices}
 
-    def _audit_page(self, options: ListOptions, earlier: bool) -> Json:
+    def _audit_page(self, options: ListOptions, each_fact: bool, earlier: bool) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, names = families(self._registry, resolver, options.predict)
         head = self._doubts.head(chosen, names, options, resolver.notices, earlier=earlier)
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
-        rows = [_audit_row(doubt, resolver) for doubt in doubts]
+        rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])
 
     def _if_empty(self, rows: Sequence[object], options: ListOptions) -> list[str]:
@@ -288,13 +349,20 @@ class Curator:
 
     def _page(self, rows: list[Json], more: bool, notices: list[str], terms: Iterable[Term] = ()) -> Json:
         rows, notices = [row | {"id": row_id(row["triple"])} for row in rows], [*notices, *self.elsewhere()]
-        statements = [each for row in rows for each in (row, *row.get("instead", ()))]
+        facts = [each for row in rows for each in (row, *row.get("others", ()))]
+        statements = [each for row in facts for each in (row, *row.get("instead", ()))]
         reasons = [reason for each in statements for reason in each["reasons"]]
-        labels = self._labels(chain(_terms(statements, reasons), terms))
-        page = {"rows": rows, "more": more, "labels": labels, "notices": notices}
-        for reason in reasons:
-            reason["remark"] = self.captions(page).sentence(reason["remark"])
-        return page
+        texts = [*zip(reasons, repeat("remark")), *((row["finding"], "text") for row in rows if row.get("finding"))]
+        triples = chain((each["triple"] for each in statements), *(reason["facts"] for reason in reasons))
+        labels = self._labelled(texts, chain(terms, *triples))
+        return {"rows": rows, "more": more, "labels": labels, "notices": notices}
+
+    def _labelled(self, texts: Sequence[tuple[Json, str]], terms: Iterable[Term]) -> dict[Term, str]:
+        """Put labels in the sentences under these keys, and give those labels and the terms'."""
+        labels = self._labels(chain(terms, *(IRI_IN_TEXT.findall(part[key]) for part, key in texts)))
+        for part, key in texts:
+            part[key] = Captions(labels, self._registry.prefixes).sentence(part[key])
+        return labels
 
     def _labels(self, terms: Iterable[Term]) -> dict[Term, str]:
         return labels_of(self._registry, set(terms), time.monotonic() + self._registry.settings.timeout)
@@ -313,42 +381,6 @@ def _with_id(rules: Mapping[str, Rule], id: str, noun: str) -> Rule:
     if id not in rules:
         raise NotFoundError(f"There is no {noun} with the id {id[:50]!r}.")
     return rules[id]
-
-
-def _audit_row(doubt: Doubt, resolver: Resolver) -> Json:
-    (triple, degree, causes, instead), model = doubt
-    reasons = [
-        {
-            "triple": list(facts[0] if facts else triple),
-            "facts": list(map(list, facts)),
-            "weight": round(weight, 4),
-            "remark": remark,
-            "entailed": False,
-        }
-        for remark, facts, weight in causes
-    ]
-    others = [
-        {
-            "triple": list(other),
-            "probability": float(f"{probability:.4g}"),
-            "reasons": [] if place else _support(other, triple, resolver),
-        }
-        for place, (other, probability) in enumerate(instead)
-    ]
-    return {"triple": list(triple), "doubt": round(degree, 6), "model": model, "reasons": reasons, "instead": others}
-
-
-def _support(other: Triple, doubted: Triple, resolver: Resolver) -> list[Json]:
-    """The model has learned from the doubtful fact too, which must not speak for what would replace it."""
-    reasons = resolver.explain(other, ruled_out=True).reasons if resolver.cover(other[1]) else []
-    return [reason.to_json() for reason in reasons if doubted not in reason.facts]
-
-
-def _terms(statements: Sequence[Json], reasons: Sequence[Json]) -> Iterator[Term]:
-    for each in statements:
-        yield from each["triple"]
-    for reason in reasons:
-        yield from chain(*reason["facts"], IRI_IN_TEXT.findall(reason["remark"]))
 
 
 def _unlearned(chosen: Sequence[Family], options: ListOptions) -> list[str]:

@@ -1,42 +1,54 @@
-"""The list of doubtful facts: the models' audits, less what has been judged or has left the store since."""
+"""The list of doubtful facts: the models' audits, less what has been judged or has left the store since.
+
+Facts that share a cause are one finding. Its id, its size and its facts do not depend on how the list is narrowed.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from heapq import merge
 from itertools import islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ...grammar.tree import Term
-from ...models.data.suspects import Cause, Suspect
-from ..errors import AuditPendingError, ModelOutdatedError
-from ..rdf.terms import Triple, is_iri, is_literal
+from ...models.data.rules import Measured
+from ...models.rules.suspects import Audit, Cause, Suspect, suspects
+from ..errors import NotFoundError, UsageError
+from ..rdf.terms import Triple, canonical, is_iri, is_literal, to_oxigraph
+from ..registry.decisions_file import digest
 from ..registry.facts import Facts
 from ..registry.names import Names
 from ..registry.registry import Registry
-from .auditing import basis_of, stored_audit
+from .auditing import KeptAudits
 from .families import Family
-from .options import ListOptions
+from .options import ListOptions, row_id
 
 _LEAST_BATCH = 50
-_LOOKED_UP = 500
-_Verdicts: TypeAlias = Callable[[Iterable[Triple]], Mapping[Triple, bool]]
 
 
 class Doubt(NamedTuple):
     suspect: Suspect
     model: str
+    finding: str = ""
+    alike: Sequence[Suspect] = ()
+    """All the open facts of the `finding`, if there are several."""
 
 
-class _Audit(NamedTuple):
-    stamp: tuple[int, int]
-    basis: Mapping[str, Any]
-    suspects: Sequence[Suspect]
+class _Weighed(NamedTuple):
+    """One audit under one state of the verdicts."""
+
+    audit: Audit
+    state: object
+    rows: list[Doubt]
+    findings: Mapping[str, list[Suspect]]
+    verdicts: Mapping[Triple, bool]
+    """Under every name of those that are judged."""
 
 
 class Doubts:
     def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self._audits: dict[str, _Audit] = {}
+        self._registry, self._kept = registry, KeptAudits(registry, "audit")
+        self._weighed: dict[str, _Weighed] = {}
 
     def head(
         self, families: Sequence[Family], names: Names, options: ListOptions, notices: list[str], *, earlier: bool
@@ -46,67 +58,77 @@ class Doubts:
         for family in families:
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
-        summaries, declared = self._registry.summaries(), self._registry.statement_names()
-
-        def verdicts(triples: Iterable[Triple]) -> Mapping[Triple, bool]:
-            """Under every name of those that are judged."""
-            judged = self._registry.decisions.find(name for each in triples for name in declared.spellings(each))
-            judged.sort(key=lambda each: each.is_true)  # a value is true if one of its spellings is
-            return {name: each.is_true for each in judged for name in declared.spellings(each.triple)}
-
-        self._audits = {model: audit for model, audit in self._audits.items() if model in summaries}
-        lists = [
-            _within(self._suspects(model, summaries.get(model), notices, earlier), model, own, options.entity)
-            for model, own in properties.items()
-        ]
-        open_rows = _unjudged(merge(*lists, key=lambda row: -row.suspect.doubt), declared, verdicts)
-        found: list[Doubt] = []
-        while len(found) < options.needed and (batch := list(islice(open_rows, max(options.needed, _LEAST_BATCH)))):
+        self._weighed = {model: self._weigh(model, notices, earlier) for model in properties}
+        if options.finding and not any(options.finding in each.findings for each in self._weighed.values()):
+            raise NotFoundError(f"There is no open finding with the id {options.finding[:50]!r}.")
+        lists = [_within(self._weighed[model].rows, own, options) for model, own in properties.items()]
+        rows, shown = _once_each(merge(*lists, key=lambda row: -row.suspect.doubt), names), set[str]()
+        is_folded, found = not (options.finding or options.entity), []
+        rows = (row for row in rows if row.finding not in shown)
+        while len(found) < options.needed and (batch := list(islice(rows, max(options.needed, _LEAST_BATCH)))):
             current: dict[Triple, Suspect] = {}
             for model in {row.model for row in batch}:
-                facts = Facts(self._registry, summaries[model]["definition"]["graphs"])
-                suspects = [row.suspect for row in batch if row.model == model]
-                current |= {one.triple: one for one in _today(suspects, facts, options.key, verdicts)}
-            found += [Doubt(current[one.triple], model) for one, model in batch if one.triple in current]
-        return found[: options.needed]
+                own = [row.suspect for row in batch if row.model == model]
+                current |= {one.triple: one for one in self._today(model, own, options.key)}
+            for one, model, finding, _ in batch:
+                if one.triple in current and finding not in shown and len(found) < options.needed:
+                    alike = (
+                        [*self._today(model, self._weighed[model].findings[finding])] if finding and is_folded else []
+                    )
+                    shown.update([finding] * bool(alike))
+                    found.append(Doubt(current[one.triple], model, finding, alike if len(alike) > 1 else ()))
+        return found
 
-    def _suspects(
-        self, model: str, summary: Mapping[str, Any] | None, notices: list[str], earlier: bool
-    ) -> Sequence[Suspect]:
-        if summary and "reading" not in summary:
-            raise ModelOutdatedError(f"The model {model} is of an earlier release, and is learned again.", model)
-        audit, basis = self._loaded(model), summary and basis_of(summary)
-        if audit and audit.basis == basis:
-            return audit.suspects
-        # A live store may never rest for as long as an audit takes.
-        is_live = self._registry.store.fingerprint is None
-        has_earlier = bool(audit and basis and is_live and audit.basis["definition"] == basis["definition"])
-        if not (audit and has_earlier and earlier):
-            raise AuditPendingError(f"The audit of the model {model} is still being worked out.", model, has_earlier)
-        notices.append(f"The store has changed since the audit of the model {model}. Its newer facts are not checked.")
-        return audit.suspects
+    def rules(self, models: Iterable[str]) -> Iterator[Measured]:
+        """Those that the stored audits of these models cite."""
+        return (rule for kept in map(self._kept.any, models) if kept for rule in kept.audit.rules)
 
-    def _loaded(self, model: str) -> _Audit | None:
-        try:
-            file = self._registry.repository.audit_file(model).stat()
-        except FileNotFoundError:
-            return None
-        if model not in self._audits or self._audits[model].stamp != (file.st_ino, file.st_mtime_ns):
-            if (stored := stored_audit(self._registry, model)) is None:
-                return None
-            suspects = [each for each in map(_suspect, stored["suspects"]) if _is_named(each.triple)]
-            self._audits[model] = _Audit((file.st_ino, file.st_mtime_ns), stored["basis"], suspects)
-        return self._audits[model]
+    def _weigh(self, model: str, notices: list[str], earlier: bool) -> _Weighed:
+        registry, audit = self._registry, self._kept.current(model, notices, earlier=earlier).audit
+        rulebook, before = registry.rulebook(), self._weighed.get(model)
+        state = registry.decisions.revision(), rulebook.decisions
+        if before and before.audit is audit and before.state == state:
+            return before
+        names = registry.statement_names()
+        judged = sorted(registry.decisions.listed(), key=lambda each: each.is_true)  # true if one of its spellings is
+        verdicts = {name: each.is_true for each in judged for name in names.spellings(each.triple)}
+        on_rules = {each.rule.key(): found.is_true for each in audit.rules if (found := rulebook.on(each.rule))}
+        rows, findings = [], defaultdict(list)
+        for one in (each for each in suspects(audit, on_rules, verdicts) if _is_named(each.triple)):
+            cause = one.shared_cause
+            finding = digest(model, cause.rule.rule.key(), cause.shared)[:8] if cause and cause.rule else ""
+            rows.append(Doubt(one, model, finding))
+            findings[finding].append(one)
+        return _Weighed(audit, state, rows, findings, verdicts)
 
+    def _today(self, model: str, suspects: Sequence[Suspect], key: Term | None = None) -> Iterator[Suspect]:
+        """A conflict is settled once the other side is judged false or deleted, and is then no cause for doubt."""
+        facts = Facts(self._registry, self._registry.summaries()[model]["definition"]["graphs"])
+        verdicts = self._weighed[model].verdicts
+        if key:
+            members = facts.members(key, {term for one in suspects for term in one.triple[::2]})
+            suspects = [one for one in suspects if not members.isdisjoint(one.triple[::2])]
+        cited = [fact for one in suspects for cause in one.causes for fact in cause.facts]
+        others = _statable(triple for one in suspects for triple, _ in one.instead)
+        stored = facts.stored(filter(_is_named, [*(one.triple for one in suspects), *cited, *others.values()]))
+        holding = {fact for fact in cited if (fact in stored or not _is_named(fact)) and verdicts.get(fact, True)}
+        vanished = facts.vanished(term for triple in others.values() for term in triple[::2])
+        others = {given: triple for given, triple in others.items() if verdicts.get(triple, True)}
 
-def _suspect(row: Sequence[Any]) -> Suspect:
-    triple, doubt, causes, instead = row
-    return Suspect(
-        tuple(triple),
-        doubt,
-        tuple(Cause(remark, tuple(map(tuple, facts)), weight) for remark, facts, weight in causes),
-        tuple((tuple(other), probability) for other, probability in instead if _is_named(other)),
-    )
+        def standing(cause: Cause) -> Cause:
+            left = tuple(fact for fact in cause.facts if fact in holding)
+            return cause._replace(facts=left, repair=others.get(cause.repair) if cause.repair else None)
+
+        for one in suspects:
+            causes = tuple(
+                standing(each) for each in one.causes if not each.facts or not holding.isdisjoint(each.facts)
+            )
+            if one.triple in stored and causes:
+                repairs = {cause.repair for cause in causes}
+                instead = ((others[given], probability) for given, probability in one.instead if given in others)
+                # A repair may bring in an IRI that was only text so far.
+                possible = (each for each in instead if vanished.isdisjoint(each[0]) or each[0] in repairs)
+                yield one._replace(causes=causes, instead=tuple(each for each in possible if each[0] not in stored))
 
 
 def _is_named(triple: Sequence[Term]) -> bool:
@@ -114,42 +136,30 @@ def _is_named(triple: Sequence[Term]) -> bool:
     return is_iri(triple[0]) and (is_iri(triple[2]) or is_literal(triple[2]))
 
 
-def _within(suspects: Sequence[Suspect], model: str, properties: set[Term], entity: Term | None) -> Iterator[Doubt]:
-    for suspect in suspects:
-        if suspect.triple[1] in properties and entity in (None, suspect.triple[0], suspect.triple[2]):
-            yield Doubt(suspect, model)
+def _statable(triples: Iterable[Triple]) -> dict[Triple, Triple]:
+    """Those that a store could be given, each in canonical form."""
+    found = {}
+    for subject, property, object in filter(_is_named, triples):
+        with suppress(UsageError):
+            to_oxigraph(object)
+            found[subject, property, object] = subject, property, canonical(object)
+    return found
 
 
-def _unjudged(rows: Iterator[Doubt], names: Names, verdicts: _Verdicts) -> Iterator[Doubt]:
-    """Each statement once, though several models may have audited it."""
-    seen: set[Triple] = set()
-    while batch := list(islice(rows, _LOOKED_UP)):
-        seen.update(verdicts(row.suspect.triple for row in batch))
-        for row in batch:
-            if row.suspect.triple not in seen:
-                seen.update(names.spellings(row.suspect.triple))
+def _within(rows: Sequence[Doubt], properties: Collection[Term], options: ListOptions) -> Iterator[Doubt]:
+    for row in rows:
+        (subject, property, object), _, (cause, *_), _ = row.suspect
+        is_wanted = property in properties and options.entity in (None, subject, object)
+        if is_wanted and options.finding in (None, row.finding):
+            known = options.baseline.get(row_id(row.suspect.triple)) if options.baseline else None
+            if known is None or (cause.rule and cause.rule.rule.id() not in known):
                 yield row
 
 
-def _today(suspects: Sequence[Suspect], facts: Facts, key: Term | None, verdicts: _Verdicts) -> Iterator[Suspect]:
-    """A conflict is settled once the other side is judged false or deleted, and is then no cause for doubt."""
-    if key:
-        members = facts.members(key, {term for one in suspects for term in one.triple[::2]})
-        suspects = [one for one in suspects if not members.isdisjoint(one.triple[::2])]
-    cited = [fact for one in suspects for cause in one.causes for fact in cause.facts]
-    others = [triple for one in suspects for triple, _ in one.instead]
-    stored = facts.stored(filter(_is_named, [*(one.triple for one in suspects), *cited, *others]))
-    holding = {fact for fact in cited if fact in stored or not _is_named(fact)}
-    rejected = {triple for triple, is_true in verdicts([*holding, *others]).items() if not is_true}
-    holding -= rejected
-    vanished = facts.vanished(term for triple in others for term in triple[::2])
-    for one in suspects:
-        causes = tuple(
-            cause._replace(facts=left)
-            for cause in one.causes
-            if (left := tuple(fact for fact in cause.facts if fact in holding)) or not cause.facts
-        )
-        if one.triple in stored and causes:
-            instead = (each for each in one.instead if each[0] not in stored and vanished.isdisjoint(each[0]))
-            possible = tuple(each for each in instead if each[0] not in rejected)
-            yield one._replace(causes=causes, instead=possible)
+def _once_each(rows: Iterator[Doubt], names: Names) -> Iterator[Doubt]:
+    """Several models may have audited a statement, under several names."""
+    seen: set[Triple] = set()
+    for row in rows:
+        if row.suspect.triple not in seen:
+            seen.update(names.spellings(row.suspect.triple))
+            yield row

@@ -12,12 +12,12 @@ import pyoxigraph as ox
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path, steps_of
 from ...models.data.quantities import LEVELS
+from ...models.data.terms import local_name
 from ...models.options import Progress, silent
 from ..errors import ModelPendingError, UsageError
 from ..query.analysis.functions import with_quantiles
 from ..query.coverage import Covered, uncovered
 from ..query.execution.quantities import Interval
-from ...models.data.terms import local_name
 from ..rdf.paths import read_property
 from ..rdf.terms import Triple, is_iri, is_literal, literal, to_oxigraph
 from ..rdf.vocabulary import RDF, RDF_TYPE, RDFS, XSD

@@ -3,7 +3,7 @@
 import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from ..errors import LimitError, UsageError
@@ -28,6 +28,10 @@ class ListOptions:
     """The id of each row or question that the list is to go without."""
     questions: int = 3
     """The most that the gaps lead with."""
+    finding: str | None = None
+    """The id of one of the audit's, to list each of its facts."""
+    baseline: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The facts that the audit is to go without, by their row's id, unless a rule other than these now leads."""
 
     def __post_init__(self) -> None:
         check_page(self.limit, self.offset)
@@ -52,6 +56,18 @@ class ListOptions:
             key=None if self.key is None else expand(self.key, prefixes),
             entity=None if self.entity is None else expand(self.entity, prefixes),
         )
+
+
+@dataclass(frozen=True)
+class RuleOptions(ListOptions):
+    rule: str | None = None
+    """The id of one, to list it alone."""
+    examples: int | None = 3
+    """The most exceptions and gaps that a rule is shown with."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count("examples", self.examples or 0)
 
 
 def row_id(triple: Sequence[str]) -> str:

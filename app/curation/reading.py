@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...grammar.tree import Term
 from ...models.data.rules import Rule
 from ...models.data.traits import Trait
+from ...models.rules import KINDS
 from ..errors import UsageError
 from ..rdf.paths import read_property
 from ..rdf.prefixes import expand, read_as_spelled, read_term
@@ -50,6 +51,26 @@ class RuleSubmission(NamedTuple):
 
 
 Submitted: TypeAlias = Submission | RuleSubmission
+
+
+class Correction(NamedTuple):
+    """A rejection, with the right value as it was typed."""
+
+    wrong: Submission
+    typed: str
+
+
+class OnFinding(NamedTuple):
+    """One verdict for each fact of a finding. With None, each that has a repair is rejected, and that accepted."""
+
+    id: str
+    is_true: bool | None
+    note: str = ""
+    size: int | None = None
+    """The number of facts that it is believed to have."""
+
+
+Handed: TypeAlias = Submitted | Correction | OnFinding
 
 
 def submitted(decision: Decision | RuleDecision, *, is_row: bool = False) -> Submitted:
@@ -103,31 +124,46 @@ def read_decision(record: Mapping[str, Any], prefixes: Mapping[str, str]) -> Dec
     )
 
 
-def from_json(content: bytes, prefixes: Mapping[str, str]) -> list[Submitted]:
+def read_row(record: Mapping[str, Any], prefixes: Mapping[str, str], *, is_row: bool = False) -> Handed:
+    """A `correction` needs no verdict, since it is one."""
+    if not (typed := _text(record.get("correction") or "", "A correction").strip()):
+        return submitted(read_decision(record, prefixes), is_row=is_row)
+    wrong = read_decision({**record, "verdict": record.get("verdict") or False}, prefixes)
+    if not isinstance(wrong, Decision) or wrong.is_true:
+        raise UsageError("A correction goes with a statement that is false.")
+    return Correction(Submission(wrong, is_row=is_row), typed)
+
+
+def from_json(content: bytes, prefixes: Mapping[str, str]) -> list[Handed]:
     try:
         body = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"The decisions are not JSON: {error}") from None
-    lists = [body[key] for key in ("decisions", "rules") if key in body] if isinstance(body, dict) else []
+    lists = [body[key] for key in ("decisions", "rules", "findings") if key in body] if isinstance(body, dict) else []
     if not lists or not all(isinstance(each, list) for each in lists):
         raise UsageError(f"The decisions must have the form {_SHAPE}.")
     return from_records([record for each in lists for record in each], prefixes)
 
 
-def from_records(records: Sequence[object], prefixes: Mapping[str, str]) -> list[Submitted]:
-    submissions: list[Submitted] = []
+def from_records(records: Sequence[object], prefixes: Mapping[str, str]) -> list[Handed]:
+    submissions: list[Handed] = []
     for number, record in enumerate(records, 1):
         with placed(f"Decision {number}"):
             if not isinstance(record, dict):
                 raise UsageError(f"It is an object with a `triple` and a `verdict`, not {_excerpt(record)}.")
+            if "finding" in record and "triple" not in record:
+                submissions.append(_on_finding(record))
+                continue
             if "replaces" not in record:
-                submissions.append(submitted(read_decision(record, prefixes)))
+                submissions.append(read_row(record, prefixes))
                 continue
             takes_back = record.get("verdict", "") is None
             decision = read_decision(record | {"verdict": False} if takes_back else record, prefixes)
             replaces = "" if record["replaces"] is None else _time(record["replaces"])
             if isinstance(decision, RuleDecision):
                 submissions.append(RuleSubmission(decision, replaces, takes_back))
+            elif record.get("correction") and isinstance(correction := read_row(record, prefixes), Correction):
+                submissions.append(correction._replace(wrong=Submission(decision, replaces)))
             else:
                 submissions.append(Submission(decision, replaces, takes_back, record.get("note") == ""))
     return submissions
@@ -146,12 +182,22 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _on_finding(record: Mapping[str, Any]) -> OnFinding:
+    verdict, size = record.get("verdict"), record.get("count")
+    if size is not None and type(size) is not int:
+        raise UsageError(f"A finding's `count` is a whole number, not {_excerpt(size)}.")
+    is_true = None if verdict == "repair" else _truth(verdict, 'The verdict on a finding is "repair", or it')
+    return OnFinding(_text(record["finding"], "A finding"), is_true, _text(record.get("note") or "", "A note"), size)
+
+
 def _rule(value: object, prefixes: Mapping[str, str]) -> Rule:
     """From an object of JSON, or from its text."""
     try:
         rule = _RULE.validate_json(value if isinstance(value, str) else json.dumps(value))
     except ValidationError:
-        raise UsageError(f"A `rule` is the object that a question has under that key, not {_excerpt(value)}.") from None
+        raise UsageError(
+            f"A `rule` is the object that a question or a rule has under that key, not {_excerpt(value)}."
+        ) from None
 
     def read(trait: Trait) -> Trait:
         value = None if trait.value is None else read_term(trait.value, prefixes)
@@ -164,6 +210,8 @@ def _rule(value: object, prefixes: Mapping[str, str]) -> Rule:
         path=tuple(step._replace(property=expand(step.property, prefixes)) for step in rule.path),
         terms=tuple(read_term(term, prefixes) for term in rule.terms),
     )
+    if not KINDS[rule.claim].accepts(rule):
+        raise UsageError(f"The rule lacks what a claim of the kind {rule.claim} needs: {_excerpt(value)}.")
     if not rule.is_nameable():
         raise UsageError("The rule has a blank node, whose label means nothing to a store.")
     return rule

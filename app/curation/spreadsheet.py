@@ -10,10 +10,8 @@ from typing import Any
 
 from ...grammar.tree import Term
 from ..errors import UsageError
-from ..registry.decisions import Decision
-from ..registry.rules import RuleDecision
 from .captions import Captions
-from .reading import HISTORY, placed, read_decision
+from .reading import HISTORY, Handed, placed, read_row
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -39,6 +37,7 @@ def gaps_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
 
 
 def audit_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
+    """Each fact of a finding has a row, under the same rank, so that a verdict is never on a part of what it seems."""
     rows = (
         [
             rank,
@@ -49,10 +48,15 @@ def audit_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
             captions.instead(row),
             captions.reasons(row),
             *_origin(row),
+            "",
+            finding["id"],
         ]
-        for rank, row in enumerate(page["rows"], first)
+        for rank, leading in enumerate(page["rows"], first)
+        for finding in [leading["finding"] or {"id": ""}]
+        for row in (leading, *leading.get("others", ()))
     )
-    return _written(["rank", *_LABELS, "doubt", "verdict", "note", "instead", "reasons", "model", *_TERMS], rows)
+    header = ["rank", *_LABELS, "doubt", "verdict", "note", "instead", "reasons", "model", *_TERMS]
+    return _written([*header, "correction", "finding"], rows)
 
 
 def summary_csv(summary: Mapping[str, Any], captions: Captions) -> bytes:
@@ -79,8 +83,8 @@ def decisions_csv(listed: Mapping[str, Any], captions: Captions) -> bytes:
     return _written(header, cells)
 
 
-def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision | RuleDecision]:
-    """The rows that have a verdict. Columns are found by their headings, and all others are passed over."""
+def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Handed]:
+    """The rows that have a verdict or a correction. Columns are found by their headings, and all others are passed over."""
     text = _decoded(content)
     for separator in ",;\t|":
         starts = islice(_rows(text, separator, strict=False), _ROWS_ABOVE_THE_HEADER)
@@ -93,19 +97,22 @@ def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Decision | Rul
         )
     headings = _headings(header[1])
     # A list has a `rank`. Its `probability`, and any `time` that its reader has added, are not those of a decision.
-    read = ("verdict", "note", "graph", "model", *(*HISTORY, "rule") * ("rank" not in headings))
+    read = ("verdict", "correction", "note", "graph", "model", *(*HISTORY, "rule") * ("rank" not in headings))
     if repeated := [name for name in (*_TERMS, *read) if headings.count(name) > 1]:
         raise UsageError(f"The table has more than one column `{repeated[0]}`. Rename or remove the others.")
     decisions = []
     for number, cells in islice(_rows(text, separator, strict=True), header[0], None):
         row = dict(zip(headings, cells, strict=False))
-        if row.get("verdict", "").strip() and _headings(cells) != headings:  # lists that were joined repeat it
+        is_judged = (row.get("verdict", "") + row.get("correction", "")).strip()
+        if is_judged and _headings(cells) != headings:  # lists that were joined repeat it
             with placed(f"Row {number}"):
                 fields = {name: _without_guard(row.get(name, "")) for name in read}
                 triple = [row.get(name, "") for name in _TERMS]
                 # Beside a statement, a column `rule` is its reader's own.
                 decisions.append(
-                    read_decision({**fields, "triple": triple, **({"rule": ""} if any(triple) else {})}, prefixes)
+                    read_row(
+                        {**fields, "triple": triple, **({"rule": ""} if any(triple) else {})}, prefixes, is_row=True
+                    )
                 )
     return decisions
 

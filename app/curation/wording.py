@@ -1,17 +1,12 @@
-"""Rules, questions and empty places in sentences.
-
-A label may be any part of speech in any language, so it stands in quotes, and gets no article and no plural.
-"""
+"""Questions and empty places in sentences, in labels."""
 
 from ...grammar.tree import Term
 from ...models.data.rules import Rule
-from ...models.data.traits import Trait
 from ...models.inference.places import Group
-from ..rdf.vocabulary import RDF_TYPE
+from ...models.rules import sentence
+from ...models.rules.words import members, quoted
 from ..registry.rules import RuleDecision
-from .captions import Captions, opening
-
-_BOUNDS = {"<=": "at most", ">=": "at least"}
+from .captions import Captions
 
 
 class Wording:
@@ -19,9 +14,7 @@ class Wording:
         self._captions = captions
 
     def rule(self, rule: Rule) -> str:
-        name = self._quoted(rule.property)
-        claim = f"is the {name} of something" if rule.flipped else f"has some {name}"
-        return f"Each entity {self._members(rule)} {claim}."
+        return self._captions.sentence(sentence(rule))
 
     def question(self, rule: Rule, group: Group) -> str:
         members, name = f"{group.lacking:,} entities {self._members(rule)}", self._quoted(rule.property)
@@ -50,21 +43,10 @@ class Wording:
         return f"This rule was {verb} on {decision.time[:10]}: {self.rule(decision.rule)}"
 
     def _members(self, rule: Rule) -> str:
-        return " and ".join(map(self._trait, filter(None, (rule.scope, rule.condition))))
-
-    def _trait(self, trait: Trait) -> str:
-        """In words that follow "entity" and "entities" alike."""
-        name, value = self._quoted(trait.property), trait.value and self._quoted(trait.value)
-        if trait.flipped:
-            return f"given as the {name} of {value or 'something'}"
-        if not value:
-            return f"with some {name}"
-        if trait.comparison in _BOUNDS:
-            return f"with {name} {_BOUNDS[trait.comparison]} {value}"
-        return f"of the class {value}" if trait.property == RDF_TYPE else f"with {value} as {name}"
+        return self._captions.sentence(members(rule).lstrip())
 
     def _quoted(self, term: Term) -> str:
-        return f"‘{opening(self._captions.term(term))}’"
+        return self._captions.sentence(quoted(term))
 
 
 def _share(holders: int, peers: int) -> str:

@@ -5,7 +5,7 @@
         decisions.sqlite     see decisions_file.py, and project.py for when a source uses another's
         NAME/record.json     see record.py; replaced atomically, under the lock `.work/.lock`
         NAME/7/              a version, see docs/format.md
-        NAME/audit.json      the latest audit, see app/curation/auditing.py
+        NAME/audit.json      the latest audit, beside rules.json: see app/curation/auditing.py
         .work/NAME.lock      held by the one process that learns NAME; it holds the progress too
         .work/NAME.draft/    a version that is being written
         .work/.check         when a live store was last checked for changes, and what that cost it
@@ -23,12 +23,12 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from pydantic import ValidationError
 
 from ...models.persistence.versions import DamagedError, NewerFormatError, Version, parse_formatted, replace_file
-from ..errors import LearningError, LimitError, NotFoundError, UsageError, did_you_mean
+from ..errors import LearningError, LimitError, NotFoundError, UsageError, Work, did_you_mean
 from .definition import Definition, check_name, is_name
 from .lock import TrainingLock
 from .record import Current, Inputs, Record, new_token
@@ -132,11 +132,15 @@ class Repository:
     def training_lock(self, name: str) -> TrainingLock:
         return TrainingLock(self._work / f"{name}.lock")
 
-    def audit_file(self, name: str) -> Path:
-        return self.folder / name / "audit.json"
+    def audit_file(self, name: str, work: Work = "audit") -> Path:
+        return self.folder / name / f"{work}.json"
 
-    def audit_lock(self, name: str) -> TrainingLock:
-        return TrainingLock(self._work / f"{name}.audit.lock")
+    def audit_lock(self, name: str, work: Work = "audit") -> TrainingLock:
+        return TrainingLock(self._work / f"{name}.{work}.lock")
+
+    def drop_audits(self, name: str) -> None:
+        for work in get_args(Work):
+            self.audit_file(name, work).unlink(missing_ok=True)
 
     def epoch(self) -> bytes:
         """Changes whenever the store's data may have."""

@@ -134,7 +134,10 @@ class Rulebook:
         self._applied: dict[int, Prediction | Ruled] = {}
 
     def decision(self, end: PropertyEnd, group: Group) -> RuleDecision | None:
-        return self._by_rule.get(end.rule(group).without_bounds())
+        return self.on(end.rule(group))
+
+    def on(self, rule: Rule) -> RuleDecision | None:
+        return self._by_rule.get(rule.without_bounds())
 
     def applied(self, prediction: Prediction, property: Directed) -> Prediction | Ruled:
         """The same object for all names that share a prediction. It holds that, so its id is not given to another."""

@@ -60,7 +60,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     if not is_refresh:
         check_predicted(reading, source, ontology, definition, registry.prefixes)
     if record.current and record.current.unsettled_since and found.has_facts_of(status):
-        repository.audit_file(name).unlink(missing_ok=True)  # it may be of a store that was half loaded
+        repository.drop_audits(name)  # it may be of a store that was half loaded
     reading_seconds = time.monotonic() - started
     find_done(registry, registry.decisions.pending())
     revision, confirmed = registry.decisions.revision(), confirmed_constraints(registry.decisions)
@@ -118,7 +118,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
         # What has left the store must leave the disk, and so must what may have.
         keep = settings.keep_versions if change and not change.removed else 1
         if not change or change.removed:
-            repository.audit_file(name).unlink(missing_ok=True)
+            repository.drop_audits(name)
         publish(repository, name, record, origin, Contents(summary, parts, hashes.tobytes(), preliminary), keep)
 
     def learn_first(properties: Sequence[str]) -> None:

@@ -1,53 +1,46 @@
-"""Stage 8: the evidence that stored facts are wrong. It is worked out when asked for, not in learning."""
+"""Stage 8: the stored facts that models find unusual. That is worked out when asked for, not in learning."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from ..arrays import flags
 from ..data.dataset import Dataset
 from ..data.facts import Facts
-from ..data.rules import Rule
-from ..data.schema import Schema, Triple
-from ..options import LearningError, Options, Progress, between, silent
+from ..data.rules import Measured
+from ..data.schema import Triple
+from ..options import Options, Progress, between, silent
 from ..parallel import Workers, one_blas_thread
-from ..rules import TripleIndex, find_rules
-from ..rules.suspects import LEAST_DOUBT, Audit, Cause, Suspect
+from ..rules import TripleIndex
+from ..rules.suspects import LEAST_DOUBT, Cause, Suspect
 from .findings import Finding, spelled
 from .links import doubtful_links
 from .names import misnamed_numbers
 from .numbers import doubtful_numbers
 from .peers import Peers
 
-__all__ = ["MOST_FACTS", "audit"]
-
-MOST_FACTS = 3_000_000
+__all__ = ["unusual_facts"]
 
 
 @one_blas_thread()
-def audit(
+def unusual_facts(
     facts: Facts,
-    schema: Schema,
+    index: TripleIndex,
+    rules: Sequence[Measured],
     options: Options,
     progress: Progress = silent,
     workers: Workers = Workers(),
-    confirmed: Collection[Rule] = (),
-    spellings: Mapping[Triple, str] = {},
-) -> Audit:
-    """Find the rules with their breaches, and judge each covered link and number by the other facts."""
-    if len(facts.triples) > MOST_FACTS:
-        raise LearningError(f"An audit takes up to {MOST_FACTS:,} facts. Audit a model with a narrower population.")
+) -> list[Suspect]:
+    """Judge each covered link and number by the other facts. Give those in some doubt, and those in a conflict."""
     progress("indexing facts", 0.0)
-    index = TripleIndex(facts, schema, options.predict, spellings)
-    rules = find_rules(index, confirmed, between(progress, 0.02, 0.08))
-    dataset = Dataset.of(facts, schema, options)
+    dataset = Dataset.of(facts, index.schema, options)
     in_breach = {fact for rule in rules for breach in rule.breaches if len(breach.facts) > 1 for fact in breach.facts}
     ends = dataset.graph.nodes.find(list({term for fact in in_breach for term in fact[::2]}))
     involved = flags(ends[ends >= 0], dataset.graph.size)
-    links = doubtful_links(dataset, involved, options.seed, between(progress, 0.08, 0.9), workers)
+    links = doubtful_links(dataset, involved, options.seed, between(progress, 0.03, 0.9), workers)
     doubted, peers = [*_as_stored(dataset, links, in_breach)], Peers(index)
     progress("checking numbers", 0.9)
     numbers = [*_as_stored(dataset, doubtful_numbers(dataset, involved, options.seed), in_breach)]
     unusual = [*peers.against_links(doubted), *peers.against_numbers(numbers), *misnamed_numbers(index)]
-    return Audit(rules, list({one.triple: one for one in sorted(unusual, key=lambda one: one.doubt)}.values()))
+    return list({one.triple: one for one in sorted(unusual, key=lambda one: one.doubt)}.values())
 
 
 def _as_stored(dataset: Dataset, findings: Iterable[Finding], in_breach: Set[Triple]) -> Iterator[Suspect]:

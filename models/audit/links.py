@@ -31,7 +31,7 @@ _MOST_PLANTED = 500_000
 _ALTERNATIVES = 4
 _FEWEST_FACTS = 50
 _MOST_ERRORS = 0.05
-_MOST_DOUBT = 0.9
+_MOST_DOUBT = 0.6
 """However much a fact looks like an error, it may only be rare."""
 _FACT, _PLANTED, _ALTERNATIVE = range(3)
 
@@ -78,8 +78,7 @@ def doubtful_links(
     # How much likelier an error is to look like this than a stored fact is
     ratios = np.exp(ensemble.unseen_log_odds(examples.features, examples).astype(np.float64).clip(-30, 30))
     odds = ratios * _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED])
-    print("RATE", _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED]), (kinds == _FACT).sum(), np.median(ratios[kinds == _PLANTED]))
-    doubts = _MOST_DOUBT * odds / (1 + odds)
+    doubts = odds / (1 + odds / _MOST_DOUBT)
     wanted = (doubts >= LEAST_DOUBT) | (involved[pairs.entities] & involved[pairs.values])
     yield from _findings(dataset, pairs, kinds, ratios, np.where(wanted, doubts, 0))
 

@@ -12,13 +12,13 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Doubles, Mask, Sparse, ids_of, runs
+from ..data.datatypes import STRING, TAGGED
 from ..data.quantities import Scale
 from ..data.schema import Directed
 from ..data.terms import lexical_form, local_name
 from ..matrices import column_lengths, matrix, scale_columns
 from ..rules import TripleIndex
 from ..rules.base import FEWEST
-from ..data.datatypes import STRING, TAGGED
 from ..rules.suspects import LEAST_DOUBT, Cause, Suspect
 from ..rules.words import figure
 from .numbers import doubt_by_size
@@ -40,7 +40,8 @@ def misnamed_numbers(index: TripleIndex) -> Iterator[Suspect]:
     for name in index.properties:
         pairs = index.pairs(Directed(name))
         numbers = index.magnitudes[pairs.values]
-        is_number = ~np.isnan(numbers) & ~index.is_blank[pairs.holders]
+        is_only = np.bincount(pairs.holders)[pairs.holders] == 1
+        is_number = ~np.isnan(numbers) & ~index.is_blank[pairs.holders] & is_only
         if len(np.unique(numbers[is_number])) < FEWEST:
             continue
         is_skewed = bool(Scale.of(numbers[is_number]).unit) and np.quantile(numbers[is_number], 0.05) > 0
@@ -66,7 +67,9 @@ def misnamed_numbers(index: TripleIndex) -> Iterator[Suspect]:
                 cited = tuple(map(index.triple, pairs.facts[block][np.argsort(-likeness, kind="stable")[:3]].tolist()))
                 triple, expected = index.triple(pairs.facts[block][i]), own[i] - errors[i]
                 expected = 10**expected if is_skewed else expected
-                remark = f"By the words that its name shares with these and others, it would be about {figure(expected)}."
+                remark = (
+                    f"By the words that its name shares with these and others, it would be about {figure(expected)}."
+                )
                 cause = Cause(remark, cited, float(doubts[i]))
                 yield Suspect(triple, cause.doubt, (cause,), ())
 
@@ -80,7 +83,10 @@ def _namings(index: TripleIndex) -> Iterator[dict[int, str]]:
         if len(pairs) and np.median([index.terms[value].count(" ") for value in pairs.values[:500]]) < _MOST_WORDS / 2:
             labels.append((len(np.unique(pairs.values)), pairs))
     for _, pairs in sorted(labels, key=lambda each: -each[0])[:1]:
-        yield {node: lexical_form(index.terms[value]) for node, value in zip(pairs.holders.tolist(), pairs.values, strict=True)}
+        yield {
+            node: lexical_form(index.terms[value])
+            for node, value in zip(pairs.holders.tolist(), pairs.values, strict=True)
+        }
 
 
 def _features(names: Sequence[str]) -> tuple[Sparse, Mask]:

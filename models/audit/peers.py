@@ -3,30 +3,52 @@
 A doubt for which there is none is not shown.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import xlogy
 
-from ..arrays import NO_IDS, Doubles, Integers, count_true, expand, flags, matches, pair_keys, run_starts
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Mask,
+    contains,
+    count_true,
+    expand,
+    flags,
+    ids_of,
+    matches,
+    pair_keys,
+    run_starts,
+    split_keys,
+)
 from ..data.schema import Directed
 from ..matrices import lengths, matrix
 from ..rules import TripleIndex
+from ..rules.index import Pairs
 from ..rules.suspects import LEAST_DOUBT, Cause, Suspect
 from ..rules.words import figure, quoted
 
 _FEWEST_PEERS = 3
+_LEAST_MERIT = 0.4
+"""A merit is about minus the logarithm of the chance that a right fact fares so badly."""
+_SAMPLE, _MOST_PATHS = 300, 8
 _MOST_ALIKE = 0.1
 """Of the peers. If more have the same value, they do not speak against it."""
 
 
 class Peers:
     def __init__(self, index: TripleIndex) -> None:
-        ends = index.ends(index.all_properties)
+        self._ends = ends = index.ends(index.all_properties)
         parts = [pairs[~index.is_blank[pairs.values]] for pairs in map(index.pairs, ends)]
         holders, values, facts = (np.concatenate([NO_IDS, *(vars(p)[name] for p in parts)]) for name in vars(parts[0]))
-        keys = pair_keys(np.arange(len(ends)).repeat(list(map(len, parts))), values)
+        kinds = np.arange(len(ends)).repeat(list(map(len, parts)))
+        keys, by_pair = pair_keys(kinds, values), np.argsort(pair_keys(holders, values))
+        self._pairs, self._kinds = pair_keys(holders, values)[by_pair], kinds[by_pair]
+        """Every pair of every property, from both ends, and which of the `_ends` it has."""
         _, traits, counts = np.unique(keys, return_inverse=True, return_counts=True)
         shared = counts[traits] > _FEWEST_PEERS
         order = np.lexsort((traits[shared], holders[shared]))
@@ -35,13 +57,14 @@ class Peers:
         """Nodes by each value of each property's end. `_facts` has the fact behind each entry."""
 
     def against_links(self, suspects: Sequence[Suspect]) -> Iterator[Suspect]:
-        """Cite the fact of either end whose other holders most clearly lack such a link, or have the likelier one."""
+        """Cite a fact of either end whose other holders lack such a link, or a path that most such links lie along."""
         by_property = defaultdict(list)
         for one in suspects:
             by_property[one.triple[1] if one.doubt >= LEAST_DOUBT else ""].append(one)
         yield from by_property.pop("", ())
         for name, own in by_property.items():
             sides = [dict(self._contrasts(Directed(name, flipped), own)) for flipped in (False, True)]
+            sides += self._missing_paths(name, own)
             for place, one in enumerate(own):
                 found = sorted((side[place] for side in sides if place in side), key=lambda each: -each[0])
                 yield one._replace(causes=tuple(cause for _, cause in found[:1]))
@@ -64,6 +87,35 @@ class Peers:
                     found += [(merit, Cause(remark, (index.triple(self._facts[entry]),), one.doubt))] * bool(merit > 0)
             yield one._replace(causes=(max(found)[1],) if found else one.causes)
 
+    def _missing_paths(self, name: str, suspects: Sequence[Suspect]) -> Iterator[dict[int, tuple[float, Cause]]]:
+        """For each way in which a link's ends most often have a neighbour in common, the suspects that have none."""
+        index, links = self._index, self._index.pairs(Directed(name))
+        sample = links[np.arange(0, len(links), 1 + len(links) // _SAMPLE)]
+        bounds = (self._pairs.searchsorted((sample.holders.astype(np.int64) + i) << 32) for i in (0, 1))
+        starts, stops = bounds
+        owners, firsts = expand(starts, np.minimum(stops, starts + _SAMPLE))
+        met, seconds = matches(self._pairs, pair_keys(sample.values[owners], split_keys(self._pairs[firsts])[1]))
+        ways = Counter(
+            way[1:] for way in {*zip(owners[met], self._kinds[firsts[met]], self._kinds[seconds], strict=True)}
+        )
+        ends = np.array([[index.numbers[term] for term in one.triple[::2]] for one in suspects], np.int32)
+        for way, _ in sorted(ways.items(), key=lambda each: (-each[1], each[0]))[:_MOST_PATHS]:
+            steps = [self._ends[kind] for kind in way]
+            own, other = map(index.pairs, steps)
+            cases = [_meeting(own, other, *nodes) for nodes in ((sample.holders, sample.values), ends.T)]
+            (applies, meets), (is_tested, is_met) = cases
+            share, found = count_true(meets) / (count_true(applies) + 1), {}
+            roles = f"the same {quoted(steps[0].property)}" if steps[0] == steps[1] and not steps[0].flipped else ""
+            remark = f"Of the links like this, {share:.0%} join two that have {roles or 'such a neighbour in common'}."
+            for place in ids_of(is_tested & ~is_met).tolist() if -np.log1p(-share) > _LEAST_MERIT else ():
+                facts = (
+                    each.facts[each.holders.searchsorted(node)]
+                    for each, node in zip((own, other), ends[place], strict=True)
+                )
+                cited = tuple(fact for fact in map(index.triple, facts) if fact != suspects[place].triple)
+                found[place] = -np.log1p(-share), Cause(f"{remark} These two do not.", cited, suspects[place].doubt)
+            yield found
+
     def _contrasts(self, end: Directed, suspects: Sequence[Suspect]) -> Iterator[tuple[int, tuple[float, Cause]]]:
         """The best ground at one end, with its merit, for each suspect by its place."""
         index, pairs, side = self._index, self._index.pairs(end), 2 * end.flipped
@@ -79,19 +131,28 @@ class Peers:
             return np.asarray((by_value[distinct] @ self._traits)[rows[places], traits] if len(places) else peers)
 
         alike, likelier = having(values) - 1, having(np.array([index.numbers.get(term, index.size) for term in meant]))
-        expected = peers * (lengths(by_value)[values[places]] - 0.5) / count_true(has)
+        expected = peers * (lengths(by_value)[values[places]] - 1) / count_true(has)
         # Poisson's deviance for the lack of this value, and more for the share of the likelier one
         merits = (alike < expected) * (expected - alike + xlogy(alike, alike / expected.clip(1e-9)))
         merits += (likelier - alike) / (peers + 2) * np.log1p(likelier) * (likelier <= peers)
         merits[(peers < _FEWEST_PEERS) | (alike > _MOST_ALIKE * peers)] = 0
         order = np.lexsort((-merits, places))
-        for best in order[run_starts(places[order]) & (merits[order] > 0)].tolist():
+        for best in order[run_starts(places[order]) & (merits[order] > _LEAST_MERIT)].tolist():
             one, name = suspects[places[best]], quoted(end.property)
             counts = [(alike[best], one.triple[2 - side])]
             counts += [(likelier[best], meant[places[best]])] * bool(alike[best] < likelier[best] <= peers[best])
             verbs = ("is that of", "are that of") if end.flipped else ("has", "have")
-            told = [f"{f'{count:,.0f}' if count else 'none'} {verbs[int(count > 1)]} {quoted(t)}" for count, t in counts]
+            told = [
+                f"{f'{count:,.0f}' if count else 'none'} {verbs[int(count > 1)]} {quoted(t)}" for count, t in counts
+            ]
             claim = f"are the {name} of something" if end.flipped else f"have some {name}"
             remark = f"Of the {peers[best]:,.0f} others like this that {claim}, {', and '.join(told)}."
             cause = Cause(remark, (index.triple(self._facts[entries[best]]),), one.doubt)
             yield int(places[best]), (float(merits[best]), cause)
+
+
+def _meeting(one: Pairs, other: Pairs, starts: Ids, stops: Ids) -> tuple[Mask, Mask]:
+    """For each start and stop: whether they have values in `one` and in `other`, and whether any is the same."""
+    owners, places = matches(one.holders, starts)
+    meets = flags(owners[other.find(stops[owners], one.values[places]) >= 0], len(starts))
+    return contains(one.holders, starts) & contains(other.holders, stops), meets

@@ -28,7 +28,7 @@ def base_table(
     target = dataset.layout.targets[ends[0].directed.property]
     relation, bans = dataset.graph.relations[target.name], find_bans(dataset, target.name)
     own = [] if target.reflexive else [pair_keys(ends[0].nodes, ends[0].nodes)]
-    closed = distinct(np.concatenate([relation.keys(), *bans.pairs.values(), *own]))
+    closed = distinct(np.concatenate([relation.keys(), bans.pairs, *own]))
     if relation.symmetric:
         twins = listed[0] != listed[1]
         listed = np.append(listed[0], listed[1][twins]), np.append(listed[1], listed[0][twins])

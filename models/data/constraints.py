@@ -7,11 +7,25 @@ from graphlib import TopologicalSorter
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, count_true, distinct, flags, ids_of, pair_keys
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Sparse,
+    count_true,
+    distinct,
+    flags,
+    ids_of,
+    pair_keys,
+    split_keys,
+)
 from ..matrices import binary, identity, lengths, matrix, row_numbers
 from .dataset import Dataset
 from .datatypes import has_datatype
-from .graph import Graph, Relation
+from .graph import NO_PAIRS, Graph, Relation
 from .schema import Directed, Range
 from .terms import RDF_TYPE
 
@@ -20,13 +34,11 @@ _MOST_ANCESTORS = 5_000_000
 
 @dataclass(frozen=True)
 class Bans:
-    pairs: dict[str, Keys]
-    """The `pair_keys` of single pairs, by what rules them out."""
+    pairs: Keys
+    """The `pair_keys` of single pairs, ascending."""
     subjects: Sparse
     objects: Sparse
     """Each of shape (nodes, rules). A pair is banned if its two ends have a one in the same column."""
-    causes: list[str]
-    """For each rule, what a fact that it bans breaks. It is empty where facts are not judged by the rule."""
     order: Integers | None
     """For a hierarchy too deep to list: a pair is banned if its object comes before its subject in this order."""
 
@@ -42,21 +54,16 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
     """Collect all that rules pairs of a relation out."""
     graph, layout, constraints = dataset.graph, dataset.layout, dataset.schema.constraints
     relation, order = graph.relations[name], None
-    pairs: dict[str, Keys] = {}
-    if denied := dataset.denied.get(name):
-        pairs["It is declared or judged false."] = denied.keys()
+    banned = [dataset.denied.get(name, NO_PAIRS).keys()]
+
+    def ban(turns: Iterable[bool], subjects: Integers, objects: Integers) -> None:
+        banned.extend(pair_keys(objects, subjects) if flipped else pair_keys(subjects, objects) for flipped in turns)
+
     for one, other in sorted(constraints.disjoint_properties):
         both = layout.resolve(one), layout.resolve(other.property).turned(other.flipped)
         for own, rival in (both, both[::-1]):
             if own.property == name and rival.property in graph.relations:
-                keys = pair_keys(*graph.relations[rival.property].ends(own.flipped != rival.flipped))
-                pairs[f"It is disjoint from {'^' * (own.flipped != rival.flipped)}{rival.property}, which holds."] = (
-                    keys
-                )
-
-    def ban(cause: str, turns: Iterable[bool], subjects: Integers, objects: Integers) -> None:
-        found = (pair_keys(objects, subjects) if flipped else pair_keys(subjects, objects) for flipped in turns)
-        pairs[cause] = np.concatenate([pairs.get(cause, np.empty(0, np.int64)), *found])
+                ban([own.flipped != rival.flipped], *graph.relations[rival.property].ends())
 
     def turns_in(property: str) -> list[bool]:
         return [flipped for each, flipped in _counted(dataset, property) if each == name]
@@ -65,13 +72,13 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
         if turns := turns_in(hierarchy):
             ancestors, is_whole = closure(steps := _links(dataset, hierarchy))
             if is_whole:
-                ban("It closes a cycle.", turns, ancestors.indices, row_numbers(ancestors))
+                ban(turns, ancestors.indices, row_numbers(ancestors))
             else:
                 order = _topological_order(steps) * (-1 if turns[0] else 1)
     # A refresh keeps the target as it was learned, which may be before such a rule was confirmed.
     is_reflexive = name in layout.targets and layout.targets[name].reflexive
     if is_reflexive and any(map(turns_in, constraints.irreflexive | constraints.acyclic)):
-        ban("It joins a node to itself.", [False], np.arange(graph.size), np.arange(graph.size))
+        ban([False], np.arange(graph.size), np.arange(graph.size))
     for across, hierarchy in sorted(constraints.across_hierarchy):
         is_across, upward = bool(turns_in(across)), turns_in(hierarchy)
         if not (is_across or upward):
@@ -79,17 +86,15 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
         ancestors, _ = closure(_links(dataset, hierarchy))
         if is_across:
             lines = (ancestors + ancestors.T).tocoo()
-            ban(f"One end lies above the other by {hierarchy}.", [False], lines.row, lines.col)
+            ban([False], lines.row, lines.col)
         if upward:
             lines = _lining_up(ancestors, _links(dataset, across)).tocoo()
-            ban(f"It puts one end of {across} above the other.", upward, lines.row, lines.col)
+            ban(upward, lines.row, lines.col)
     if relation.symmetric:
-        pairs = {
-            cause: distinct(np.append(keys, keys >> 32 | (keys & 0xFFFFFFFF) << 32)) for cause, keys in pairs.items()
-        }
+        ban([True], *split_keys(np.concatenate(banned)))
 
     rules = list(_rules(dataset, name))
-    rules += [(objects, subjects, "") for subjects, objects, _ in rules if relation.symmetric]
+    rules += [(objects, subjects) for subjects, objects in rules if relation.symmetric]
     subjects, objects = (
         matrix(
             np.concatenate([NO_IDS, *(rule[side] for rule in rules)]),
@@ -98,7 +103,7 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
         )
         for side in (0, 1)
     )
-    return Bans(pairs, subjects, objects, [cause for *_, cause in rules], order)
+    return Bans(distinct(np.concatenate(banned)), subjects, objects, order)
 
 
 def closing_pairs(relation: Relation, size: int) -> tuple[int, Keys]:
@@ -128,31 +133,27 @@ def declared_limits(dataset: Dataset, end: Directed) -> Iterator[tuple[Mask | No
             yield counted, np.where(_instances(dataset, limit.holder), room, np.inf)
 
 
-def _rules(dataset: Dataset, name: str) -> Iterator[tuple[Ids, Ids, str]]:
-    """Sets of subjects, each with a set of objects that none of them may gain, and the cause."""
+def _rules(dataset: Dataset, name: str) -> Iterator[tuple[Ids, Ids]]:
+    """Sets of subjects, each with a set of objects that none of them may gain."""
     graph, classes = dataset.graph, dataset.classes
     if graph.relations[name].symmetric and len(graph.members) < graph.entities.sum():
         outside = ids_of(~flags(graph.members, graph.size))
-        yield outside, outside, ""
+        yield outside, outside
     if name == RDF_TYPE and dataset.schema.disjoint:
         for node, kind in zip(classes.nodes, graph.nodes.take(classes.nodes), strict=True):
             if rivals := classes.disjoint_from([kind]):
                 members = ids_of(dataset.profiles.in_classes(rivals)[dataset.profiles.of_nodes])
-                yield (members, np.array([node], np.int32), "")
+                yield members, np.array([node], np.int32)
     for flipped in (False, True):
         end = Directed(name, flipped)
         found = [
-            (
-                _instances(dataset, allowed.holder),
-                ~_fitting(dataset, allowed),
-                f"A shape requires {allowed.value_class or allowed.datatype or 'one of a list of values'}.",
-            )
+            (_instances(dataset, allowed.holder), ~_fitting(dataset, allowed))
             for allowed in sorted(dataset.schema.constraints.ranges, key=str)
             if _is_about(dataset, allowed.property, end)
         ]
-        found += [(room <= 0, counted, "") for counted, room in declared_limits(dataset, end) if counted is not None]
-        for holders, values, cause in found:
-            yield (ids_of(values), ids_of(holders), cause) if flipped else (ids_of(holders), ids_of(values), cause)
+        found += [(room <= 0, counted) for counted, room in declared_limits(dataset, end) if counted is not None]
+        for holders, values in found:
+            yield (ids_of(values), ids_of(holders)) if flipped else (ids_of(holders), ids_of(values))
 
 
 def _is_about(dataset: Dataset, declared: Directed, end: Directed) -> bool:

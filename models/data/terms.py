@@ -18,6 +18,7 @@ XSD = "http://www.w3.org/2001/XMLSchema#"
 
 # A list up to this long is decoded on first use, which takes some tens of milliseconds at most.
 _DECODED = 200_000
+_LONGEST = 100
 
 
 def datatype(term: str) -> str | None:
@@ -33,6 +34,11 @@ def datatype(term: str) -> str | None:
 def lexical_form(literal: str) -> str:
     """Give a literal's text. The escapes of its canonical form are those of JSON."""
     return str(json.loads(literal[: literal.rfind('"') + 1], strict=False))
+
+
+def opening(text: str) -> str:
+    """Shorten a long text, such as an abstract, to a start that is enough to know it by."""
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
 def language(term: str) -> str:

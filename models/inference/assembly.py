@@ -88,7 +88,7 @@ def _with_unstated(dataset: Dataset, name: str, prediction: Prediction) -> Predi
     relation, bans = dataset.graph.relations[family], find_bans(dataset, family)
     rows, columns = locate(prediction.subjects.nodes, subjects), locate(prediction.objects.nodes, objects)
     kept = (rows >= 0) & (columns >= 0) & relation.holds(subjects, objects) & ~bans.rule_out(subjects, objects)
-    kept &= ~np.isin(pair_keys(subjects, objects), np.concatenate([np.empty(0, np.int64), *bans.pairs.values()]))
+    kept &= ~np.isin(pair_keys(subjects, objects), bans.pairs)
     for is_single, holders, own in zip(
         (prediction.single_valued, prediction.inverse_single_valued), relation.ends(), (subjects, objects), strict=True
     ):

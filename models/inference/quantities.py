@@ -55,7 +55,7 @@ def quantity_prediction(
         shares,
         fitted.scale.unit,
     )
-    subjects, objects = split_keys(np.unique(np.concatenate([relation.keys(), *bans.pairs.values()])))
+    subjects, objects = split_keys(np.union1d(relation.keys(), bans.pairs))
     rows, columns = locate(end.nodes, subjects), locate(values, objects)
     inside = (rows >= 0) & (columns >= 0)
     overlay = Overlay.of(

@@ -1,6 +1,6 @@
 """The rules of a graph: those that are declared, those that users have confirmed, and what it nearly always does."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import log
 
 from ..data.rules import Claim, Measured, Origin, Rule
@@ -23,7 +23,7 @@ from .spelling import Spelling
 from .strength import error_share
 from .well_formed import WellFormed
 
-__all__ = ["KINDS", "TripleIndex", "find_rules", "sentence"]
+__all__ = ["KINDS", "MOST_FACTS", "TripleIndex", "find_rules", "sentence"]
 
 KINDS: dict[Claim, type[Kind]] = {
     kind.claim: kind
@@ -33,6 +33,7 @@ KINDS: dict[Claim, type[Kind]] = {
     )
 }
 
+MOST_FACTS = 3_000_000
 _REPEATS_TO_HALVE = 3
 
 
@@ -46,35 +47,39 @@ def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: P
     reasoning, found = index.with_reasoning(), []
     for number, (claim, kind) in enumerate(KINDS.items()):
         progress("finding rules", number / len(KINDS))
-        own = [rule for rule in confirmed if rule.claim == claim]
-        measured = sorted(_measured(kind(index), kind(reasoning), own), key=lambda each: (-_worth(each), each.rule.key()))
+        own = {rule.key(): rule for rule in confirmed if rule.claim == claim}
+        measured = sorted(
+            _measured(kind(index), kind(reasoning), own), key=lambda each: (-_worth(each), each.rule.key())
+        )
         found += [(_worth(each) / (1 + rank / _REPEATS_TO_HALVE), each) for rank, each in enumerate(measured)]
     return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _measured(stated: Kind, reasoning: Kind, confirmed: Collection[Rule]) -> Iterator[Measured]:
-    seen = set[str]()
-    declared = sorted({rule for rule in reasoning.declared() if rule.is_nameable()}, key=Rule.key)
-    sources: list[tuple[Origin, Kind, Collection[Rule]]] = [
-        ("declared", reasoning, declared),
-        ("confirmed", stated, confirmed),
-        ("mined", stated, [rule for rule in stated.mine() if rule.is_nameable()]),
+def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> Iterator[Measured]:
+    """A confirmed rule keeps its own bounds. Its origin is "confirmed" only if it would not be listed otherwise."""
+    sources: list[tuple[Origin, Kind, Iterable[Rule]]] = [
+        ("declared", reasoning, sorted(reasoning.declared(), key=Rule.key)),
+        ("mined", stated, stated.mine()),
+        ("confirmed", stated, confirmed.values()),
     ]
+    seen = set[str]()
     for origin, kind, rules in sources:
-        for rule in rules:
+        for rule in (confirmed.get(each.key(), each) for each in rules if each.is_nameable()):
             if rule.key() in seen:
                 continue
             outcome = kind.check(rule)
             is_told = bool(outcome.breaches or (outcome.holds and kind.news(rule)))
-            if rule in confirmed or (is_told and (origin == "declared" or outcome.is_usual)):
+            if origin == "confirmed" or (is_told and (origin == "declared" or outcome.is_usual)):
                 seen.add(rule.key())
-                strength = error_share(*outcome.evidence(), kind.strictness) if outcome.breaches else 1
+                strength = error_share(*outcome.evidence(), kind.strictness, kind.error_rate)
                 yield Measured(rule, origin, outcome.holds, outcome.breaches, outcome.gaps, strength, kind.shape(rule))
 
 
 def _worth(measured: Measured) -> float:
     """More for a rule with many cases, and more again if it points to errors or gaps. What is declared is known."""
     is_declared = measured.origin == "declared"
-    errors = sum(each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts)
+    errors = sum(
+        each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts
+    )
     news = KINDS[measured.rule.claim].news(measured.rule) * (1 + bool(measured.gaps) / 2) / (1 + is_declared)
     return log(2 + measured.holds) * (news + errors / (1 + errors) / 2)

@@ -16,7 +16,8 @@ _LEAST_AT_THE_LIMIT = 0.25
 
 
 class AtMost(Kind):
-    claim, needs, strictness, interest = "at_most", ("most",), 0.1, 0.3
+    claim, needs, interest = "at_most", ("most",), 0.3
+    strictness, error_rate = 0.1, 0.0003
 
     def mine(self) -> Iterator[Rule]:
         index = self.index

@@ -1,5 +1,6 @@
 """What every kind of claim does: it is mined, checked, put in a sentence and printed as SHACL."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -43,6 +44,8 @@ class Kind(ABC):
     """The optional fields that such a rule must have."""
     strictness: ClassVar[float] = 1
     """The prior probability that such a regularity has no true exceptions."""
+    error_rate: ClassVar[float] = 0.003
+    """The median share of its cases that errors break."""
     interest: ClassVar[float] = 1
     """The `news` of most such rules."""
 
@@ -78,7 +81,8 @@ class Kind(ABC):
     @classmethod
     def accepts(cls, rule: Rule) -> bool:
         """Tell whether a rule that a user hands in can be checked."""
-        return all(getattr(rule, name) not in (None, ()) for name in cls.needs)
+        is_sane = len(rule.path) <= 2 and (rule.most or 0) >= 0 and all(map(math.isfinite, rule.bounds or ()))
+        return is_sane and all(getattr(rule, name) not in (None, ()) for name in cls.needs)
 
     def _declared(self, end: Directed, holder: str | None = None) -> Rule:
         return Rule(self.claim, *self.index.usual(end), Trait(RDF_TYPE, value=holder) if holder else None)

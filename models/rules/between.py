@@ -38,7 +38,7 @@ class Between(Kind):
         for (breach, _, value), number in zip(self._each(pairs[is_odd]), numbers[is_odd], strict=True):
             # Just beyond the last of the others, or one of many, it is only the tail. A new sign is never that.
             distances = np.abs(scale(np.array([usual[0 if number < low else 2], number])) - scale(usual[1]))
-            oddity = max((1 - distances[0] / (distances[1] or 1)) / np.sqrt(variety), (number < 0 <= low) / 2)
+            oddity = max(1 - distances[0] / (distances[1] or 1), (number < 0 <= low) / variety) / np.sqrt(variety)
             cause = f"{values_of(rule)} are {quoted(self.index.terms[value])}. {remark}"
             breaches.append(breach._replace(remark=remark, cause=cause, oddity=oddity))
         return Outcome(len(inside), breaches)

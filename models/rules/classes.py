@@ -62,12 +62,19 @@ class OfClass(Kind):
             if index.is_literal[value]:
                 return "is a literal", 1, False
             if is_nowhere[place]:
-                return "is described nowhere", 1 if namespace(index.terms[value]) in homes else 0.2, False
+                # It is misspelt, or its description is missing, or that is in another graph.
+                is_local = namespace(index.terms[value]) in homes
+                return "is described nowhere", 1 if value in meant else 0.4 if is_local else 0.1, False
             if not len(own):
                 return "has no class", 0.5 / uses[place] / np.sqrt(len(strangers)), True
             narrowest = own[sizes[own].argmin()]
-            oddity = (1 - overlaps[narrowest]) / company[narrowest] / uses[place]
-            return f"is of the class {listed([index.classes[narrowest]], 'and')}", oddity, overlaps[narrowest] > 0.5 or uses[place] > 3
+            usual = max(overlaps[narrowest], company[narrowest] / (sizes[narrowest] + 0.5))
+            oddity = (1 - usual) / company[narrowest] / uses[place]
+            return (
+                f"is of the class {listed([index.classes[narrowest]], 'and')}",
+                oddity,
+                overlaps[narrowest] > 0.5 or uses[place] > 3,
+            )
 
         breaches = []
         for breach, fact, value in self._each(odd):

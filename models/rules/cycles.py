@@ -42,11 +42,14 @@ def _chained(index: TripleIndex) -> Iterator[tuple[str, bool]]:
 
 
 class Acyclic(Kind):
-    claim, strictness, interest = "acyclic", 0.3, 0.6
+    claim, interest = "acyclic", 0.6
+    strictness, error_rate = 0.3, 0.0003
 
     def mine(self) -> Iterator[Rule]:
         declared = {each.property for rule in self.declared() for each in self.index.sources(rule.end(), widely=True)}
-        return (Rule(self.claim, name) for name, is_acyclic in _chained(self.index) if is_acyclic and name not in declared)
+        return (
+            Rule(self.claim, name) for name, is_acyclic in _chained(self.index) if is_acyclic and name not in declared
+        )
 
     def declared(self) -> Iterator[Rule]:
         schema = self.index.schema

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ..arrays import Ids
+from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, retyped
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.terms import XSD, datatype, language, lexical_form, local_name
 from .base import LEAST_SHARE, Kind, Outcome
-from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, retyped
 from .shacl import any_of, text
 from .words import each_value, listed, values_of
 
@@ -34,7 +34,8 @@ _WORTH_OF_A_TYPED_VALUE = 10
 class OfDatatype(Kind):
     """The `terms` are the datatypes that are allowed."""
 
-    claim, needs, strictness, interest = "datatype", ("terms",), 0.9, 0.15
+    claim, needs, interest = "datatype", ("terms",), 0.15
+    strictness, error_rate = 0.9, 0.01
 
     def mine(self) -> Iterator[Rule]:
         """The commonest form. Where that is text which reads as the next, as "true" does, it is that one."""
@@ -114,7 +115,9 @@ class OfDatatype(Kind):
             names = Counter(local_name(iri) for iri in usual)
             known = {local_name(iri): iri for iri in usual if names[local_name(iri)] == 1}
             texts = {term: lexical_form(term).strip() for term in literals}
-            iris = {term: f"<{text}>" if _ABSOLUTE_IRI.fullmatch(text) else known.get(text) for term, text in texts.items()}
+            iris = {
+                term: f"<{text}>" if _ABSOLUTE_IRI.fullmatch(text) else known.get(text) for term, text in texts.items()
+            }
             return {term: iri for term, iri in iris.items() if iri}
         if STRING in allowed:
             return {term: text(lexical_form(term)) for term in literals}

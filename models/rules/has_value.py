@@ -46,7 +46,9 @@ class HasValue(Kind):
         index = self.index
         focus, has = index.focus(rule) & index.is_member, flags(index.pairs(rule.end()).holders, index.size)
         lacking = [index.terms[node] for node in ids_of(focus & ~has).tolist()]
-        gaps: list[Gap] = [(None, rule.property, one) if rule.flipped else (one, rule.property, None) for one in lacking]
+        gaps: list[Gap] = [
+            (None, rule.property, one) if rule.flipped else (one, rule.property, None) for one in lacking
+        ]
         return Outcome(count_true(focus & has), [Breach((one,)) for one in lacking], gaps)
 
     @staticmethod

@@ -71,7 +71,7 @@ class TripleIndex:
         self.is_member = flags(numbers[facts.members], self.size)
         self.is_described = flags(self.triples[:, 0], self.size)
         self.is_literal = np.array([term[0] == '"' for term in self.terms], np.bool_)
-        self.is_blank = np.array([term.startswith("_:") for term in self.terms], np.bool_)
+        self.is_blank = np.array([term.startswith(("_:", "<<")) for term in self.terms], np.bool_)
         self.is_unknown = self.is_blank | np.array([term[0] == "<" and SKOLEM in term for term in self.terms], np.bool_)
         self._pairs: dict[tuple[Directed, bool], Pairs] = {}
         predicates, starts, counts = np.unique(self.triples[:, 1], return_index=True, return_counts=True)

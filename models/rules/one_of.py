@@ -27,7 +27,9 @@ class OneOf(Kind):
         for breach, fact, value in self._each(odd):
             meant, name = near.get(index.terms[value], []), quoted(index.terms[value])
             repairs = (index.replaced(fact, value, meant[0]),) if len(meant) == 1 else ()
-            breaches.append(breach._replace(repairs=repairs, cause=f"{values_of(rule)} are {name}, which is not listed."))
+            breaches.append(
+                breach._replace(repairs=repairs, cause=f"{values_of(rule)} are {name}, which is not listed.")
+            )
         return Outcome(len(pairs) - len(odd), breaches)
 
     @staticmethod
@@ -35,4 +37,6 @@ class OneOf(Kind):
         return f"{each_value(rule)} is {listed(rule.terms, 'or')}."
 
     def shape(self, rule: Rule) -> str:
-        return self.shapes.on_values(rule, any_of([f"sh:in ( {' '.join(rule.terms)} )", *self.shapes.unknown_values(rule)]))
+        return self.shapes.on_values(
+            rule, any_of([f"sh:in ( {' '.join(rule.terms)} )", *self.shapes.unknown_values(rule)])
+        )

@@ -11,11 +11,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..arrays import Doubles, Ids, Integers, Mask, contains, ids_of, locate, run_starts
+from ..data.datatypes import DATES
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..data.terms import RDF_TYPE, lexical_form
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
-from ..data.datatypes import DATES
 from .quantities import YEARS, in_sparql, on_scale, outward, scales_of
 from .strength import suspicion
 from .words import figure, pattern, quoted
@@ -25,6 +25,17 @@ _LEAST_BY_CHANCE = 0.1
 """If values that are paired at random break a rule less often, it only repeats where each of them lies."""
 _MARGIN = 1
 """Beyond the middle nine tenths of the distances, in widths of those."""
+_EDIT_TIMES = frozenset(
+    f"<{namespace}{name}>"
+    for namespace, names in {
+        "http://purl.org/dc/terms/": "created modified",
+        "http://purl.org/pav/": "createdOn lastUpdateOn",
+        "http://schema.org/": "dateModified",
+        "https://schema.org/": "dateModified",
+    }.items()
+    for name in names.split()
+)
+"""They tell in which order records were typed in, and links are added at any time."""
 _DAY = r"^(-?[0-9]+(-[0-9][0-9]){0,2})(T.*|Z|[+-][0-9][0-9]:[0-9][0-9])?$"
 
 
@@ -96,6 +107,7 @@ class _Comparison(Kind):
             for (one, first), (other, second) in product(read(starts[::step]).items(), read(ends[::step]).items()):
                 # Across a link, only dates and the same quantity are of one dimension for sure.
                 is_comparable = one == other or one[1] == YEARS if links else only == one < other
+                is_comparable &= not links or _EDIT_TIMES.isdisjoint((one[0], other[0]))
                 both = np.isfinite(first + second)
                 if is_comparable and one[1] == other[1] and both.sum() >= FEWEST:
                     rule = Rule(self.claim, one[0], path=(*links, Directed(other[0])), terms=(one[1],))

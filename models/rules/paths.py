@@ -160,7 +160,7 @@ class EqualsPath(Kind):
                     # A head with few values can be contradicted, and forward steps are easier to read.
                     merit = hit / (total + 5) * np.log(hit * len(parts[number]) / len(pairs)) / fan_outs[head]
                     merit *= 0.9 ** sum(step.flipped for step in (*path, ends[head]))
-                    found.append((len(path), -merit, Rule(self.claim, *ends[head], path=path)))
+                    found.append((len(path), -merit, Rule(self.claim, *ends[head])._replace(path=path)))
         return [rule for *_, rule in sorted(found, key=lambda each: each[:2])]
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import distinct
+from ..data.datatypes import STRING
 from ..data.rules import Rule
 from ..data.terms import lexical_form
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
-from ..data.datatypes import STRING
 from .shacl import any_of, text
 from .words import each_value, values_of
 
@@ -18,6 +18,7 @@ _RUNS = re.compile(r"([0-9]+)|([A-Z]+)|([a-z]+)|(.)", re.DOTALL)
 _CLASSES = ("[0-9]", "[A-Z]", "[a-z]")
 _MINED = re.compile(r"\^(\[(0-9|A-Z|a-z)\](\{[0-9]{1,2}\}|\+(?!\[\2))?|\\[!-/:-@\[-`{-~]|[^\\|.?*+(){}\[\]^$])+\$")
 """What `_pattern` gives. Unlike any regular expression, it takes linear time."""
+_NUMBERS = ("^[0-9]+$", r"^[0-9]+\.[0-9]+$")
 _LONGEST = 60
 _INSPECTED = 2000
 
@@ -38,7 +39,7 @@ class Pattern(Kind):
             for (pattern, count), (_, loosely) in zip(best[0], best[1], strict=True):
                 # Lengths are part of the pattern if they add few exceptions. Words have no pattern but by chance.
                 pattern, count = (pattern, count) if count >= 0.98 * loosely else best[1][0]
-                is_code = "[0-9]" in pattern or "+" not in pattern
+                is_code = "+" not in pattern or ("[0-9]" in pattern and pattern not in _NUMBERS)
                 if is_code and count >= max(FEWEST, LEAST_SHARE * len(texts)):
                     yield Rule(self.claim, name, terms=(text(pattern),))
 

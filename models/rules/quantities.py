@@ -10,12 +10,12 @@ from collections import Counter
 import numpy as np
 
 from ..arrays import Doubles, Ids
+from ..data.datatypes import DATES, NUMBERS, retyped
 from ..data.quantities import magnitude
 from ..data.schema import Directed
 from ..data.terms import XSD
 from .base import FEWEST
 from .index import TripleIndex
-from ..data.datatypes import DATES, NUMBERS, retyped
 
 YEARS, PLAIN = DATES[0], NUMBERS[1]
 _YEARS = (-3000, 2200)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 import numpy as np
+import rdflib.namespace
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-import rdflib.namespace
 
 from ..data.rules import Rule
 from ..data.schema import Directed
@@ -44,7 +44,9 @@ def near_misses(typed: Collection[str], known: Iterable[str]) -> dict[str, list[
 @cache
 def _standard_terms() -> frozenset[str]:
     """Those of the vocabularies that are in wide use, and no longer grow."""
-    vocabularies = (getattr(rdflib.namespace, name) for name in "RDF RDFS OWL SKOS DC DCTERMS FOAF PROV".split())
+    vocabularies = (
+        getattr(rdflib.namespace, name) for name in ["RDF", "RDFS", "OWL", "SKOS", "DC", "DCTERMS", "FOAF", "PROV"]
+    )
     return frozenset(f"<{term}>" for vocabulary in vocabularies for term in dir(vocabulary))
 
 

@@ -7,24 +7,24 @@ from ..arrays import Doubles, Integers, Mask
 
 _SCORES = np.linspace(-4, 4, 161)
 _PRIOR = -(_SCORES**2) / 2
-# Both rates are logit-normal. In two of three rules they lie within a factor of about six of their median.
-_ERROR_RATES = expit(logit(0.003) + 1.8 * _SCORES)
-_TRUE_RATES = expit(logit(0.02) + 1.8 * _SCORES)
+_SPREAD = 1.8
+"""Rates are logit-normal. In two of three rules they lie within a factor of six of their median."""
+_TRUE_RATES = expit(logit(0.02) + _SPREAD * _SCORES)
 
 _IF_WRONG, _IF_RIGHT = (10, 1), (0.3, 3)
 """Beta distributions of the share of its cases that a fact breaks. A right one's breaches come in families."""
 
 
-def error_share(holds: int, breaks: int, strictness: float) -> float:
+def error_share(holds: int, breaks: int, strictness: float, error_rate: float) -> float:
     """Give the posterior probability that an exception is an error.
 
     A case is broken by an error or, unless the rule is strict, as a true exception. True exceptions tend to be the
     more frequent, so the rarer the exceptions are, the likelier they are errors.
 
-    >>> [round(error_share(1000 - breaks, breaks, 0.3), 1) for breaks in (1, 10, 100)]
-    [0.9, 0.6, 0.2]
+    >>> [round(error_share(1000 - breaks, breaks, 0.3, 0.003), 1) for breaks in (1, 10, 100)]
+    [0.8, 0.5, 0.2]
     """
-    errors, true = _ERROR_RATES[:, None], np.append(0, _TRUE_RATES)
+    errors, true = expit(logit(error_rate) + _SPREAD * _SCORES)[:, None], np.append(0, _TRUE_RATES)
     rates = errors + (1 - errors) * true
     prior = np.append(strictness, (1 - strictness) * np.exp(_PRIOR) / np.exp(_PRIOR).sum())
     logs = _PRIOR[:, None] + breaks * np.log(rates) + holds * np.log1p(-rates)

@@ -1,7 +1,8 @@
 """The doubt in each fact, from the rules that it breaks, how unusual it is, and users' verdicts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,15 @@ from ..arrays import Doubles, Integers, maxima_by, sums_by
 from ..data.facts import ACCEPTED
 from ..data.rules import Breach, Measured
 from ..data.schema import Triple
+from .base import FEWEST
+from .words import quoted
 
 LEAST_DOUBT = 0.005
 """A fact that is doubted less is not listed, nor a value that is less likely suggested."""
 _USUAL_ODDS, _LEAST_ODDS = 0.005, 0.0001
 """Of being wrong: for a fact that no model has judged, and for the best."""
+_FURTHER_CAUSES = 1 / 3
+_STANDS_OUT = 0.25
 _ROUNDS = 3
 _MOST_CITED = 6
 
@@ -27,7 +32,8 @@ class Cause(NamedTuple):
     doubt: float
     rule: Measured | None = None
     shared: str = ""
-    """The `cause` of the breach, which other facts may have too."""
+    """What it has in common with other facts that break the rule, in words that follow their number."""
+    repair: Triple | None = None
 
 
 class Suspect(NamedTuple):
@@ -41,12 +47,17 @@ class Suspect(NamedTuple):
     instead: tuple[tuple[Triple, float], ...]
     """Likelier triples, with their probabilities."""
 
+    @property
+    def shared_cause(self) -> Cause | None:
+        """The one that makes it part of a finding, unless it has a much stronger one of its own."""
+        return next((each for each in self.causes if each.shared and each.doubt >= self.causes[0].doubt / 2), None)
+
 
 class Audit(NamedTuple):
     """All the evidence. It takes no notice of verdicts, so one that is taken back leaves it as it was."""
 
     rules: list[Measured]
-    unusual: list[Suspect] = []  # noqa: RUF012
+    unusual: list[Suspect]
     """The facts that a model doubts. Those without a cause only count where they break a rule."""
 
 
@@ -58,13 +69,15 @@ class _Charge(NamedTuple):
     suspects: list[int]
     """The places of the facts that nobody has judged."""
     excess: float
+    company: int
+    """The number of breaches with the same `cause`."""
 
 
 def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Triple, bool] = {}) -> list[Suspect]:
     """List the facts that are in some doubt, by falling doubt. `rules` has the verdicts on those, by their keys.
 
-    A fact's doubts by different kinds of claim, and by the models, count as independent. Rules of one kind tend to
-    be variants of each other, so only the strongest counts.
+    Rules of one kind tend to be variants of each other, so only the strongest counts against a fact. A true exception
+    often breaks several kinds too, so each cause after the first counts for a part only.
     """
     charges, unusual = list(_charges(audit.rules, rules, verdicts)), {one.triple: one for one in audit.unusual}
     entries = [(charge, place) for charge in charges for place in charge.suspects]
@@ -77,34 +90,50 @@ def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Tri
     for triple in strongest.keys() | unusual.keys():
         one = unusual.get(triple, Suspect(triple, 0, (), ()))
         causes, instead = list(one.causes), dict(one.instead)
-        for doubt, (rule, breach, *_), place in strongest.get(triple, {}).values():
+        for doubt, charge, place in strongest.get(triple, {}).values():
+            breach = charge.breach
             others = tuple(fact for fact in breach.facts[: _MOST_CITED + 1] if fact != triple)[:_MOST_CITED]
-            causes.append(Cause(breach.remark, others, doubt, rule, breach.cause))
-            for repair in filter(None, breach.repairs[place : place + 1]):
+            repair = breach.repairs[place] if breach.repairs else None
+            causes.append(Cause(breach.remark, others, doubt, charge.rule, _shared(charge, triple, doubt), repair))
+            if repair:
                 instead[repair] = max(instead.get(repair, 0), doubt)
         causes = sorted((cause for cause in causes if cause.doubt >= LEAST_DOUBT), key=lambda cause: -cause.doubt)
         if causes and triple not in verdicts:
-            doubt = 1 - float(np.prod([1 - cause.doubt for cause in causes]))
+            doubt = 1 - (1 - causes[0].doubt) * prod(1 - _FURTHER_CAUSES * each.doubt for each in causes[1:])
             scale = min(1, doubt / (sum(instead.values()) or 1))
             likelier = sorted(((t, p * scale) for t, p in instead.items() if p * scale >= LEAST_DOUBT), key=_falling)
             found.append(Suspect(triple, doubt, tuple(causes), tuple(likelier)))
     return sorted(found, key=lambda one: _falling((one.triple, one.doubt)))
 
 
+def _shared(charge: _Charge, triple: Triple, doubt: float) -> str:
+    """A rule with many breaches is itself their common cause, unless it is only mined and the fact stands out."""
+    if charge.company > 1:
+        return charge.breach.cause
+    is_routine = len(charge.rule.breaches) > FEWEST and (charge.chance == ACCEPTED or doubt < _STANDS_OUT)
+    return f"facts of {quoted(triple[1])} break this rule." * is_routine
+
+
 def _falling(pair: tuple[Triple, float]) -> tuple[float, Triple]:
     return -pair[1], pair[0]
 
 
-def _charges(found: Sequence[Measured], rules: Mapping[str, bool], verdicts: Mapping[Triple, bool]) -> Iterator[_Charge]:
+def _charges(
+    found: Sequence[Measured], rules: Mapping[str, bool], verdicts: Mapping[Triple, bool]
+) -> Iterator[_Charge]:
     """The breaches that verdicts leave open. A rejected fact settles one, and an accepted one leaves it to the rest."""
     for measured in found:
-        verdict = rules.get(measured.rule.key())
-        for breach in measured.breaches if verdict is not False else ():
+        verdict, causes = (
+            rules.get(measured.rule.key()),
+            Counter(each.cause for each in measured.breaches if each.cause),
+        )
+        for breach in measured.breaches if verdict or (verdict is None and measured.origin != "confirmed") else ():
             judged = list(map(verdicts.get, breach.facts))
             is_binding = verdict or measured.origin == "declared"
             chance = ACCEPTED if is_binding else min(measured.strength * breach.oddity, ACCEPTED)
             if (excess := breach.excess - judged.count(False)) > 0 and None in judged:
-                yield _Charge(measured, breach, chance, [i for i, each in enumerate(judged) if each is None], excess)
+                places = [place for place, each in enumerate(judged) if each is None]
+                yield _Charge(measured, breach, chance, places, excess, causes[breach.cause])
 
 
 def _doubts(charges: Sequence[_Charge], unusual: Mapping[Triple, Suspect]) -> Doubles:
@@ -114,7 +143,9 @@ def _doubts(charges: Sequence[_Charge], unusual: Mapping[Triple, Suspect]) -> Do
     entries = [(charge, place) for charge in charges for place in charge.suspects]
     numbers = np.array([facts.setdefault(c.breach.facts[place], len(facts)) for c, place in entries], np.intp)
     weights = np.array([charge.breach.weights[place] if charge.breach.weights else 1.0 for charge, place in entries])
-    priors = np.array([unusual[fact].doubt if fact in unusual else _USUAL_ODDS for fact in facts]).clip(_LEAST_ODDS, 0.99)
+    priors = np.array([unusual[fact].doubt if fact in unusual else _USUAL_ODDS for fact in facts]).clip(
+        _LEAST_ODDS, 0.99
+    )
     _, rules = np.unique([id(charge.rule) for charge in charges], return_inverse=True)
     # A rule's other breaches are in the weights already, so a fact has one doubt for each rule.
     _, firsts, cells = np.unique(numbers * len(charges) + rules[owners], return_index=True, return_inverse=True)

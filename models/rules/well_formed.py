@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import distinct
+from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, retyped
 from ..data.rules import Rule
 from ..data.terms import datatype
 from .base import Kind, Outcome
-from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, retyped
 from .words import each_value, quoted, values_of
 
 

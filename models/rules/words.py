@@ -9,17 +9,11 @@ import numpy as np
 
 from ..data.rules import Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE, lexical_form
+from ..data.terms import RDF_TYPE, lexical_form, opening
 from ..data.traits import Trait
 
 _BOUNDS = {"<=": "at most", ">=": "at least"}
-_LONGEST = 100
 _MOST_NAMED = 6
-
-
-def opening(text: str) -> str:
-    """Shorten a long text, such as an abstract, to a start that is enough to know it by."""
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
 
 
 def quoted(term: str) -> str:

@@ -52,7 +52,7 @@ def test_a_label_cannot_become_a_formula():
     ids=["as written", "Excel", "German Excel", "Unicode text", "rearranged", "joined"],
 )
 def test_a_saved_sheet_gives_the_same_decisions(content):
-    assert [decision[:3] for decision in from_csv(content, {})] == JUDGED
+    assert [row.decision[:3] for row in from_csv(content, {})] == JUDGED
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ....grammar.tree import Term
+from ....models.data.terms import local_name
 from ...engine import Engine
 from ...errors import ModelPendingError, UsageError
-from ....models.data.terms import local_name
 from ...rdf.prefixes import shorten
 from ...rdf.terms import is_iri
 from ...registry.resolver import Resolver

@@ -1,14 +1,15 @@
-"""The routes of curation: `/gaps`, `/audit` and `/decisions`. Each hands a task to a worker, as a query does."""
+"""The routes of curation: `/gaps`, `/rules`, `/audit` and `/decisions`. Each hands a task to a worker, as a query does."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ...curation.options import ListOptions, check_page
+from ...curation.options import MOST_ROWS, ListOptions, RuleOptions, check_page
 from ...errors import AuditPendingError, DeadlineError, UsageError
 from ..active_queries import ActiveQuery
 from ..audits import Audits
@@ -17,7 +18,7 @@ from ..middleware.observation import note
 from ..problems import HttpError
 from ..protocol import Parameters, read_body, url_parameters
 from ..service import Service
-from ..workers.curation import Apply, Decide, ListDecisions, ListPage, TakeBack, TakeBackAnswer
+from ..workers.curation import Apply, Decide, ListDecisions, ListPage, ListRules, TakeBack, TakeBackAnswer
 
 _BODY_FORMATS = {"application/json": "json", "text/csv": "csv", "text/turtle": "turtle"}
 
@@ -27,6 +28,7 @@ def curation_routes(service: Service) -> list[Route]:
     return [
         Route("/gaps", _Handler(service, routes.gaps), methods=["GET"]),
         Route("/gaps/summary", _Handler(service, routes.summary), methods=["GET"]),
+        Route("/rules", _Handler(service, routes.rules), methods=["GET"]),
         Route("/audit", _Handler(service, routes.audit), methods=["GET"]),
         Route("/decisions", _Handler(service, routes.decisions), methods=["GET", "POST", "DELETE"]),
         Route("/decisions/apply", _Handler(service, routes.apply), methods=["POST"]),
@@ -65,15 +67,27 @@ class _Routes:
         await self._service.answer(_page("summary", parameters), active)
 
     async def audit(self, parameters: Parameters, active: ActiveQuery) -> None:
-        task = _page("audit", parameters)
+        await self._once_worked_out(_page("audit", parameters), active)
+
+    async def rules(self, parameters: Parameters, active: ActiveQuery) -> None:
+        format, rule = _format(parameters, ("json", "shacl")), parameters.one("rule")
+        examples = _count(parameters, "examples")
+        options = RuleOptions(
+            **_narrowing(parameters, MOST_ROWS if format == "shacl" else RuleOptions.limit),
+            rule=rule,
+            examples=RuleOptions.examples if examples is None and not rule else examples,
+        )
+        await self._once_worked_out(ListRules(options, format), active)
+
+    async def _once_worked_out(self, task: ListPage | ListRules | Decide, active: ActiveQuery) -> None:
         while True:
             try:
                 return await self._service.answer(task, active)
             except AuditPendingError as pending:
-                self._audits.begin(pending.name)
+                self._audits.begin(pending.name, pending.work)
                 if not pending.has_earlier:
-                    await self._audits.wait_for(pending.name, active)
-                task = replace(task, earlier=True)
+                    await self._audits.wait_for(pending.name, pending.work, active)
+                task = task if isinstance(task, Decide) else replace(task, earlier=True)
 
     async def decisions(self, parameters: Parameters, active: ActiveQuery) -> None:
         request = active.request
@@ -84,7 +98,7 @@ class _Routes:
             if (format := _BODY_FORMATS.get(media_type, "json" if is_json else None)) is None:
                 raise HttpError(415, f"The Content-Type of decisions is one of {', '.join(_BODY_FORMATS)}.")
             task = Decide(request.state.body, format, parameters.models(), bool(parameters.truth("reopen")))
-            await self._service.answer(task, active)
+            await self._once_worked_out(task, active)
         elif request.method == "DELETE":
             id = parameters.one("rule")
             await self._service.answer(TakeBackAnswer(id) if id else TakeBack(_statement(parameters)), active)
@@ -117,18 +131,21 @@ class _Routes:
 
 
 def _page(list: str, parameters: Parameters) -> ListPage:
-    limit, questions = _count(parameters, "limit"), _count(parameters, "questions")
+    questions = _count(parameters, "questions")
     options = ListOptions(
-        tuple(parameters.all("predict")),
-        parameters.one("key"),
-        parameters.one("entity"),
-        parameters.models(),
-        ListOptions.limit if limit is None else limit,
-        _count(parameters, "offset") or 0,
-        frozenset(id for ids in parameters.all("skip") for id in ids.split(".") if id),
-        ListOptions.questions if questions is None else questions,
+        **_narrowing(parameters, ListOptions.limit),
+        entity=parameters.one("entity"),
+        skip=frozenset(id for ids in parameters.all("skip") for id in ids.split(".") if id),
+        questions=ListOptions.questions if questions is None else questions,
+        finding=parameters.one("finding"),
     )
     return ListPage(list, options, _format(parameters, ("json", "csv")))
+
+
+def _narrowing(parameters: Parameters, usual_limit: int) -> dict[str, Any]:
+    limit, offset = _count(parameters, "limit"), _count(parameters, "offset") or 0
+    chosen = {"predict": tuple(parameters.all("predict")), "key": parameters.one("key"), "models": parameters.models()}
+    return chosen | {"limit": usual_limit if limit is None else limit, "offset": offset}
 
 
 def _statement(parameters: Parameters) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...curation.options import ListOptions
+from ...curation.options import ListOptions, RuleOptions
 from .messages import Document, DocumentTask, JsonTask, withhold_note
 
 if TYPE_CHECKING:
@@ -34,13 +34,26 @@ class ListPage(DocumentTask):
     def document(self, engine: Engine) -> Document:
         curator = engine.curator
         if self.list == "audit":
-            page = curator.audit(self.options, earlier=self.earlier)
+            page = curator.audit(self.options, earlier=self.earlier, each_fact=self.format == "csv")
         else:
             page = curator.gaps(self.options) if self.list == "gaps" else curator.summary(self.options)
         content = (
             curator.csv(self.list, page, self.options.offset) if self.format == "csv" else json.dumps(page).encode()
         )
         return Document(_MEDIA_TYPES[self.format], content)
+
+
+@dataclass(frozen=True)
+class ListRules(DocumentTask):
+    options: RuleOptions
+    format: str
+    earlier: bool = False
+
+    def document(self, engine: Engine) -> Document:
+        if self.format == "shacl":
+            return Document(_MEDIA_TYPES["turtle"], engine.curator.shapes(self.options, earlier=self.earlier))
+        page = engine.curator.rules(self.options, earlier=self.earlier)
+        return Document(_MEDIA_TYPES["json"], json.dumps(page).encode())
 
 
 @dataclass(frozen=True)

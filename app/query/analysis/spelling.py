@@ -6,8 +6,8 @@ from difflib import get_close_matches
 
 from ....grammar import ParseError, locate_terms, tree
 from ....grammar.tree import Term
-from ...errors import WithProbError
 from ....models.data.terms import local_name
+from ...errors import WithProbError
 from ...rdf.prefixes import shorten
 from ...rdf.terms import write
 from ...stores.base import Dataset, Request, Store

@@ -24,9 +24,7 @@ def banned(triples, nodes, superproperties=(), **declared):
     dataset = dataset_of(triples, Schema(superproperties=dict(superproperties), constraints=Constraints(**declared)))
     pairs, bans = list(map("".join, product(nodes, repeat=2))), find_bans(dataset, P)
     subjects, objects = (dataset.graph.nodes.find([iri(pair[end]) for pair in pairs]) for end in (0, 1))
-    is_banned = bans.rule_out(subjects, objects)
-    for keys in bans.pairs.values():
-        is_banned |= np.isin(pair_keys(subjects, objects), keys)
+    is_banned = bans.rule_out(subjects, objects) | np.isin(pair_keys(subjects, objects), bans.pairs)
     return " ".join(np.array(pairs)[is_banned])
 
 

@@ -1,0 +1,93 @@
+"""The rows of the audit as JSON, and an earlier audit as a baseline. IRIs still stand as terms in their sentences."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from ...models.rules import sentence
+from ...models.rules.suspects import Cause, Suspect
+from ..errors import UsageError
+from ..rdf.terms import Triple
+from ..registry.resolver import Resolver
+from .doubts import Doubt
+from .options import row_id
+
+Json = dict[str, Any]
+
+
+def audit_row(doubt: Doubt, resolver: Resolver, *, each_fact: bool) -> Json:
+    """With `each_fact`, a finding also has a row for each of its other facts, under `others`."""
+    row = _row(doubt.suspect, doubt.model, resolver)
+    if not (doubt.alike and (cause := doubt.suspect.shared_cause)):
+        return row
+    row["finding"] = {
+        "id": doubt.finding,
+        "text": f"{len(doubt.alike):,} {cause.shared}",
+        "count": len(doubt.alike),
+        "repairs": sum(bool(repair_of(one)) for one in doubt.alike),
+        "conflicts": are_conflicts(doubt.alike),
+        "ids": [row_id(one.triple) for one in doubt.alike],
+    }
+    others = (one for one in doubt.alike if one.triple != doubt.suspect.triple)
+    return row | {"others": [_row(one, doubt.model, None) for one in others]} if each_fact else row
+
+
+def repair_of(suspect: Suspect) -> Triple | None:
+    """What the rule of its finding would put in its place."""
+    return cause.repair if (cause := suspect.shared_cause) else None
+
+
+def are_conflicts(alike: Sequence[Suspect]) -> bool:
+    """Whether facts stand against others. They may then be the right ones, and are not rejected all at once."""
+    return any(cause.facts for one in alike if (cause := one.shared_cause))
+
+
+def read_baseline(content: bytes) -> tuple[dict[str, frozenset[str]], float]:
+    """The rules that each fact was listed under, by its row's id, and the doubt at which the list was cut off, or 0."""
+    known: dict[str, frozenset[str]] = defaultdict(frozenset)
+    try:
+        page = json.loads(content)
+        for row in page["rows"]:
+            rules = frozenset(reason.get("rule") for reason in row["reasons"])
+            for id in (row.get("finding") or {"ids": [row_id(row["triple"])]})["ids"]:
+                known[id] |= rules
+        return dict(known), min((row["doubt"] for row in page["rows"]), default=1) * bool(page["more"])
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise UsageError("The baseline is not what `withprob audit --format json` writes.") from None
+
+
+def _row(suspect: Suspect, model: str, resolver: Resolver | None) -> Json:
+    triple, repairs = suspect.triple, {cause.repair for cause in suspect.causes}
+    others = [
+        {
+            "triple": list(other),
+            "probability": float(f"{probability:.4g}"),
+            "reasons": _support(other, triple, resolver) if resolver and not place and other not in repairs else [],
+        }
+        for place, (other, probability) in enumerate(suspect.instead)
+    ]
+    reasons = [_reason(cause, triple) for cause in suspect.causes]
+    told = {"doubt": round(suspect.doubt, 6), "model": model, "reasons": reasons, "instead": others, "finding": None}
+    return {"triple": list(triple), **told}
+
+
+def _reason(cause: Cause, triple: Triple) -> Json:
+    remarks, measured = [cause.remark], cause.rule
+    if measured:
+        record = f"That holds in {measured.holds:,} of {measured.holds + len(measured.breaches):,} cases."
+        remarks += [sentence(measured.rule), "That is declared." if measured.origin == "declared" else record]
+    return {
+        "triple": list(cause.facts[0] if cause.facts else triple),
+        "facts": list(map(list, cause.facts)),
+        "weight": round(cause.doubt, 4),
+        "remark": " ".join(filter(None, remarks)),
+        "entailed": False,
+        "rule": measured and measured.rule.id(),
+    }
+
+
+def _support(other: Triple, doubted: Triple, resolver: Resolver) -> list[Json]:
+    """The model has learned from the doubtful fact too, which must not speak for what would replace it."""
+    reasons = resolver.explain(other, ruled_out=True).reasons if resolver.cover(other[1]) else []
+    return [reason.to_json() for reason in reasons if doubted not in reason.facts]
