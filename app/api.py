@@ -615,7 +615,7 @@ def _rule(row: Mapping[str, Any]) -> Rule:
         for each in row["exceptions"]
     ]
     gaps = [tuple(term and _to_rdflib(term) for term in gap) for gap in row["gaps"]]
-    return Rule(**{each.name: row[each.name] for each in fields(Rule)} | {"exceptions": exceptions, "gaps": gaps})
+    return replace(Rule(*(row[each.name] for each in fields(Rule))), exceptions=exceptions, gaps=gaps)
 
 
 def _decision(row: Mapping[str, Any]) -> Decision:

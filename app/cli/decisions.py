@@ -71,14 +71,9 @@ def decide(
     Decisions count in every answer at once, and leave the source as it is. Write terms as in a query.
     """
     given = {"note": remark, "graph": graph}
-    records: list[dict[str, object]] = [
-        *(
-            {"triple": terms, "verdict": verdict, **given}
-            for verdict, own in ((True, true), (False, false))
-            for terms in own
-        ),
-        *({"triple": terms, "correction": right, "verdict": False, **given} for *terms, right in correct),
-    ]
+    judged = [*((terms, True) for terms in true), *((terms, False) for terms in false)]
+    records: list[object] = [{"triple": terms, "verdict": verdict, **given} for terms, verdict in judged]
+    records += [{"triple": terms, "correction": right, **given} for *terms, right in correct]
     if graph and not records:
         raise click.UsageError("--graph goes with --true, --false or --correct. In a file, each decision has its own.")
     for verdict, ids in (("repair", repair), (True, keep), (False, drop)):

@@ -114,9 +114,7 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
         _print_questions(page.get("questions", ()), curator.captions(page))
         _print_rows(list, page["rows"], curator.captions(page))
         if any(row.get("finding") for row in page["rows"]):
-            tell(
-                "To open a finding: --finding ID. For all its facts: withprob decide SOURCE --repair, --keep or --drop ID."
-            )
+            tell("To open a finding: --finding ID. To judge it: withprob decide --repair, --keep or --drop ID.")
     if format != "json" and page.get("more"):
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
     elif format != "json" and not page["rows"]:

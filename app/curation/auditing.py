@@ -1,4 +1,4 @@
-"""Working out a model's rules, or its whole audit, when first asked for, and keeping them while the facts stay the same.
+"""Working out a model's rules, or its whole audit, when first asked for, and keeping them until the facts change.
 
 Neither takes notice of verdicts on facts, so one that is taken back leaves them as they were. A server's front
 imports this module, so the learner is imported at first use.

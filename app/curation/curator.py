@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
@@ -158,8 +157,8 @@ class Curator:
     def answer(self, yes: Sequence[str], no: Sequence[str], note: str = "") -> int:
         """Store verdicts on the rules or questions with these ids, all or none."""
         models = self._registry.names()
-        found = chain(self._registry.decisions.rules(), self._rules.stored(models), self._doubts.rules(models))
-        rules = {each.rule.id(): each.rule for each in reversed(list(found))}
+        rules = {each.rule.id(): each.rule for each in chain(self._doubts.rules(models), self._rules.stored(models))}
+        rules |= {each.rule.id(): each.rule for each in self._registry.decisions.rules()}
         if not rules.keys() >= {*yes, *no} and self._registry.summaries():
             self._catch_up(models=True)
             rules |= self._attempt(partial(askable, self._registry))
@@ -261,7 +260,7 @@ class Curator:
 
     def _whole_finding(self, options: ListOptions, earlier: bool) -> list[Doubt]:
         chosen, names = families(self._registry, Resolver(self._registry, options.models, Dataset()), ())
-        return self._doubts.head(chosen, names, replace(options, offset=MOST_FACTS), [], earlier=earlier)
+        return self._doubts.head(chosen, names, options, [], MOST_FACTS, earlier=earlier)
 
     def _worked_out(self, work: Callable[[bool], T], earlier: bool) -> T:
         """`work` is told whether an outdated audit will do."""
@@ -335,7 +334,7 @@ class Curator:
     def _audit_page(self, options: ListOptions, each_fact: bool, earlier: bool) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, names = families(self._registry, resolver, options.predict)
-        head = self._doubts.head(chosen, names, options, resolver.notices, earlier=earlier)
+        head = self._doubts.head(chosen, names, options, resolver.notices, options.needed, earlier=earlier)
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
         rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])

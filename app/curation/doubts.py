@@ -51,9 +51,16 @@ class Doubts:
         self._weighed: dict[str, _Weighed] = {}
 
     def head(
-        self, families: Sequence[Family], names: Names, options: ListOptions, notices: list[str], *, earlier: bool
+        self,
+        families: Sequence[Family],
+        names: Names,
+        options: ListOptions,
+        notices: list[str],
+        needed: int,
+        *,
+        earlier: bool,
     ) -> list[Doubt]:
-        """The first `options.needed` rows, or all if there are fewer. With `earlier`, an outdated audit will do."""
+        """The first `needed` rows, or all if there are fewer. With `earlier`, an outdated audit will do."""
         properties: dict[str, set[Term]] = defaultdict(set)
         for family in families:
             for model in (family.covered.model, *family.covered.wider):
@@ -63,15 +70,15 @@ class Doubts:
             raise NotFoundError(f"There is no open finding with the id {options.finding[:50]!r}.")
         lists = [_within(self._weighed[model].rows, own, options) for model, own in properties.items()]
         rows, shown = _once_each(merge(*lists, key=lambda row: -row.suspect.doubt), names), set[str]()
-        is_folded, found = not (options.finding or options.entity), []
+        is_folded, found = not (options.finding or options.entity), list[Doubt]()
         rows = (row for row in rows if row.finding not in shown)
-        while len(found) < options.needed and (batch := list(islice(rows, max(options.needed, _LEAST_BATCH)))):
+        while len(found) < needed and (batch := list(islice(rows, max(needed, _LEAST_BATCH)))):
             current: dict[Triple, Suspect] = {}
             for model in {row.model for row in batch}:
                 own = [row.suspect for row in batch if row.model == model]
                 current |= {one.triple: one for one in self._today(model, own, options.key)}
             for one, model, finding, _ in batch:
-                if one.triple in current and finding not in shown and len(found) < options.needed:
+                if one.triple in current and finding not in shown and len(found) < needed:
                     alike = (
                         [*self._today(model, self._weighed[model].findings[finding])] if finding and is_folded else []
                     )

@@ -34,7 +34,7 @@ def out_of_range(source: Facts, facts: read.Facts) -> dict[Triple, Term]:
         found = graphs.quads(triple for _, triple in rows).items()
         return [(t, quad[2], kind) for t, quads in found for quad in quads if (kind := datatype(quad[2])) in RANGES]
 
-    found = {}
+    found: dict[Triple, Term] = {}
     for rows in map(sorted, by_property.values()):
         sample = *rows[:_SAMPLE], *rows[:: 1 + len(rows) // _SAMPLE], *rows[-_SAMPLE:]
         ranges = {RANGES[kind] for *_, kind in spelled(sample)}

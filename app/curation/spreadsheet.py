@@ -37,7 +37,7 @@ def gaps_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
 
 
 def audit_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
-    """Each fact of a finding has a row, under the same rank, so that a verdict is never on a part of what it seems."""
+    """Each fact of a finding has a row, under the same rank, since a verdict is on one fact."""
     rows = (
         [
             rank,

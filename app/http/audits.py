@@ -1,4 +1,4 @@
-"""A server's audits and rules. Each is worked out in a process of its own, which goes on when the request for it has ended."""
+"""A server's audits and rules. Each is worked out in a process of its own, which outlasts the request."""
 
 import asyncio
 import logging

@@ -161,5 +161,6 @@ def _findings(
             ((share / total, other) for other, share in shares.items() if share > max(chances[place], 0.02)),
             reverse=True,
         )[:3]
-        instead = [((entity, other)[::order], float(share)) for share, other in best]
-        yield Finding(name, *(entity, value)[::order], float(doubts[place]), instead)
+        instead = [((other, entity) if flipped else (entity, other), float(share)) for share, other in best]
+        subject, object = (entity, value)[::order]
+        yield Finding(name, subject, object, float(doubts[place]), instead)

@@ -1,6 +1,6 @@
 """A ground that a reader can check for each fact that a model doubts: how the entities fare that share a fact with it.
 
-A doubt for which there is none is not shown.
+A link's doubt counts as far as that ground is telling, and not at all if there is none.
 """
 
 from collections import Counter, defaultdict
@@ -66,8 +66,10 @@ class Peers:
             sides = [dict(self._contrasts(Directed(name, flipped), own)) for flipped in (False, True)]
             sides += self._missing_paths(name, own)
             for place, one in enumerate(own):
-                found = sorted((side[place] for side in sides if place in side), key=lambda each: -each[0])
-                yield one._replace(causes=tuple(cause for _, cause in found[:1]))
+                merit, cause = max((side[place] for side in sides if place in side), default=(0.0, None))
+                share = -float(np.expm1(-merit)) if cause else 1
+                causes = (cause._replace(doubt=one.doubt * share),) if cause else ()
+                yield one._replace(causes=causes, instead=tuple((other, p * share) for other, p in one.instead))
 
     def against_numbers(self, suspects: Sequence[Suspect]) -> Iterator[Suspect]:
         """Cite the fact whose other holders' values lie furthest from it, for their spread. Else keep what is cited."""
@@ -130,20 +132,21 @@ class Peers:
             distinct, rows = np.unique(wanted, return_inverse=True)
             return np.asarray((by_value[distinct] @ self._traits)[rows[places], traits] if len(places) else peers)
 
-        alike, likelier = having(values) - 1, having(np.array([index.numbers.get(term, index.size) for term in meant]))
-        expected = peers * (lengths(by_value)[values[places]] - 1) / count_true(has)
-        # Poisson's deviance for the lack of this value, and more for the share of the likelier one
+        others = np.array([index.numbers.get(term, index.size) for term in meant])
+        alike, likelier, counts = having(values) - 1, having(others), lengths(by_value)
+        expected, usual = (peers * each[places] / count_true(has) for each in (counts[values] - 1, counts[others]))
+        # Poisson's deviance for the lack of this value, and more for the share by which the likelier one gains
         merits = (alike < expected) * (expected - alike + xlogy(alike, alike / expected.clip(1e-9)))
-        merits += (likelier - alike) / (peers + 2) * np.log1p(likelier) * (likelier <= peers)
+        merits += (likelier - usual).clip(0) / (peers + 2) * np.log1p(likelier) * (likelier <= peers)
         merits[(peers < _FEWEST_PEERS) | (alike > _MOST_ALIKE * peers)] = 0
         order = np.lexsort((-merits, places))
         for best in order[run_starts(places[order]) & (merits[order] > _LEAST_MERIT)].tolist():
             one, name = suspects[places[best]], quoted(end.property)
-            counts = [(alike[best], one.triple[2 - side])]
-            counts += [(likelier[best], meant[places[best]])] * bool(alike[best] < likelier[best] <= peers[best])
+            tallies = [(alike[best], one.triple[2 - side])]
+            tallies += [(likelier[best], meant[places[best]])] * bool(alike[best] < likelier[best] <= peers[best])
             verbs = ("is that of", "are that of") if end.flipped else ("has", "have")
             told = [
-                f"{f'{count:,.0f}' if count else 'none'} {verbs[int(count > 1)]} {quoted(t)}" for count, t in counts
+                f"{f'{count:,.0f}' if count else 'none'} {verbs[int(count > 1)]} {quoted(t)}" for count, t in tallies
             ]
             claim = f"are the {name} of something" if end.flipped else f"have some {name}"
             remark = f"Of the {peers[best]:,.0f} others like this that {claim}, {', and '.join(told)}."

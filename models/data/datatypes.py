@@ -54,7 +54,7 @@ CHECKED = frozenset(_FORMS)
 
 
 def has_datatype(term: str, wanted: str) -> bool:
-    """Tell whether a term is a literal of this datatype. An ill-formed boolean, number, date, time or duration is not."""
+    """Tell whether a term is a literal of this datatype. One that is `CHECKED` must be well-formed too."""
     is_named_so = datatype(term) == wanted
     if not is_named_so or wanted not in _FORMS:
         return is_named_so

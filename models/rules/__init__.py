@@ -1,5 +1,6 @@
 """The rules of a graph: those that are declared, those that users have confirmed, and what it nearly always does."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import log
 
@@ -48,10 +49,11 @@ def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: P
     for number, (claim, kind) in enumerate(KINDS.items()):
         progress("finding rules", number / len(KINDS))
         own = {rule.key(): rule for rule in confirmed if rule.claim == claim}
-        measured = sorted(
-            _measured(kind(index), kind(reasoning), own), key=lambda each: (-_worth(each), each.rule.key())
-        )
-        found += [(_worth(each) / (1 + rank / _REPEATS_TO_HALVE), each) for rank, each in enumerate(measured)]
+        measured = sorted(_measured(kind(index), kind(reasoning), own), key=lambda m: (-_worth(m), m.rule.key()))
+        repeats = Counter[str]()
+        for rank, each in enumerate(measured):
+            repeats[each.rule.property] += 1
+            found.append((_worth(each) / (1 + rank / _REPEATS_TO_HALVE) / repeats[each.rule.property] ** 0.5, each))
     return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
 
 
@@ -81,5 +83,5 @@ def _worth(measured: Measured) -> float:
     errors = sum(
         each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts
     )
-    news = KINDS[measured.rule.claim].news(measured.rule) * (1 + bool(measured.gaps) / 2) / (1 + is_declared)
+    news = KINDS[measured.rule.claim].news(measured.rule) * (1 + bool(measured.gaps)) / (1 + is_declared)
     return log(2 + measured.holds) * (news + errors / (1 + errors) / 2)

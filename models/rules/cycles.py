@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from ..arrays import Ids, Mask, Sparse, contains, count_true, distinct, ids_of
+from ..arrays import Ids, Keys, Mask, Sparse, contains, count_true, distinct
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..data.terms import RDF_TYPE
@@ -63,13 +63,13 @@ class Acyclic(Kind):
         cyclic, components = pairs[is_cyclic], components[is_cyclic]
         nodes = distinct(cyclic.holders)
         starts, stops = nodes.searchsorted(cyclic.holders), nodes.searchsorted(cyclic.values)
-        steps, left, cycles = matrix(starts, stops, (len(nodes), len(nodes))), np.ones(len(cyclic), np.bool_), []
-        keys = starts * len(nodes) + stops
+        steps, left = matrix(starts, stops, (len(nodes), len(nodes))), np.ones(len(cyclic), np.bool_)
+        keys, cycles = starts * len(nodes) + stops, list[Keys]()
         while left.any() and len(cycles) < _MOST_TRACED:
             walk = np.array(shortest_walk(steps, stops[left.argmax()], starts[left.argmax()]))
             cycles.append(keys.searchsorted(np.roll(walk, 1) * len(nodes) + walk))
             left[cycles[-1]] = False
-        rest = ids_of(left)[np.argsort(components[left], kind="stable")]
+        rest = np.flatnonzero(left)[np.argsort(components[left], kind="stable")]
         cycles += np.split(rest, np.flatnonzero(np.diff(components[rest])) + 1) if len(rest) else []
         children = np.bincount(pairs.values)
         breaches = [

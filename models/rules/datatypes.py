@@ -78,15 +78,12 @@ class OfDatatype(Kind):
         for breach, fact, value in self._each(odd):
             term, kind = index.terms[value], index.datatypes[value]
             one, many = _named((kind,) if _form(kind)[0] in rule.terms or _form(kind) == (kind,) else _form(kind))
-            breaches.append(
-                breach._replace(
-                    remark=f"This is {one}.",
-                    repairs=(index.replaced(fact, value, meant[term]),) if term in meant else (),
-                    cause=f"{values_of(rule)} are {many}, where {'the others are' if holds else 'they should be'} {usual}.",
-                    # A language or a datatype of the graph's own is a remark on the text, and queries mostly work without it.
-                    oddity=oddity if kind in ("", *CHECKED, *(STRING, TAGGED) * is_typed) else oddity / 3,
-                )
-            )
+            cause = f"{values_of(rule)} are {many}, where {'the others are' if holds else 'they should be'} {usual}."
+            repairs = (index.replaced(fact, value, meant[term]),) if term in meant else ()
+            # A language, or a datatype of the graph's own, only annotates the text. Most queries work without it.
+            matters = kind in ("", *CHECKED, *(STRING, TAGGED) * is_typed)
+            breach = breach._replace(remark=f"This is {one}.", repairs=repairs, cause=cause)
+            breaches.append(breach._replace(oddity=oddity if matters else oddity / 3))
         # A value that says the right thing in another form speaks for the rule.
         return Outcome(holds, breaches, record=(holds + respelled, len(breaches) - respelled))
 

@@ -34,7 +34,8 @@ class _Cases(NamedTuple):
 
 
 class EqualsPath(Kind):
-    claim, needs, strictness = "path", ("path",), 0.3
+    claim, needs = "path", ("path",)
+    strictness, error_rate = 0.6, 0.005
 
     def mine(self) -> Iterator[Rule]:
         """The surest first. A rule must speak of facts that none before it has, or it is a variant of those."""
@@ -122,7 +123,7 @@ class EqualsPath(Kind):
         return bool(shares[ends].mean() <= _MOST_BY_CHANCE and (facts[:, -1] != facts[:, 0]).mean() > 0.5)
 
     def _applies(self, walks: Walks, has_value: Mask) -> bool:
-        """Whether nearly all walks start in classes of which a fair share has the property. If not, it lacks a scope."""
+        """Whether nearly all walks start in classes that mostly have the property. If not, it lacks a scope."""
         kinds = distinct_rows(self.index.types[walks.starts])[1]
         shares = np.bincount(kinds, has_value) / np.bincount(kinds)
         return bool((shares[kinds] >= _LEAST_WITH_A_VALUE).mean() >= LEAST_SHARE)

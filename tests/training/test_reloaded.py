@@ -164,4 +164,6 @@ def test_an_audit_of_half_the_data_is_not_kept(registry, server):
     follow(registry)
     run_audit(registry, "taste", lambda stage, share: None)
 
-    assert [ex("p23"), ex("livesIn"), ex("town0")] in [row[0] for row in stored_audit(registry, "taste")["suspects"]]
+    assert [ex("p23"), ex("livesIn"), ex("town0")] in [
+        list(one.triple) for one in stored_audit(registry, "taste").audit.unusual
+    ]

@@ -1,4 +1,4 @@
-"""The routes of curation: `/gaps`, `/rules`, `/audit` and `/decisions`. Each hands a task to a worker, as a query does."""
+"""The routes of curation: `/gaps`, `/rules`, `/audit` and `/decisions`. Each hands a task to a worker."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
