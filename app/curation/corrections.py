@@ -37,7 +37,7 @@ def on_each(verdict: OnFinding, doubts: Sequence[Doubt]) -> list[Submitted]:
         for triple, is_true in (*judged, *([(repair, True)] if repair else [])):
             found.append(Submission(Decision(triple, is_true, verdict.note, model=model)))
     if not found:
-        raise UsageError(f"{named} has no fact with a repair. Judge them one by one, with their right values.")
+        raise UsageError(f"{named} has no open fact{' with a repair' * (verdict.is_true is None)}. Nothing was stored.")
     return found
 
 

@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
 from ...models.data.rules import Rule
 from ...models.options import Progress, silent
-from ...models.rules import MOST_FACTS
 from ..errors import AuditPendingError, NotFoundError, StoreError, UsageError, WithProbError
 from ..query.execution.budget import Budget
 from ..rdf.prefixes import expand
@@ -253,14 +252,14 @@ class Curator:
 
     def _spelled_out(self, handed: Handed, models: Sequence[str]) -> list[Submitted]:
         if isinstance(handed, OnFinding):
-            options = ListOptions(models=tuple(models), finding=handed.id)
+            options = ListOptions(models=tuple(models), limit=MOST_ROWS, finding=handed.id)
             self._catch_up(models=True)
             return on_each(handed, self._worked_out(partial(self._whole_finding, options), earlier=True))
         return correction(self._registry, handed) if isinstance(handed, Correction) else [handed]
 
     def _whole_finding(self, options: ListOptions, earlier: bool) -> list[Doubt]:
         chosen, names = families(self._registry, Resolver(self._registry, options.models, Dataset()), ())
-        return self._doubts.head(chosen, names, options, [], MOST_FACTS, earlier=earlier)
+        return list(self._doubts.listed(chosen, names, options, [], earlier=earlier))
 
     def _worked_out(self, work: Callable[[bool], T], earlier: bool) -> T:
         """`work` is told whether an outdated audit will do."""
@@ -334,7 +333,9 @@ class Curator:
     def _audit_page(self, options: ListOptions, each_fact: bool, earlier: bool) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, names = families(self._registry, resolver, options.predict)
-        head = self._doubts.head(chosen, names, options, resolver.notices, options.needed, earlier=earlier)
+        head = list(
+            islice(self._doubts.listed(chosen, names, options, resolver.notices, earlier=earlier), options.needed)
+        )
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
         rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])

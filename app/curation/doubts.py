@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...grammar.tree import Term
 from ...models.data.rules import Measured
-from ...models.rules.suspects import Audit, Cause, Suspect, suspects
+from ...models.rules.suspects import Audit, Cause, Suspect, conflicting_facts, suspects
 from ..errors import NotFoundError, UsageError
 from ..rdf.terms import Triple, canonical, is_iri, is_literal, to_oxigraph
 from ..registry.decisions_file import digest
@@ -24,6 +24,7 @@ from .families import Family
 from .options import ListOptions, row_id
 
 _LEAST_BATCH = 50
+_LOOKED_UP = 500
 
 
 class Doubt(NamedTuple):
@@ -35,14 +36,13 @@ class Doubt(NamedTuple):
 
 
 class _Weighed(NamedTuple):
-    """One audit under one state of the verdicts."""
+    """One audit under the verdicts that bear on its doubts: those on its rules, and on facts in a conflict."""
 
     audit: Audit
-    state: object
+    in_conflict: Collection[Triple]
+    verdicts: tuple[Mapping[str, bool], Mapping[Triple, bool]]
     rows: list[Doubt]
     findings: Mapping[str, list[Suspect]]
-    verdicts: Mapping[Triple, bool]
-    """Under every name of those that are judged."""
 
 
 class Doubts:
@@ -50,74 +50,86 @@ class Doubts:
         self._registry, self._kept = registry, KeptAudits(registry, "audit")
         self._weighed: dict[str, _Weighed] = {}
 
-    def head(
-        self,
-        families: Sequence[Family],
-        names: Names,
-        options: ListOptions,
-        notices: list[str],
-        needed: int,
-        *,
-        earlier: bool,
-    ) -> list[Doubt]:
-        """The first `needed` rows, or all if there are fewer. With `earlier`, an outdated audit will do."""
+    def listed(
+        self, families: Sequence[Family], names: Names, options: ListOptions, notices: list[str], *, earlier: bool
+    ) -> Iterator[Doubt]:
+        """By falling doubt. With `earlier`, an outdated audit will do."""
         properties: dict[str, set[Term]] = defaultdict(set)
         for family in families:
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
-        self._weighed = {model: self._weigh(model, notices, earlier) for model in properties}
-        if options.finding and not any(options.finding in each.findings for each in self._weighed.values()):
-            raise NotFoundError(f"There is no open finding with the id {options.finding[:50]!r}.")
-        lists = [_within(self._weighed[model].rows, own, options) for model, own in properties.items()]
-        rows, shown = _once_each(merge(*lists, key=lambda row: -row.suspect.doubt), names), set[str]()
-        is_folded, found = not (options.finding or options.entity), list[Doubt]()
-        rows = (row for row in rows if row.finding not in shown)
-        while len(found) < needed and (batch := list(islice(rows, max(needed, _LEAST_BATCH)))):
-            current: dict[Triple, Suspect] = {}
-            for model in {row.model for row in batch}:
-                own = [row.suspect for row in batch if row.model == model]
-                current |= {one.triple: one for one in self._today(model, own, options.key)}
-            for one, model, finding, _ in batch:
-                if one.triple in current and finding not in shown and len(found) < needed:
-                    alike = (
-                        [*self._today(model, self._weighed[model].findings[finding])] if finding and is_folded else []
-                    )
-                    shown.update([finding] * bool(alike))
-                    found.append(Doubt(current[one.triple], model, finding, alike if len(alike) > 1 else ()))
-        return found
+        self._weighed = weighed = {model: self._weigh(model, notices, earlier) for model in properties}
+        if options.finding and not any(options.finding in each.findings for each in weighed.values()):
+            raise NotFoundError(f"There is no finding with the id {options.finding[:50]!r}.")
+        lists = [_within(weighed[model].rows, own, options) for model, own in properties.items()]
+        shown = set[str]()
+        rows = (row for row in merge(*lists, key=lambda row: -row.suspect.doubt) if row.finding not in shown)
+        for row in self._open(rows, names, options.key, options.needed):
+            if not row.finding or options.finding or options.entity:
+                yield row
+            elif row.finding not in shown:
+                shown.add(row.finding)
+                members = [Doubt(one, row.model) for one in weighed[row.model].findings[row.finding]]
+                alike = [each.suspect for each in self._open(iter(members), names, None, len(members))]
+                yield row._replace(alike=alike if len(alike) > 1 else ())
 
     def rules(self, models: Iterable[str]) -> Iterator[Measured]:
         """Those that the stored audits of these models cite."""
         return (rule for kept in map(self._kept.any, models) if kept for rule in kept.audit.rules)
 
     def _weigh(self, model: str, notices: list[str], earlier: bool) -> _Weighed:
-        registry, audit = self._registry, self._kept.current(model, notices, earlier=earlier).audit
-        rulebook, before = registry.rulebook(), self._weighed.get(model)
-        state = registry.decisions.revision(), rulebook.decisions
-        if before and before.audit is audit and before.state == state:
-            return before
-        names = registry.statement_names()
-        judged = sorted(registry.decisions.listed(), key=lambda each: each.is_true)  # true if one of its spellings is
-        verdicts = {name: each.is_true for each in judged for name in names.spellings(each.triple)}
+        audit, before = self._kept.current(model, notices, earlier=earlier).audit, self._weighed.get(model)
+        before, rulebook = before if before and before.audit is audit else None, self._registry.rulebook()
+        in_conflict = before.in_conflict if before else conflicting_facts(audit.rules)
         on_rules = {each.rule.key(): found.is_true for each in audit.rules if (found := rulebook.on(each.rule))}
+        verdicts = on_rules, self._verdicts(in_conflict)
+        if before and before.verdicts == verdicts:
+            return before
         rows, findings = [], defaultdict(list)
-        for one in (each for each in suspects(audit, on_rules, verdicts) if _is_named(each.triple)):
+        for one in (each for each in suspects(audit, *verdicts) if _is_named(each.triple)):
             cause = one.shared_cause
             finding = digest(model, cause.rule.rule.key(), cause.shared)[:8] if cause and cause.rule else ""
             rows.append(Doubt(one, model, finding))
             findings[finding].append(one)
-        return _Weighed(audit, state, rows, findings, verdicts)
+        return _Weighed(audit, in_conflict, verdicts, rows, findings)
 
-    def _today(self, model: str, suspects: Sequence[Suspect], key: Term | None = None) -> Iterator[Suspect]:
+    def _verdicts(self, triples: Iterable[Triple]) -> Mapping[Triple, bool]:
+        """Under every name of those that are judged."""
+        decisions, declared = self._registry.decisions, self._registry.statement_names()
+        judged = decisions.find(name for each in triples for name in declared.spellings(each))
+        judged.sort(key=lambda each: each.is_true)  # a value is true if one of its spellings is
+        return {name: each.is_true for each in judged for name in declared.spellings(each.triple)}
+
+    def _open(self, rows: Iterator[Doubt], names: Names, key: Term | None, size: int) -> Iterator[Doubt]:
+        """Those that are unjudged and still stored, each statement once, though several models may have audited it."""
+        seen: set[Triple] = set()
+
+        def unjudged() -> Iterator[Doubt]:
+            while batch := list(islice(rows, _LOOKED_UP)):
+                seen.update(self._verdicts(row.suspect.triple for row in batch))
+                for row in batch:
+                    if row.suspect.triple not in seen:
+                        seen.update(names.spellings(row.suspect.triple))
+                        yield row
+
+        left = unjudged()
+        while batch := list(islice(left, max(size, _LEAST_BATCH))):
+            current: dict[Triple, Suspect] = {}
+            for model in {row.model for row in batch}:
+                own = [row.suspect for row in batch if row.model == model]
+                current |= {one.triple: one for one in self._today(model, own, key)}
+            yield from (row._replace(suspect=now) for row in batch if (now := current.get(row.suspect.triple)))
+
+    def _today(self, model: str, suspects: Sequence[Suspect], key: Term | None) -> Iterator[Suspect]:
         """A conflict is settled once the other side is judged false or deleted, and is then no cause for doubt."""
         facts = Facts(self._registry, self._registry.summaries()[model]["definition"]["graphs"])
-        verdicts = self._weighed[model].verdicts
         if key:
             members = facts.members(key, {term for one in suspects for term in one.triple[::2]})
             suspects = [one for one in suspects if not members.isdisjoint(one.triple[::2])]
         cited = [fact for one in suspects for cause in one.causes for fact in cause.facts]
         others = _statable(triple for one in suspects for triple, _ in one.instead)
         stored = facts.stored(filter(_is_named, [*(one.triple for one in suspects), *cited, *others.values()]))
+        verdicts = self._verdicts([*cited, *others.values()])
         holding = {fact for fact in cited if (fact in stored or not _is_named(fact)) and verdicts.get(fact, True)}
         vanished = facts.vanished(term for triple in others.values() for term in triple[::2])
         others = {given: triple for given, triple in others.items() if verdicts.get(triple, True)}
@@ -161,12 +173,3 @@ def _within(rows: Sequence[Doubt], properties: Collection[Term], options: ListOp
             known = options.baseline.get(row_id(row.suspect.triple)) if options.baseline else None
             if known is None or (cause.rule and cause.rule.rule.id() not in known):
                 yield row
-
-
-def _once_each(rows: Iterator[Doubt], names: Names) -> Iterator[Doubt]:
-    """Several models may have audited a statement, under several names."""
-    seen: set[Triple] = set()
-    for row in rows:
-        if row.suspect.triple not in seen:
-            seen.update(names.spellings(row.suspect.triple))
-            yield row

@@ -10,7 +10,7 @@ from ..data.schema import Triple
 from ..options import Options, Progress, between, silent
 from ..parallel import Workers, one_blas_thread
 from ..rules import TripleIndex
-from ..rules.suspects import LEAST_DOUBT, Cause, Suspect
+from ..rules.suspects import LEAST_DOUBT, Cause, Suspect, conflicting_facts
 from .findings import Finding, spelled
 from .links import doubtful_links
 from .names import misnamed_numbers
@@ -32,7 +32,7 @@ def unusual_facts(
     """Judge each covered link and number by the other facts. Give those in some doubt, and those in a conflict."""
     progress("indexing facts", 0.0)
     dataset = Dataset.of(facts, index.schema, options)
-    in_breach = {fact for rule in rules for breach in rule.breaches if len(breach.facts) > 1 for fact in breach.facts}
+    in_breach = conflicting_facts(rules)
     ends = dataset.graph.nodes.find(list({term for fact in in_breach for term in fact[::2]}))
     involved = flags(ends[ends >= 0], dataset.graph.size)
     links = doubtful_links(dataset, involved, options.seed, between(progress, 0.03, 0.9), workers)

@@ -106,6 +106,11 @@ def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Tri
     return sorted(found, key=lambda one: _falling((one.triple, one.doubt)))
 
 
+def conflicting_facts(rules: Sequence[Measured]) -> set[Triple]:
+    """Give the facts that break a rule together with others."""
+    return {fact for rule in rules for breach in rule.breaches if len(breach.facts) > 1 for fact in breach.facts}
+
+
 def _shared(charge: _Charge, triple: Triple, doubt: float) -> str:
     """A rule with many breaches is itself their common cause, unless it is only mined and the fact stands out."""
     if charge.company > 1:

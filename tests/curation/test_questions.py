@@ -120,7 +120,7 @@ def test_a_verdict_on_a_moved_estimate_does_not_measure_what_is_missing(graph):
 
 def test_bad_answers_store_nothing(graph):
     id = graph.gaps().questions[0].id
-    with pytest.raises(NotFoundError, match="no question with the id 'nope'"):
+    with pytest.raises(NotFoundError, match="no question or rule with the id 'nope'"):
         graph.answer(yes=[id, "nope"])
     with pytest.raises(UsageError, match="both true and false"):
         graph.answer(yes=id, no=id)

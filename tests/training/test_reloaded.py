@@ -14,6 +14,7 @@ from withprob.app.registry import fingerprint, ontologies
 from withprob.app.stores.base import Dataset
 from withprob.app.training.checks import DAY, StoreChecks
 from withprob.app.training.foreground import ensure, learn, refresh
+from withprob.models.rules.suspects import suspects
 
 PREFIX = PREFIXES.replace("@prefix", "PREFIX").replace(" .", "")
 WHOLE = [*clubs(24).removeprefix(PREFIXES).splitlines(), ":p23 :livesIn :town0 ."]
@@ -164,6 +165,5 @@ def test_an_audit_of_half_the_data_is_not_kept(registry, server):
     follow(registry)
     run_audit(registry, "taste", lambda stage, share: None)
 
-    assert [ex("p23"), ex("livesIn"), ex("town0")] in [
-        list(one.triple) for one in stored_audit(registry, "taste").audit.unusual
-    ]
+    listed = suspects(stored_audit(registry, "taste").audit)
+    assert (ex("p23"), ex("livesIn"), ex("town0")) in [one.triple for one in listed]
