@@ -44,9 +44,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .api import (
+    from .api import Connection, connect
+    from .results import (
         Breach,
-        Connection,
         Decision,
         Doubt,
         Explanation,
@@ -62,14 +62,13 @@ if TYPE_CHECKING:
         Rule,
         RuleDecision,
         Which,
-        connect,
     )
 else:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(".api", __name__), name)
+        return getattr(import_module(".api" if name in ("Connection", "connect") else ".results", __name__), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -6,242 +6,54 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field, fields, replace
-from datetime import datetime
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, cast
+from typing import Any, Literal, Self, TypeAlias
 
 import pyoxigraph as ox
 import rdflib
 import rdflib.paths
-from rdflib.query import ResultRow
 from rdflib.term import Identifier
 
 from ..grammar.tree import Term
-from ..models.data.property_paths import is_path, steps_of
 from ..models.options import Progress, silent
 from .config import load_config
 from .curation.options import MOST_ROWS, ListOptions, RuleOptions
 from .engine import Engine
 from .errors import UsageError
-from .query.answers import Answer, Options, PlanText, Solutions, Triples
+from .query.answers import Options, PlanText
 from .rdf.paths import read_property
 from .rdf.prefixes import read_as_spelled
-from .rdf.terms import canonical, is_blank, is_iri, to_oxigraph
+from .rdf.terms import canonical
 from .registry.definition import Definition
+from .results import (
+    Decision,
+    Doubt,
+    Explanation,
+    Gap,
+    Page,
+    Provenance,
+    Question,
+    Result,
+    Rule,
+    RuleDecision,
+    to_decision,
+    to_doubt,
+    to_explanation,
+    to_gap,
+    to_labels,
+    to_provenance,
+    to_rdflib,
+    to_result,
+    to_rule,
+    to_rule_decision,
+)
 from .training import foreground
 
-if TYPE_CHECKING:
-    import pandas
-
 Source: TypeAlias = str | os.PathLike[str] | rdflib.Graph
-Triple: TypeAlias = tuple[Identifier, Identifier | rdflib.paths.Path, Identifier]
-Row = TypeVar("Row")
-
-
-@dataclass(frozen=True)
-class Result:
-    """Rows of rdflib terms. A graph has a row for each triple, and an `ASK` has one empty row if it holds."""
-
-    variables: tuple[str, ...]
-    rows: list[ResultRow] = field(repr=False)
-    models: tuple[str, ...]
-    notices: tuple[str, ...]
-    _origin: tuple[str, Options, Answer] = field(repr=False, compare=False)
-    """For `provenance`, which needs the terms as the store has them: rdflib respells some literals."""
-
-    def __iter__(self) -> Iterator[ResultRow]:
-        return iter(self.rows)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def to_pandas(self) -> pandas.DataFrame:
-        """Literals become Python's numbers, dates and strings. IRIs become strings."""
-        try:
-            import pandas
-        except ModuleNotFoundError as error:
-            raise UsageError("A frame needs pandas: pip install pandas") from error
-        return pandas.DataFrame([[_plain(term) for term in row] for row in self.rows], columns=list(self.variables))
-
-
-@dataclass(frozen=True)
-class Reason:
-    triple: Triple
-    weight: float
-    entailed: bool = False
-    """Whether it only follows from the ontology, with no one stored triple that says it."""
-    facts: tuple[Triple, ...] = ()
-    """All that speak together, a path's in its order. `triple` is the first."""
-    remark: str = ""
-    rule: str | None = None
-    """In the audit, the id of the rule that is broken."""
-
-
-@dataclass(frozen=True)
-class Interval:
-    """A number or date lies between `low` and `high` four times out of five."""
-
-    low: Identifier
-    median: Identifier
-    high: Identifier
-    probability: float
-    """That the subject has a value at all."""
-
-
-@dataclass(frozen=True)
-class Which:
-    """An estimate in its two parts, where the entity at one `end` has no value of the property."""
-
-    end: str
-    probability: float | None
-    """That its value is this one, if it has any."""
-    whether: float
-    """That it should have any."""
-    text: str
-    basis: str
-    """What `whether` rests on, in a sentence."""
-
-
-@dataclass(frozen=True)
-class Explanation:
-    status: str
-    """`stored`, `entailed`, `estimate`, or `none` where the triple is neither a fact nor a candidate."""
-    probability: float | None
-    model: str | None
-    reasons: list[Reason]
-    labels: Mapping[Identifier, str]
-    base_rate: bool = False
-    """Whether an estimate rests only on how common such statements are."""
-    interval: Interval | None = None
-    """For a number or date that the subject lacks."""
-    which: Which | None = None
-
-
-@dataclass(frozen=True)
-class Match:
-    probability: float
-    marked: list[Triple]
-    """The triples that the probability is about, each an estimate or a fact."""
-    facts: list[Triple]
-    """The unmarked triples that they were joined with."""
-
-
-@dataclass(frozen=True)
-class Provenance:
-    matches: list[Match]
-    merged: bool
-    """Whether the row's probability is that at least one match holds."""
-    more: int
-    """The number of further matches, none of them likelier."""
-    all_counted: bool
-    """If not, there are too many matches to count, and `more` is a lower bound."""
-
-
-@dataclass(frozen=True)
-class Gap:
-    triple: Triple
-    probability: float
-    reasons: list[Reason]
-    which: Which | None = None
-
-
-@dataclass(frozen=True)
-class Question:
-    """Whether each entity of a group should have a value. `lacking` have none, and `holders` of their `peers` do."""
-
-    id: str
-    text: str
-    rule: Mapping[str, Any]
-    lacking: int
-    holders: int
-    peers: int
-    examples: list[Gap]
-
-
-@dataclass(frozen=True)
-class RuleDecision:
-    id: str
-    text: str
-    rule: Mapping[str, Any]
-    verdict: bool
-    note: str
-    time: datetime
-
-
-@dataclass(frozen=True)
-class Doubt:
-    triple: Triple
-    doubt: float
-    reasons: list[Reason]
-    instead: list[Gap]
-    finding: Finding | None = None
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`count` facts with one cause, of which `repairs` have a repair. The row that has it is the first of them."""
-
-    id: str
-    text: str
-    count: int
-    repairs: int
-    conflicts: bool
-    """Whether they contradict other facts, and so cannot all be rejected at once."""
-
-
-@dataclass(frozen=True)
-class Breach:
-    entities: list[Identifier]
-    facts: list[Triple]
-    remark: str
-
-
-@dataclass(frozen=True)
-class Rule:
-    """It `holds` in so many cases, `breaks` in so many, and `implies` so many gaps. An unknown end of a gap is None."""
-
-    id: str
-    text: str
-    rule: Mapping[str, Any]
-    origin: str
-    holds: int
-    breaks: int
-    implies: int
-    exceptions: list[Breach]
-    gaps: list[tuple[Identifier | None, ...]]
-
-
-@dataclass(frozen=True)
-class Page(Generic[Row]):
-    rows: list[Row]
-    more: bool
-    labels: Mapping[Identifier, str] = field(repr=False)
-    notices: list[str]
-    questions: list[Question] = field(default_factory=list)
-
-    def __iter__(self) -> Iterator[Row]:
-        return iter(self.rows)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-
-@dataclass(frozen=True)
-class Decision:
-    triple: Triple
-    verdict: bool
-    note: str
-    time: datetime
-    stored: bool
-    """Whether it was a fact then."""
-    probability: float | None
-    state: str = "pending"
-    """`done` once the source has shown it."""
 
 
 @contextmanager
@@ -276,7 +88,7 @@ class Connection:
         """Answer a query. A model that it needs is learned first."""
         options = Options(_names(model), infer, cutoff)
         with self._engine.declared(text) as text:
-            return _result(text, options, self._engine.query(text, options))
+            return to_result(text, options, self._engine.query(text, options))
 
     @_quietly()
     def plan(self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None) -> str:
@@ -300,13 +112,13 @@ class Connection:
         For a number or date, no `object` stands for the median.
         """
         value = None if object is None else self._term(object)
-        return _explanation(self._engine.why(self._term(subject), self._property(predicate), value, _names(model)))
+        return to_explanation(self._engine.why(self._term(subject), self._property(predicate), value, _names(model)))
 
     @_quietly()
     def provenance(self, result: Result, index: int) -> dict[str, Provenance]:
         """What the row at `index` rests on, for each variable in it that holds a probability."""
         return {
-            variable: _provenance(found)
+            variable: to_provenance(found)
             for variable, found in self._engine.row_provenance(*result._origin, index).items()
         }
 
@@ -325,8 +137,8 @@ class Connection:
         """The likeliest missing statements. A model that they need is learned first."""
         options = self._list_options(predict, key, entity, model, limit, offset)
         page = self._engine.curator.gaps(replace(options, questions=questions))
-        asked = [Question(**each | {"examples": list(map(_gap, each["examples"]))}) for each in page["questions"]]
-        return Page(list(map(_gap, page["rows"])), page["more"], _labels(page), page["notices"], asked)
+        asked = [Question(**each | {"examples": list(map(to_gap, each["examples"]))}) for each in page["questions"]]
+        return Page(list(map(to_gap, page["rows"])), page["more"], to_labels(page), page["notices"], asked)
 
     @_quietly()
     def gap_summary(
@@ -334,7 +146,7 @@ class Connection:
     ) -> list[dict[str, Any]]:
         """For each `class` and `property`, the number of `entities` and of the values that are `expected` missing."""
         rows = self._engine.curator.summary(self._list_options(predict, key, None, model))["rows"]
-        return [row | {name: row[name] and _to_rdflib(row[name]) for name in ("class", "property")} for row in rows]
+        return [row | {name: row[name] and to_rdflib(row[name]) for name in ("class", "property")} for row in rows]
 
     @_quietly()
     def audit(
@@ -351,7 +163,7 @@ class Connection:
         """The stored facts that are most likely wrong, or each of one `finding`. It is worked out at first need."""
         options = replace(self._list_options(predict, key, entity, model, limit, offset), finding=finding)
         page = self._engine.curator.audit(options)
-        return Page(list(map(_doubt, page["rows"])), page["more"], _labels(page), page["notices"])
+        return Page(list(map(to_doubt, page["rows"])), page["more"], to_labels(page), page["notices"])
 
     @_quietly()
     def rules(
@@ -367,7 +179,7 @@ class Connection:
         """What the graph nearly always does, each rule with so many `examples`, or all. No model is learned for it."""
         options = self._list_options(predict, key, None, model, limit, offset)
         page = self._engine.curator.rules(RuleOptions(**vars(options), examples=examples))
-        return Page(list(map(_rule, page["rows"])), page["more"], _labels(page), page["notices"])
+        return Page(list(map(to_rule, page["rows"])), page["more"], to_labels(page), page["notices"])
 
     @_quietly()
     def shapes(
@@ -422,7 +234,7 @@ class Connection:
 
     def answers(self) -> list[RuleDecision]:
         """The latest first."""
-        return list(map(_rule_decision, self._engine.curator.answers()))
+        return list(map(to_rule_decision, self._engine.curator.answers()))
 
     @_quietly()
     def decisions(self, *, limit: int | None = None, offset: int = 0) -> list[Decision]:
@@ -430,7 +242,7 @@ class Connection:
         listed = self._engine.curator.decisions(limit, offset)
         for notice in listed.get("notices", ()):
             logging.getLogger(__name__).warning("%s", notice)
-        return list(map(_decision, listed["decisions"]))
+        return list(map(to_decision, listed["decisions"]))
 
     def export_decisions(self) -> str:
         """All of them as Turtle."""
@@ -567,119 +379,3 @@ def _dump(graph: rdflib.Graph, file: Path) -> str:
 
 def _names(model: str | Sequence[str]) -> tuple[str, ...]:
     return (model,) if isinstance(model, str) else tuple(model)
-
-
-def _result(text: str, options: Options, answer: Answer) -> Result:
-    table = answer.result
-    if isinstance(table, Triples):
-        table = table.as_solutions()
-    elif not isinstance(table, Solutions):
-        table = Solutions((), [()] if table else [])
-    variables = list(map(rdflib.Variable, table.variables))
-    convert = cache(_to_rdflib)
-    rows = [
-        ResultRow({variable: convert(term) for variable, term in zip(variables, row, strict=True) if term}, variables)
-        for row in table.rows
-    ]
-    return Result(table.variables, rows, answer.models, answer.notices, (text, options, answer))
-
-
-def _reasons(found: Mapping[str, Any]) -> list[Reason]:
-    return [
-        Reason(_triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"], each.get("rule"))
-        for each in found.get("reasons", ())
-        for facts in [tuple(_triple(*fact) for fact in each["facts"])]
-    ]
-
-
-def _labels(found: Mapping[str, Any]) -> dict[Identifier, str]:
-    return {_to_rdflib(term): label for term, label in found["labels"].items()}
-
-
-def _gap(row: Mapping[str, Any]) -> Gap:
-    return Gap(_triple(*row["triple"]), row["probability"], _reasons(row), _which(row))
-
-
-def _which(found: Mapping[str, Any]) -> Which | None:
-    return Which(**found["which"]) if found.get("which") else None
-
-
-def _doubt(row: Mapping[str, Any]) -> Doubt:
-    finding = row["finding"] and Finding(*(row["finding"][each.name] for each in fields(Finding)))
-    return Doubt(_triple(*row["triple"]), row["doubt"], _reasons(row), list(map(_gap, row["instead"])), finding)
-
-
-def _rule(row: Mapping[str, Any]) -> Rule:
-    exceptions = [
-        Breach(list(map(_to_rdflib, each["entities"])), [_triple(*fact) for fact in each["facts"]], each["remark"])
-        for each in row["exceptions"]
-    ]
-    gaps = [tuple(term and _to_rdflib(term) for term in gap) for gap in row["gaps"]]
-    return replace(Rule(*(row[each.name] for each in fields(Rule))), exceptions=exceptions, gaps=gaps)
-
-
-def _decision(row: Mapping[str, Any]) -> Decision:
-    verdict, time = row["verdict"] == "true", datetime.fromisoformat(row["time"])
-    triple, spelled = _triple(*row["triple"]), row["triple"][2]
-    if spelled != canonical(spelled):  # rdflib would respell it, and it would name another decision
-        suffix, node = spelled.rpartition('"')[2], cast(ox.Literal, to_oxigraph(spelled))
-        language, datatype = (suffix[1:], None) if node.language else (None, node.datatype.value)
-        triple = *triple[:2], rdflib.Literal(node.value, language, datatype, normalize=False)
-    return Decision(triple, verdict, row["note"], time, row["stored"], row["probability"], row["state"])
-
-
-def _rule_decision(row: Mapping[str, Any]) -> RuleDecision:
-    verdict, time = row["verdict"] == "true", datetime.fromisoformat(row["time"])
-    return RuleDecision(row["id"], row["text"], row["rule"], verdict, row["note"], time)
-
-
-def _provenance(found: Mapping[str, Any]) -> Provenance:
-    return Provenance(list(map(_match, found["matches"])), found["merged"], found["more"], found["all_counted"])
-
-
-def _explanation(found: Mapping[str, Any]) -> Explanation:
-    if interval := found["interval"]:
-        low, median, high = (_to_rdflib(interval[name]) for name in ("low", "median", "high"))
-        interval = Interval(low, median, high, interval["probability"])
-    return Explanation(
-        found["status"],
-        found["probability"],
-        found["model"],
-        _reasons(found),
-        _labels(found),
-        found["base_rate"],
-        interval,
-        _which(found),
-    )
-
-
-def _match(found: Mapping[str, Any]) -> Match:
-    marked, facts = ([_triple(*triple) for triple in found[kind]] for kind in ("marked", "facts"))
-    return Match(found["probability"], marked, facts)
-
-
-def _triple(subject: Term, predicate: Term, object: Term) -> Triple:
-    return _to_rdflib(subject), _path(predicate) if is_path(predicate) else _to_rdflib(predicate), _to_rdflib(object)
-
-
-def _path(name: str) -> rdflib.paths.Path:
-    steps = ((rdflib.URIRef(property[1:-1]), flipped) for property, flipped in steps_of(name))
-    return rdflib.paths.SequencePath(*(~property if flipped else property for property, flipped in steps))
-
-
-def _to_rdflib(term: Term) -> Identifier:
-    if is_iri(term):
-        return rdflib.URIRef(term[1:-1])
-    if is_blank(term):
-        return rdflib.BNode(term[2:])
-    node = to_oxigraph(term)
-    if not isinstance(node, ox.Literal):
-        raise UsageError(f"rdflib has no triple terms, such as {term[:200]}. Select their parts instead.")
-    # rdflib holds "a" and "a"^^xsd:string apart, and users' graphs have the first.
-    datatype = None if node.language or term.endswith('"') else node.datatype.value
-    return rdflib.Literal(node.value, lang=node.language, datatype=datatype)
-
-
-def _plain(term: Identifier | None) -> object:
-    value = term.toPython() if isinstance(term, rdflib.Literal) else term
-    return str(value) if isinstance(value, Identifier) else value

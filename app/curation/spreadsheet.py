@@ -84,7 +84,7 @@ def decisions_csv(listed: Mapping[str, Any], captions: Captions) -> bytes:
 
 
 def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Handed]:
-    """The rows that have a verdict or a correction. Columns are found by their headings, and all others are passed over."""
+    """The rows with a verdict or a correction. Columns are found by their headings, and others are passed over."""
     text = _decoded(content)
     for separator in ",;\t|":
         starts = islice(_rows(text, separator, strict=False), _ROWS_ABOVE_THE_HEADER)

@@ -33,6 +33,7 @@ MEASURES = {
     "help": serving.help_text,
     "first": learning.first_answer,
     "default": learning.default_model,
+    "rules": learning.rules,
     "refresh": learning.refresh,
     "cluster": learning.cluster,
     "curation": curation.curation,

@@ -58,6 +58,16 @@ def default_model(bench):
             print(f"default model on {name}: {seconds[0]:.1f} s", flush=True)
 
 
+def rules(bench):
+    """`withprob rules` beside `withprob learn`, with the file loaded beforehand."""
+    _compile(bench)
+    for name in ("films", "Last.fm"):
+        source = bench.data / GRAPHS[name], "--models", _emptied(bench.folder / "rules")
+        _withprob(sys.executable, "query", *source, "-q", "ASK {}")
+        seconds = [_withprob(sys.executable, *command, *source) for command in (["rules"], ["learn", "--name=default"])]
+        bench.report(f"rules of {name} / its default model", *seconds, "s", at_most=0.5)
+
+
 def refresh(bench):
     """From a server's order to its new version, after half of the changed facts were deleted and half added."""
     _compile(bench)

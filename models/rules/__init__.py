@@ -78,10 +78,10 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
 
 
 def _worth(measured: Measured) -> float:
-    """More for a rule with many cases, and more again if it points to errors or gaps. What is declared is known."""
+    """More for a rule with many cases, and more again if it points to gaps, or surely to an error. What is declared is known."""
     is_declared = measured.origin == "declared"
-    errors = sum(
+    chances = (
         each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts
     )
     news = KINDS[measured.rule.claim].news(measured.rule) * (1 + bool(measured.gaps)) / (1 + is_declared)
-    return log(2 + measured.holds) * (news + errors / (1 + errors) / 2)
+    return log(2 + measured.holds) * (news + min(max(chances, default=0), 1))

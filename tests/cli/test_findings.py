@@ -12,17 +12,18 @@ from support.clubs import ex
 from withprob.app import connect
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
-HEAD = f"@prefix : <http://example.org/> . @prefix xsd: <{XSD}> . :made a <http://www.w3.org/2002/07/owl#FunctionalProperty> .\n"
+HEAD = f"""@prefix : <http://example.org/> . @prefix xsd: <{XSD}> .
+:made a <http://www.w3.org/2002/07/owl#FunctionalProperty> .\n"""
 TWO_YEARS = ':x9 :made "1895"^^xsd:gYear .\n'
 
 
 def stock(strings=range(5)):
     """Some shelves are written as text, one property is misspelt, and one count is below zero."""
-    lines = [
-        f""":x{n} a :Item ; :shelf {f'"s{n % 6}"' if n in strings else f":s{n % 6}"} ; :{"suplier" if n == 7 else "supplier"} :v{n % 3} ;
-        :made "{1980 + n % 29}"^^xsd:gYear ; :count "{-5 if n == 8 else n * 7 % 31}"^^xsd:nonNegativeInteger ."""
-        for n in range(120)
-    ]
+    lines = []
+    for n in range(120):
+        shelf, supplier = f'"s{n % 6}"' if n in strings else f":s{n % 6}", ":suplier" if n == 7 else ":supplier"
+        lines.append(f':x{n} a :Item ; :shelf {shelf} ; {supplier} :v{n % 3} ; :made "{1980 + n % 29}"^^xsd:gYear .')
+        lines.append(f':x{n} :count "{-5 if n == 8 else n * 7 % 31}"^^xsd:nonNegativeInteger .')
     return HEAD + "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,7 @@
 """Each kind of error that the audit is to find, planted in a graph that is otherwise in order."""
 
 import random
+import re
 
 import pytest
 
@@ -162,7 +163,7 @@ def test_a_confirmed_rule_binds_and_a_rejected_one_charges_nothing():
 
 def test_a_number_that_goes_against_the_words_of_its_name_cites_the_likest_names():
     sizes = {"Tiny": 1e-6, "Small": 1e-3, "Plain": 1, "Large": 1e3, "Huge": 1e6, "Vast": 1e9}
-    wares = {name: 1.7**at for at, name in enumerate(["Cup", "Jug", "Pot", "Pan", "Vat", "Tub", "Keg", "Urn", "Jar", "Box"])}
+    wares = {name: 1.7**at for at, name in enumerate(re.findall("...", "CupJugPotPanVatTubKegUrnJarBox"))}
     factors = {size + ware: one * other for size, one in sizes.items() for ware, other in wares.items()}
     triples = [(iri(name), FACTOR, typed(value, "double")) for name, value in (factors | {"HugeCup": 1.06}).items()]
     first, *others = suspects(triples)
