@@ -50,10 +50,11 @@ def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: P
         progress("finding rules", number / len(KINDS))
         own = {rule.key(): rule for rule in confirmed if rule.claim == claim}
         measured = sorted(_measured(kind(index), kind(reasoning), own), key=lambda m: (-_worth(m), m.rule.key()))
-        repeats = Counter[str]()
+        repeats = Counter[object]()
         for rank, each in enumerate(measured):
-            repeats[each.rule.property] += 1
-            found.append((_worth(each) / (1 + rank / _REPEATS_TO_HALVE) / repeats[each.rule.property] ** 0.5, each))
+            # Rules about one property, or with the same entities in their gaps, tell much the same.
+            repeats.update(topics := (each.rule.property, frozenset(gap[::2] for gap in each.gaps) or each.rule))
+            found.append((_worth(each) / (1 + rank / _REPEATS_TO_HALVE) / max(map(repeats.__getitem__, topics)), each))
     return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
 
 
@@ -78,7 +79,7 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
 
 
 def _worth(measured: Measured) -> float:
-    """More for a rule with many cases, and more again if it points to gaps, or surely to an error. What is declared is known."""
+    """More for a rule with many cases, and if it points to gaps or to a likely error. What is declared is known."""
     is_declared = measured.origin == "declared"
     chances = (
         each.excess * (is_declared or each.oddity * measured.strength) for each in measured.breaches if each.facts
