@@ -26,6 +26,7 @@ def audit_row(doubt: Doubt, resolver: Resolver, *, each_fact: bool) -> Json:
         "text": f"{len(doubt.alike):,} {cause.shared}",
         "count": len(doubt.alike),
         "repairs": sum(bool(repair_of(one)) for one in doubt.alike),
+        "repair": next(([list(one.triple), list(new)] for one in doubt.alike if (new := repair_of(one))), None),
         "conflicts": are_conflicts(doubt.alike),
         "ids": [row_id(one.triple) for one in doubt.alike],
     }
