@@ -53,8 +53,8 @@ function statementsView(first) {
     { class: "summary" },
     h("h2", {}, counted(total, "decision")),
     h("span", { class: "muted" }, `${whole(first.counts.true)} true, ${whole(first.counts.false)} false`),
-    downloadButton("Download CSV", "csv", "decisions.csv", outcome),
-    downloadButton("Download Turtle", "turtle", "decisions.ttl", outcome),
+    downloadButton("Download CSV", "decisions?format=csv", "decisions.csv", outcome),
+    downloadButton("Download Turtle", "decisions?format=turtle", "decisions.ttl", outcome),
   );
   return h("section", { class: "panel", "aria-label": "Decisions" }, summary, outcome, above, content, below);
 }

@@ -13,11 +13,11 @@ import { tripleView } from "./triple-view.js";
 
 const MOST_LISTED = 100;
 
-/** A button that saves the decisions in one of the server's formats. A failure is shown in `place`. */
-export function downloadButton(title, format, name, place) {
+/** A button that saves what the server has at an address. A failure is shown in `place`. */
+export function downloadButton(title, address, name, place) {
   async function onclick() {
     try {
-      const file = await (await request(`decisions?format=${format}`, { accept: "*/*" })).blob();
+      const file = await (await request(address, { accept: "*/*" })).blob();
       save(name, file.type, file);
       replace(place);
     } catch (problem) {
@@ -34,8 +34,8 @@ export async function changesView() {
   const outcome = h("div", { class: "outcome" });
   const count = insert.length + remove.length;
   const actions = count > 0 && [
-    downloadButton("Download SPARQL Update", "update", "changes.ru", outcome),
-    downloadButton("Download RDF Patch", "patch", "changes.rdfp", outcome),
+    downloadButton("Download SPARQL Update", "decisions?format=update", "changes.ru", outcome),
+    downloadButton("Download RDF Patch", "decisions?format=patch", "changes.rdfp", outcome),
     changes.applicable && applyButton(),
   ];
   const change = ([s, p, o, graph]) => [tripleView([s, p, o], terms), graph && h("small", {}, `in ${briefly(graph)}`)];

@@ -10,6 +10,8 @@ const NAME = /(?:<[^<>]*>|\\.|\s+\/\s*|[^\s,;<"[\]]|[,;](?![\s,;<^"\]]|$|[\p{L}\
 /** The names and paths in a list as people type it, or paste it from a configuration file. */
 export const namesIn = (text) => text.match(NAME) ?? [];
 
+let made = 0;
+
 export class Completion {
   #input;
   #list;
@@ -19,7 +21,7 @@ export class Completion {
   constructor(input, namesFor) {
     this.#namesFor = namesFor;
     this.#input = input;
-    this.#list = h("ul", { id: `${input.name}-names`, class: "completions", role: "listbox", tabindex: -1 });
+    this.#list = h("ul", { id: `names-${++made}`, class: "completions", role: "listbox", tabindex: -1 });
     input.closest("label").after(this.#list);
     input.setAttribute("role", "combobox");
     input.setAttribute("aria-autocomplete", "list");

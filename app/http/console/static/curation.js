@@ -1,4 +1,4 @@
-// The server's lists of gaps and of doubtful facts.
+// The server's lists of gaps, of doubtful facts and of rules.
 
 import { allWritten } from "./decisions.js";
 import { h, replace } from "./dom.js";
@@ -8,24 +8,24 @@ import { learningCards, patiently } from "./waiting.js";
 
 const SECONDS_BETWEEN_REPORTS = 2;
 
-/** A page of the list `gaps` or `audit`. */
+/** A page of the list `gaps`, `audit` or `rules`. */
 export const fetchPage = (name, parameters, signal) =>
   allWritten().then(() => json(`${name}?${new URLSearchParams(parameters)}`, { signal }));
 
-/** The same, however long it takes. While a model or the audit is being worked out, `place` shows how far it is. */
+/** The same, however long it takes. While a model or the list is being worked out, `place` shows how far it is. */
 export async function awaitPage(name, parameters, place, signal) {
   replace(place, asking());
-  await mayLearn(place, signal);
-  const look = name === "audit" ? auditWatch(parameters, signal) : (awaited) => learningCards(awaited, signal);
+  if (name !== "rules") await mayLearn(place, signal);
+  const look = name === "gaps" ? (awaited) => learningCards(awaited, signal) : watch(name, parameters, signal);
   const report = (cards) => signal.aborted || replace(place, cards.map(workView));
   return patiently(() => fetchPage(name, parameters, signal), look, report);
 }
 
 /**
- * The server tells how far an audit is when a request for it runs out of time, so this asks for no rows, briefly.
+ * The server tells how far a list is when a request for it runs out of time, so this asks for no rows, briefly.
  * Any other outcome means that the page is merely slow, and more requests would only make it slower.
  */
-function auditWatch(parameters, signal) {
+function watch(list, parameters, signal) {
   const brief = [
     ...parameters.filter(([name]) => name !== "limit"),
     ["limit", 0],
@@ -34,7 +34,7 @@ function auditWatch(parameters, signal) {
   let isPending = true;
   return async (awaited) => {
     if (!isPending && !awaited) return [];
-    const { model } = await fetchPage("audit", brief, signal).catch((problem) => problem);
+    const { model } = await fetchPage(list, brief, signal).catch((problem) => problem);
     isPending = Boolean(model);
     return model ? [model] : [];
   };

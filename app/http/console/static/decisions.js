@@ -33,14 +33,19 @@ export const conflict = () =>
   new Problem({ status: CONFLICT, detail: "The decision on this statement was changed elsewhere in the meantime." });
 
 /** All are stored, or none. Each record `replaces` the decision of that time, so none is overwritten unseen. */
-export async function store(records) {
+export async function store(records, parameters = null) {
   const sent = { method: "POST", type: "application/json", body: JSON.stringify({ decisions: records }) };
-  const { decisions, rules, notices = [] } = await json("decisions", sent).catch((problem) => {
+  const address = parameters ? `decisions?${new URLSearchParams(parameters)}` : "decisions";
+  const {
+    decisions,
+    rules,
+    notices = [],
+  } = await json(address, sent).catch((problem) => {
     throw problem.status === CONFLICT ? conflict() : problem;
   });
   dispatchEvent(new Event("decided"));
   if (rules) dispatchEvent(new Event("answered"));
-  return { decisions, notices };
+  return { decisions, rules, notices };
 }
 
 /** The decision with its note, which the server withholds without the token. Only then can it be restored whole. */

@@ -9,9 +9,10 @@ import * as entity from "./entity-page.js";
 import * as models from "./models-page.js";
 import * as query from "./query-page.js";
 import * as review from "./review-page.js";
+import * as rules from "./rules-page.js";
 import "./theme.js";
 
-const PAGES = { query, review, changes, entity, models };
+const PAGES = { query, review, rules, changes, entity, models };
 
 function route() {
   const [, named, parameters] = /^#(\w+)(?:\?(.*))?$/.exec(location.hash) ?? [];

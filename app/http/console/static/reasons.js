@@ -2,6 +2,7 @@
 
 import { bar, h } from "./dom.js";
 import { likelihood } from "./format.js";
+import { pageLink } from "./link.js";
 import { fromNTriples } from "./terms.js";
 import { tripleView } from "./triple-view.js";
 
@@ -9,7 +10,7 @@ const SURE = 0.99;
 
 export function reasonsView(reasons, terms) {
   const heaviest = Math.max(...reasons.map(({ weight }) => weight));
-  const item = ({ facts, remark, entailed, weight }) =>
+  const item = ({ facts, remark, entailed, weight, rule }) =>
     h(
       "li",
       {},
@@ -18,6 +19,7 @@ export function reasonsView(reasons, terms) {
         {},
         facts.map((fact) => tripleView(fact, terms)),
         remark !== "" && h("p", { class: "remark" }, remark),
+        rule && h("a", { class: "more", href: pageLink("rules", { rule }) }, "See the rule"),
         entailed && h("p", { class: "remark" }, "This follows from the ontology."),
       ),
       heaviest > 0 && bar(weight / heaviest),

@@ -8,11 +8,13 @@ import { loadPrefixes, shortener } from "./prefixes.js";
 import { questionsView } from "./questions.js";
 import { filtersIn, showFilters } from "./review-filters.js";
 import { Round } from "./round.js";
+import { NOT_FOUND } from "./server.js";
 import { TermViews } from "./term-view.js";
 
 const ROUND = 20;
 const SECONDS_TO_RENEW = 10;
 const VIEW = "withprob-review-view";
+const NO_ROWS = { rows: [], more: false, labels: {}, notices: [] };
 const LISTS = {
   gaps: { about: "Statements that the data lacks, the likeliest first.", none: "No gap is left to review." },
   audit: {
@@ -25,16 +27,25 @@ const page = byId("review-page");
 const place = byId("round");
 const ending = byId("round-end");
 const views = byId("review-views");
-/** The `list` with its `filters`, the ids of the rows `skipped` in earlier rounds, and the present `round`. */
+/**
+ * The `list` with its `filters`, the ids of the rows `skipped` in earlier rounds, and the present `round`.
+ * The review of one `finding` remembers the `outer` one that it was opened from.
+ */
 let review = null;
 let requests = null;
 
 /** A round stays as it is while the user looks at another page, such as that of one of its entities. */
 export function open(parameters) {
   byId("to-review").hash = location.hash;
-  if (review?.round && review.address === location.hash) return resume();
+  if (review?.round && !review.isOutdated && review.address === location.hash) return resume();
   const list = parameters.get("list") === "audit" ? "audit" : "gaps";
-  review = { address: location.hash, list, filters: filtersIn(parameters), skipped: [] };
+  const finding = list === "audit" && parameters.get("finding");
+  const outer = review?.finding ? review.outer : review;
+  const isReturn = outer?.address === location.hash && list === "audit";
+  review = isReturn ? outer : { address: location.hash, list, filters: filtersIn(parameters), skipped: [] };
+  Object.assign(review, { isOutdated: false }, finding && { finding, outer });
+  [byId("one-finding").hidden, byId("narrowing").hidden] = [!finding, Boolean(finding)];
+  byId("one-finding").querySelector("a").hash = outer?.list === "audit" ? outer.address : "#review?list=audit";
   byId("review-about").textContent = LISTS[list].about;
   showFilters(list, review.filters);
   beginRound();
@@ -55,6 +66,7 @@ async function beginRound() {
   begun.round = null;
   ending.hidden = true;
   const parameters = [...begun.filters, ["limit", ROUND]];
+  if (begun.finding) parameters.push(["finding", begun.finding]);
   if (begun.skipped.length) parameters.push(["skip", begun.skipped.join(".")]);
 
   try {
@@ -62,15 +74,18 @@ async function beginRound() {
     const terms = new TermViews(shortener());
     const labelled = (page) => (terms.learn(page.labels), page);
     const renewal = [...parameters, ["timeout", SECONDS_TO_RENEW], ["questions", 0]];
-    const again = () => fetchPage(begun.list, renewal).then(labelled);
-    const first = labelled(await awaitPage(begun.list, parameters, place, signal));
+    // A finding ends with its last open fact.
+    const ended = (problem) => (begun.finding && problem.status === NOT_FOUND ? NO_ROWS : Promise.reject(problem));
+    const again = () => fetchPage(begun.list, renewal).catch(ended).then(labelled);
+    const first = labelled(await awaitPage(begun.list, parameters, place, signal).catch(ended));
     const [latest] = begun.hasAnswered ? (await fetchDecisions({ limit: 0 }, { signal })).rules : [];
     const questions = first.questions && questionsView(first.questions, latest, terms);
     const onChange = () => review.round === round && showEnding();
     const round = first.rows.length ? new Round(first, terms, again, onChange) : null;
     begun.round = round;
     const notices = first.notices.map((notice) => message("notice", notice));
-    replace(place, notices, questions, round?.element ?? h("p", { class: "hint" }, LISTS[begun.list].none));
+    const none = begun.finding ? "This finding has no open fact left." : LISTS[begun.list].none;
+    replace(place, notices, questions, round?.element ?? h("p", { class: "hint" }, none));
     showView();
     showEnding();
   } catch (problem) {
@@ -82,7 +97,8 @@ function showEnding() {
   const { round } = review;
   const wasHidden = ending.hidden;
   ending.hidden = Boolean(round) && !round.isDone;
-  ending.querySelector("h2").textContent = round?.more ? "This round is done" : "This is the end of the list";
+  const goesOn = review.finding ? "This round is done, and the finding has more facts" : "This round is done";
+  ending.querySelector("h2").textContent = round?.more ? goesOn : "This is the end of the list";
   ending.querySelector("button").hidden = !round?.more;
   if (ending.hidden || !wasHidden) return;
   replace(byId("round-changes"));
@@ -100,11 +116,11 @@ function showView() {
 
 ending.querySelector("button").addEventListener("click", beginRound);
 addEventListener("decided", () => page.hidden || ending.hidden || showChanges());
-// An answer starts a new order, so the round begins anew.
+// A verdict on a rule starts a new order, so the round begins anew.
 addEventListener("answered", () => {
-  if (review?.list !== "gaps") return;
-  review.hasAnswered = true;
-  if (page.hidden) review.address = null;
+  if (!review) return;
+  review.hasAnswered = review.list === "gaps";
+  if (page.hidden) review.isOutdated = true;
   else beginRound();
 });
 addEventListener("focus", () => page.hidden || review.round?.look());
@@ -117,7 +133,7 @@ views.addEventListener("change", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.closest("input:not([type=radio]), select, dialog");
   if (page.hidden || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (review.round?.press(event.key.toUpperCase())) event.preventDefault();
+  if (review.round?.press(event.key.toUpperCase(), event.shiftKey)) event.preventDefault();
 });
 
 showView();

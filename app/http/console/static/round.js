@@ -3,11 +3,14 @@
 // A step shows at once and is stored behind the scenes. If that fails, the round returns to its row.
 
 import { h, message, replace } from "./dom.js";
-import { Finding } from "./finding.js";
+import { Finding, identity } from "./finding.js";
+import { whole } from "./format.js";
 import { decides, isSame, OPEN } from "./row-decisions.js";
 import { bringIntoSight, isInSight, KeyHold } from "./sight.js";
 
 const UNSEEN = "That key judged nothing. Check the row, then press it again.";
+const OF_MANY = "That key judged nothing. This row is many facts: use the keys on its buttons, or open it with O.";
+const OF_ONE = "That key judged nothing. This row is one fact: press T or F without Shift.";
 
 export class Round {
   /** Whether the list has rows beyond those of the round. */
@@ -69,17 +72,28 @@ export class Round {
   }
 
   /** Whether the key was one of the round's. */
-  press(key) {
+  press(letter, withShift) {
+    const isVerdict = ["T", "F", "R"].includes(letter);
+    const key = isVerdict && withShift ? `Shift+${letter}` : letter;
     const actions = {
       U: () => this.#takeBack(),
       J: () => this.#step(1),
       K: () => this.#step(-1),
       N: () => this.#current?.editNote(),
+      C: () => this.#current?.editCorrection(),
+      O: () => this.#current?.openGroup(),
     };
     const choice = this.#current?.choiceFor(key);
     if (choice) this.#judgeByKey(choice);
+    else if (isVerdict) this.#explainKey(withShift);
     else actions[key]?.();
-    return Boolean(choice || actions[key]);
+    return Boolean(choice || isVerdict || actions[key]);
+  }
+
+  #explainKey(withShift) {
+    if (this.#current?.row.finding) this.#hint = OF_MANY;
+    else if (this.#current && withShift) this.#hint = OF_ONE;
+    this.#draw();
   }
 
   #judgeByKey({ judgement, seen }) {
@@ -150,6 +164,14 @@ export class Round {
     this.#draw();
   }
 
+  /** A group may have been refused for having another size by now. */
+  #failed(finding) {
+    this.#returnTo(finding);
+    if (!finding.row.finding) return;
+    this.#known.rejected = null;
+    this.#renew();
+  }
+
   #changed(finding) {
     if (!this.#findings.includes(finding)) return; // it is still being built
     if (finding === this.#current && gist(finding) !== this.#known.current) {
@@ -162,7 +184,8 @@ export class Round {
 
   /** A false statement makes its rivals likelier, and clears the facts that were doubtful only for contradicting it. */
   async #renew() {
-    const rejected = () => String(this.#withVerdict("false").map(({ row }) => row.id));
+    const rejected = () =>
+      String(this.#withVerdict("false").map(({ row, decisions }) => [row.id, row.finding && decisions.stored.repairs]));
     if (this.#isRenewing || rejected() === this.#known.rejected) return;
     this.#isRenewing = true;
     this.#draw();
@@ -182,13 +205,15 @@ export class Round {
 
   /** A row that the user sees or has dealt with stays, so that no other takes its place under a key or the pointer. */
   #merge({ rows, more }) {
-    const fresh = new Map(rows.map((row) => [row.id, row]));
+    const fresh = new Map(rows.map((row) => [identity(row), row]));
     const touched = new Set(this.#history.map(({ finding }) => finding));
     const lastSeen = this.#findings.findLastIndex((finding) => finding === this.#current || finding.isInSight);
     const kept = this.#findings.filter((finding, place) => {
-      const row = fresh.get(finding.row.id);
-      fresh.delete(finding.row.id);
-      if (!finding.verdict || finding.verdict === "skip") finding.renew(row);
+      const row = fresh.get(identity(finding.row));
+      const isOpen = !finding.verdict || finding.verdict === "skip";
+      // What a repair has left of a group is a new row.
+      if (isOpen || row?.finding?.count === finding.row.finding?.count) fresh.delete(identity(finding.row));
+      if (isOpen) finding.renew(row);
       const stays = row || place <= lastSeen || finding.verdict || finding.hasNote || touched.has(finding);
       if (!stays) finding.element.remove();
       return stays;
@@ -203,7 +228,7 @@ export class Round {
     const round = {
       choose: (finding, judgement) => this.#judge(finding, judgement),
       changed: (finding) => this.#changed(finding),
-      failed: (finding) => this.#returnTo(finding),
+      failed: (finding) => this.#failed(finding),
     };
     for (const row of rows) {
       const finding = new Finding(row, this.#terms, round);
@@ -223,9 +248,9 @@ export class Round {
       this.#keys.untilNoticed();
       return this.#moveTo(reopened);
     }
-    const count = (verdict) => this.#withVerdict(verdict).length;
+    const count = (verdict) => whole(this.#withVerdict(verdict).reduce((sum, { size }) => sum + size, 0));
     this.#bar.max = this.#findings.length;
-    this.#bar.value = this.#findings.length - count(null);
+    this.#bar.value = this.#findings.length - this.#withVerdict(null).length;
     const counts = `${count("true")} true, ${count("false")} false, ${count("skip")} skipped`;
     this.#tally.textContent = `${this.#bar.value} of ${this.#bar.max}: ${counts}`;
     const isStoring = this.#findings.some(({ decisions }) => decisions.isStoring);
@@ -243,4 +268,7 @@ const keyButton = (name, key, onclick) =>
   h("button", { "aria-keyshortcuts": key, onclick }, name, h("kbd", { "aria-hidden": "true" }, key));
 
 /** If this changes, a key would do something else than the user has read. */
-const gist = (finding) => String([finding?.decisions.revision, finding?.row.instead?.map(({ triple }) => triple)]);
+function gist(finding) {
+  const { instead, finding: group } = finding?.row ?? {};
+  return String([finding?.decisions.revision, instead?.map(({ triple }) => triple), group?.count, group?.repairs]);
+}

@@ -1,14 +1,15 @@
 // The user's judgement of one row, and the decisions on the server that follow from it.
 //
 // A judgement has a `verdict`, which is "true", "false", "skip" or null. A false fact may have a `replacement`, which
-// is then true. The judgement lies over what was decided elsewhere, so taking it back restores that.
+// is then true, or a typed `correction`, which becomes a replacement once the server has read it. The judgement lies
+// over what was decided elsewhere, so taking it back restores that.
 
 import { CONFLICT, decisionOn, inTurn, store, withNote } from "./decisions.js";
 
 export const OPEN = { verdict: null };
 
 export const isSame = (one, other) =>
-  one.verdict === other.verdict && String(one.replacement) === String(other.replacement);
+  ["verdict", "replacement", "correction", "repairs"].every((part) => String(one[part]) === String(other[part]));
 
 export const decides = ({ verdict }) => verdict === "true" || verdict === "false";
 
@@ -59,6 +60,10 @@ export class RowDecisions {
     return this.#begun > this.#ended;
   }
 
+  get storedNote() {
+    return this.#main.own?.note ?? "";
+  }
+
   /** The row's statement or one of its replacements. From now on `look` covers it. */
   about(triple) {
     if (!this.#statements.has(String(triple))) this.#statements.set(String(triple), new Statement(triple));
@@ -100,6 +105,7 @@ export class RowDecisions {
   }
 
   async #write(judgement) {
+    if (judgement.correction) return this.#correct(judgement);
     const wanted = [...this.#statements.values()].map((each) => [each, this.#wanted(each, judgement)]);
     const changes = wanted.filter(([{ own }, next]) => own?.verdict !== next?.verdict || own?.note !== next?.note);
     for (const [statement] of changes) statement.found &&= await withNote(statement.found);
@@ -108,6 +114,26 @@ export class RowDecisions {
     changes.forEach(([statement, own], at) => Object.assign(statement, { own, standing: answer.decisions[at] }));
     this.stored = judgement;
     return answer?.notices ?? [];
+  }
+
+  /** An earlier replacement is taken back first, since the typed value may be that very one. */
+  async #correct(judgement) {
+    const statements = [...this.#statements.values()];
+    for (const statement of statements) statement.found &&= await withNote(statement.found);
+    const earlier = statements.filter((each) => each.own && each !== this.#main);
+    const [note, { correction }] = [this.#note(), judgement];
+    const records = earlier.map((each) => each.record(null));
+    records.push({ ...this.#main.record({ verdict: "false", note }), correction });
+    const { decisions, notices } = await store(records.map((record) => ({ ...record, model: this.#model })));
+    earlier.forEach((each, at) => Object.assign(each, { own: null, standing: decisions[at] }));
+    const [wrong, right] = decisions.slice(-2);
+    Object.assign(this.#main, { own: { verdict: "false", note }, standing: wrong });
+    if (right.time < wrong.time)
+      this.about(right.triple).adopt(right); // it had been accepted before
+    else Object.assign(this.about(right.triple), { own: { verdict: "true", note }, standing: right });
+    // In place, since the round's history holds this judgement too.
+    this.stored = Object.assign(judgement, { replacement: right.triple, correction: undefined });
+    return notices;
   }
 
   /** A decision from elsewhere that agrees is left as it is, unless the user has a note on that very statement. */

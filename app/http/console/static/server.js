@@ -2,6 +2,8 @@
 
 import { authorization, renewToken, token } from "./token.js";
 
+export const NOT_FOUND = 404;
+
 const PROBLEM = "application/problem+json";
 
 /** A request that failed. The server's problem details may add `line`, `column` and `model`. */
