@@ -1,17 +1,15 @@
 """The curator's loop over a real store: review, an entity's page, and the changes."""
 
 import re
-from contextlib import contextmanager
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from support.clubs import ex
 from support.endpoint import AUTHORISED, TOKEN, endpoint
+from support.review import PHONE, Review, pressed, statement, terms_in
 from support.servers import oxigraph
 
-PHONE = {"width": 360, "height": 700}
 # Person 1 lives in :town1 as well, and the rest of Person 2's club lives in :town2.
 TWO_HOMES, WRONG_HOME = ":p1 :livesIn :town3 .\n", (":p2 :livesIn :town2", ":p2 :livesIn :town0")
 
@@ -34,68 +32,6 @@ def writable(tmp_path_factory, store):
         yield server
 
 
-class Review:
-    def __init__(self, console, server):
-        self.console, self.page, self.server = console, console.page, server
-        self.findings = self.page.locator("#review-page .finding")
-        self.current = self.page.locator(".finding[aria-current]")
-        self.progress = self.page.locator(".round > .progress")
-        self.changes = self.page.get_by_role("region", name="Changes")
-        self.notifications = self.page.get_by_role("log", name="Notifications")
-
-    def open(self, **parameters):
-        self.page.goto(f"{self.server.url}/#review?{urlencode(parameters)}")
-        expect(self.current).to_be_visible()
-        return self
-
-    def as_list(self):
-        self.page.get_by_text("List", exact=True).click()
-        return self
-
-    def listed(self, name, **parameters):
-        return self.server.client.get(f"/{name}", params=parameters).json()["rows"]
-
-    def decisions(self):
-        return {tuple(each["triple"]): each["verdict"] for each in self.decided()}
-
-    def notes(self):
-        return {tuple(each["triple"]): each["note"] for each in self.decided()}
-
-    def decided(self):
-        return self.server.client.get("/decisions", headers=AUTHORISED).json()["decisions"]
-
-    def decide(self, triple, verdict, note=""):
-        """As a colleague would."""
-        body = {"decisions": [{"triple": triple, "verdict": verdict, "note": note}]}
-        self.server.client.post("/decisions", json=body, headers=AUTHORISED).raise_for_status()
-
-    def key(self, key):
-        """As a user would, who has seen the row."""
-        self.page.wait_for_function("() => !document.querySelector('.round[data-held]')")
-        self.page.keyboard.press(key)
-
-    def press(self, key, progress):
-        self.key(key)
-        expect(self.progress).to_contain_text(progress)
-        self.settle()
-
-    def settle(self):
-        self.page.wait_for_function("() => !document.querySelector('.round[data-working]')")
-
-    @contextmanager
-    def delaying(self, address):
-        """Requests for it reach the server only when the block ends. Gives them."""
-        held, is_over = [], False
-        self.page.route(address, lambda route: route.continue_() if is_over else held.append(route))
-        yield held
-        is_over = True
-        for route in held:
-            route.continue_()
-
-    def fits(self):
-        return self.page.locator("html").evaluate("root => root.scrollWidth === root.clientWidth")
-
-
 @pytest.fixture
 def stranger(unopened, writable):
     """Who has not given the token yet."""
@@ -108,18 +44,6 @@ def stranger(unopened, writable):
 def review(stranger):
     stranger.console.keep_token()
     return stranger
-
-
-def terms_in(locator):
-    return tuple(locator.locator("[data-iri]").evaluate_all("terms => terms.map(term => `<${term.title}>`)"))
-
-
-def statement(finding):
-    return terms_in(finding.locator(".head"))
-
-
-def pressed(finding):
-    return finding.locator(".verdicts [aria-pressed=true]")
 
 
 def test_keys_judge_skip_and_undo(review):
@@ -188,7 +112,7 @@ def test_a_round_ends_in_the_changes_and_the_next_passes_over_what_was_skipped_a
 def test_the_list_is_narrowed_and_judged_in_any_order(review):
     page = review.open().page
     page.get_by_text("List", exact=True).click()
-    page.get_by_text("Narrow the list").click()
+    page.locator("#review-page").get_by_text("Narrow the list").click()
     page.get_by_text("Where values are missing").click()
     page.locator("#gaps-summary").get_by_role("link", name="livesIn").first.click()
     expect(page.get_by_text(re.compile("Narrowed to .*:livesIn"))).to_be_visible()
@@ -218,12 +142,13 @@ def test_a_fact_that_is_judged_false_no_longer_speaks_against_its_rival(review):
     assert [statement(finding) for finding in review.findings.all()] == [wrong, right]
     review.press("f", "1 false")
     assert review.decisions() == {wrong: "false"}
-    left = [tuple(row["triple"]) for row in review.listed("audit", entity=ex("p1"), predict=ex("livesIn"))]
-    assert [statement(finding) for finding in review.findings.all()] == [wrong, *left]
-    assert ex("town3") not in terms_in(review.current.locator(".reasons").first)
+    assert review.listed("audit", entity=ex("p1"), predict=ex("livesIn")) == []
+    assert statement(review.current) == right  # a row on screen keeps its place
+    expect(review.current.get_by_text("its evidence are out of date")).to_be_visible()
     review.press("u", "0 of 2")
     review.press("s", "1 of 2")
-    assert terms_in(review.current.locator(".reasons").first) == wrong
+    expect(review.current.get_by_text("its evidence are out of date")).to_be_hidden()
+    assert terms_in(review.current.locator(".reasons > li").first) == wrong
 
 
 def test_a_note_is_stored_whenever_it_is_typed_and_waits_in_the_tab_for_a_verdict(review):
