@@ -7,9 +7,9 @@ import numpy as np
 from ..arrays import Doubles
 from ..data.quantities import Scale
 from ..data.rules import Rule
-from .base import Kind, Outcome
-from .quantities import PLAIN, YEARS, in_sparql, on_scale, outward, scales_of
-from .words import each_value, figure, quoted, values_of
+from .base import FEWEST, Kind, Outcome
+from .quantities import PLAIN, YEARS, double, in_sparql, on_scale, outward, scales_of
+from .words import bound, each_value, figure, quoted, values_of
 
 _MARGIN = 1.5
 """Beyond the middle nine tenths, in widths of those. For a normal distribution, that is 6.6 standard deviations."""
@@ -20,7 +20,7 @@ class Between(Kind):
 
     def mine(self) -> Iterator[Rule]:
         for name in self.index.properties:
-            for scale in scales_of(self.index, name):
+            for scale in scales_of(self.index, name, FEWEST):
                 numbers = on_scale(self.index, self.index.own(Rule(self.claim, name)).values, scale)
                 if len(numbers := numbers[~np.isnan(numbers)]) and np.ptp(np.quantile(numbers, [0.05, 0.95])):
                     low, high = _fences(numbers)
@@ -34,7 +34,8 @@ class Between(Kind):
         inside, is_odd = numbers[(low <= numbers) & (numbers <= high)], (numbers < low) | (numbers > high)
         usual, breaches = np.quantile(inside, [0, 0.5, 1]) if len(inside) else np.array([low, low, high]), []
         scale, variety = Scale.of(np.append(inside, high or 1)), len(np.unique(numbers[is_odd]))
-        remark = f"The other values run from {figure(usual[0])} to {figure(usual[2])}."
+        digits = 4 if figure(usual[0]) != figure(usual[2]) else 12
+        remark = f"The other values run from {figure(usual[0], digits)} to {figure(usual[2], digits)}."
         for (breach, _, value), number in zip(self._each(pairs[is_odd]), numbers[is_odd], strict=True):
             # Just beyond the last of the others, or one of many, it is only the tail. A new sign is never that.
             distances = np.abs(scale(np.array([usual[0 if number < low else 2], number])) - scale(usual[1]))
@@ -47,11 +48,11 @@ class Between(Kind):
     def sentence(rule: Rule) -> str:
         assert rule.bounds
         unit = f" {quoted(rule.terms[0])}" * (rule.terms[0] not in (YEARS, PLAIN))
-        return f"{each_value(rule)} lies between {' and '.join(map(figure, rule.bounds))}{unit}."
+        return f"{each_value(rule)} lies between {' and '.join(map(bound, rule.bounds))}{unit}."
 
     def shape(self, rule: Rule) -> str:
         assert rule.bounds
-        test = f"?number < {rule.bounds[0]:e} || ?number > {rule.bounds[1]:e}"
+        test = f"?number < {double(rule.bounds[0])} || ?number > {double(rule.bounds[1])}"
         return self.shapes.without(rule, f"BIND({in_sparql('?value', rule.terms[0])} AS ?number) FILTER({test})")
 
 

@@ -58,7 +58,9 @@ class Acyclic(Kind):
             yield Rule(self.claim, name)
 
     def check(self, rule: Rule) -> Outcome:
-        index, pairs = self.index, self.index.own(rule)
+        index, pairs = self.index, self.index.pairs(rule.end(), widely=True)
+        # A cycle may pass through a blank node.
+        pairs = pairs[index.is_member[pairs.holders] | index.is_member[pairs.values]]
         components, is_cyclic = _components(pairs, index.size)
         cyclic, components = pairs[is_cyclic], components[is_cyclic]
         nodes = distinct(cyclic.holders)
@@ -74,7 +76,7 @@ class Acyclic(Kind):
         children = np.bincount(pairs.values)
         breaches = [
             Breach(
-                tuple(index.terms[node] for node in distinct(cyclic.holders[cycle]).tolist()),
+                tuple(index.terms[node] for node in distinct(cyclic.holders[cycle]) if not index.is_blank[node]),
                 tuple(map(index.triple, cyclic.facts[cycle].tolist())),
                 # The root of a hierarchy is often its own parent.
                 oddity=1 / children[cyclic.values[cycle[0]]] if len(cycle) == 1 else 1,

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from ..arrays import Ids
-from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, retyped
+from ..arrays import Ids, distinct
+from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, has_datatype, retyped
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.terms import XSD, datatype, language, lexical_form, local_name
 from .base import LEAST_SHARE, Kind, Outcome
-from .shacl import any_of, text
+from .shacl import any_of, no_match, text
 from .words import each_value, listed, values_of
 
 _NO_LITERAL = "<http://www.w3.org/ns/shacl#BlankNodeOrIRI>"
@@ -25,6 +25,8 @@ _NAMES = {
     NUMBERS: ("a number", "numbers"),
     DATES: ("a date", "dates"),
 }
+_STAMP = f"<{XSD}dateTimeStamp>"
+_SHORT = {kind: f"xsd:{local_name(kind)}" for kind in (STRING, _STAMP, *CHECKED)}
 _STANDARD_RANGES = {"<http://www.w3.org/2002/07/owl#deprecated>": frozenset({BOOLEAN})}
 _ABSOLUTE_IRI = re.compile(r"(https?|ftp|urn|mailto):[\w\-.~:/?#@!$&'()*+,;=%]+")
 _WORTH_OF_A_TYPED_VALUE = 10
@@ -67,7 +69,7 @@ class OfDatatype(Kind):
     def check(self, rule: Rule) -> Outcome:
         index, pairs = self.index, self.index.own(rule)
         pairs = pairs[~index.is_unknown[pairs.values]]
-        fits = np.isin(index.datatypes[pairs.values], [kind * (kind != _NO_LITERAL) for kind in rule.terms])
+        fits = np.isin(index.datatypes[pairs.values], [kind * (kind != _NO_LITERAL) for kind in _allowed(rule)])
         odd, holds = pairs[~fits], int(fits.sum())
         meant = self._converted({index.terms[value] for value in odd.values.tolist()}, rule.terms, pairs.values[fits])
         is_typed = rule.terms[0] in (_NO_LITERAL, *CHECKED)
@@ -96,12 +98,14 @@ class OfDatatype(Kind):
         return cls.interest * (rule.terms[0] not in (_NO_LITERAL, STRING))
 
     def shape(self, rule: Rule) -> str:
-        """A datatype that is derived from `xsd:integer` counts as that, and an ill-formed literal has its own rule."""
-        if rule.terms == (_NO_LITERAL,):
+        index, kinds = self.index, _allowed(rule)
+        if kinds == [_NO_LITERAL]:
             return self.shapes.on_values(rule, "sh:nodeKind sh:BlankNodeOrIRI")
-        kinds = [*rule.terms, *(RANGES if NUMBERS[0] in rule.terms else ())]
-        kinds += [f"<{XSD}dateTimeStamp>"] * (DATES[1] in kinds)
-        options = [f"sh:datatype {kind.replace(f'<{XSD}', 'xsd:')[:-1] if XSD in kind else kind}" for kind in kinds]
+        options = [f"sh:{'nodeKind' if kind == _NO_LITERAL else 'datatype'} {_SHORT.get(kind, kind)}" for kind in kinds]
+        terms = [*(index.terms[value] for value in distinct(index.own(rule).values).tolist()), *index.spelled.values()]
+        # `sh:datatype` also fails an ill-formed literal, which has a rule of its own.
+        for kind in sorted({k for term in terms if (k := datatype(term) or "") in kinds and not has_datatype(term, k)}):
+            options.append(no_match(f"FILTER(!isLiteral($this) || DATATYPE($this) != {kind})"))
         return self.shapes.on_values(rule, any_of([*options, *self.shapes.unknown_values(rule)]))
 
     def _converted(self, terms: Collection[str], allowed: tuple[str, ...], others: Ids) -> dict[str, str]:
@@ -127,6 +131,11 @@ class OfDatatype(Kind):
         commonest = Counter(map(datatype, usual))
         kinds = sorted(allowed, key=lambda kind: -commonest[kind])
         return {term: new for term in literals if (new := retyped(term, kinds))}
+
+
+def _allowed(rule: Rule) -> list[str]:
+    """A derived datatype counts as its base, which is what a store makes of it."""
+    return [*rule.terms, *(RANGES if NUMBERS[0] in rule.terms else ()), *[_STAMP] * (DATES[1] in rule.terms)]
 
 
 def _form(kind: str) -> tuple[str, ...]:

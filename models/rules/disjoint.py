@@ -33,7 +33,10 @@ class Disjoint(Kind):
         return f"If {pattern('A', rule.end(), 'B')}, then not {pattern('A', rule.path[0], 'B')}."
 
     def shape(self, rule: Rule) -> str:
-        return self.shapes.without(rule, f"$this {self.shapes.sparql(rule, rule.path[:1])} ?value")
+        others = self.index.sources(rule.path[0]) or rule.path
+        if any(flipped for _, flipped in others):
+            return self.shapes.without(rule, f"$this {self.shapes.sparql(rule, rule.path)} ?value")
+        return self.shapes.on_values(rule, *(f"sh:disjoint {name}" for name, _ in others))
 
 
 class AcrossHierarchy(Kind):
@@ -89,7 +92,8 @@ class Denied(Kind):
         return f"It is false that {pattern(quoted(rule.terms[0]), rule.end(), quoted(rule.terms[1]))}."
 
     def shape(self, rule: Rule) -> str:
-        return self.shapes.without(rule, "FILTER(sameTerm($this, {}) && sameTerm(?value, {}))".format(*rule.terms))
+        denial = f"sh:path {self.shapes.path(rule.end())} ;\n    sh:not [ sh:in ( {rule.terms[1]} ) ]"
+        return f"a sh:PropertyShape ;\n    sh:targetNode {rule.terms[0]} ;\n    {denial}"
 
     @classmethod
     def accepts(cls, rule: Rule) -> bool:

@@ -39,7 +39,7 @@ class DisjointClasses(Kind):
 
     def shape(self, rule: Rule) -> str:
         options = " ".join(f"[ sh:class {kind} ]" for kind in rule.terms)
-        return f"a sh:NodeShape ;\n    sh:targetClass {', '.join(rule.terms)} ;\n    sh:xone ( {options} )"
+        return self.shapes.on_focus(rule, f"sh:xone ( {options} )", classes=rule.terms)
 
     def _grounds(self, wanted: Mask, group: set[str]) -> dict[int, dict[str, list[int]]]:
         """For each of these nodes, the stored facts that put it in each class of the group."""

@@ -10,9 +10,24 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, flags, locate, matches, pair_keys, run_starts
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Sparse,
+    contains,
+    flags,
+    locate,
+    matches,
+    pair_keys,
+    run_starts,
+)
 from ..data.classes import UNIVERSAL
 from ..data.facts import Facts
+from ..data.property_paths import steps_of
 from ..data.quantities import magnitude
 from ..data.rules import Rule
 from ..data.schema import Directed, Schema, Triple
@@ -23,6 +38,18 @@ from ..matrices import binary, matrix
 SKOLEM = "/.well-known/genid/"
 """An IRI with this stands for a blank node: https://www.w3.org/TR/rdf11-concepts/#section-skolemization"""
 ON_HIERARCHIES = ("acyclic", "across_hierarchy")
+
+
+def class_of(trait: Trait) -> str | None:
+    """Give the class that a trait is about. One that everything is in counts only where it is stated, as a value."""
+    is_class = trait == Trait(RDF_TYPE, value=trait.value) and trait.value not in UNIVERSAL
+    return trait.value if is_class and trait.value and trait.value[0] == "<" else None
+
+
+def steps_to(trait: Trait) -> list[Directed]:
+    """List the steps from an entity to the value that a trait is about. Its property may be a path."""
+    steps = steps_of(trait.property)
+    return [step.turned() for step in reversed(steps)] if trait.flipped else steps
 
 
 @dataclass(frozen=True)
@@ -153,14 +180,17 @@ class TripleIndex:
 
     def having(self, trait: Trait) -> Mask:
         """Tell which nodes have a trait."""
-        if trait.value and trait[:2] == (RDF_TYPE, False):
-            return self.instances(trait.value)
-        pairs = self.pairs(Directed(*trait[:2]))
+        if kind := class_of(trait):
+            return self.instances(kind)
+        *links, last = steps_to(trait)
+        pairs = self.pairs(last)
         if trait.value and trait.comparison == "=":
             pairs = pairs[pairs.values == self.numbers.get(trait.value, -1)]
         elif trait.value:
             compare = np.less_equal if trait.comparison == "<=" else np.greater_equal
             pairs = pairs[compare(self.magnitudes[pairs.values], magnitude(trait.value))]
+        for before in map(self.pairs, reversed(links)):
+            pairs = before[contains(pairs.holders, before.values)]
         return flags(pairs.holders, self.size)
 
     def instances(self, kind: str) -> Mask:
@@ -219,9 +249,9 @@ class TripleIndex:
         names = [*(self.terms[kind] for kind in used.tolist()), *(kind for _, kind in listed)]
         above = [self.schema.all_superclasses([name]).difference(UNIVERSAL) for name in names]
         places = np.append(places, np.arange(len(used), len(names)))
-        self.classes = sorted(kind for kind in set().union(*above) if kind[0] == "<")
+        self.classes = sorted(kind for kind in set().union(*above) if not kind.startswith(('"', "_:", "<<")))
         self._columns = {kind: column for column, kind in enumerate(self.classes)}
-        steps = [(row, self._columns[kind]) for row, own in enumerate(above) for kind in own if kind[0] == "<"]
+        steps = [(row, self._columns[kind]) for row, own in enumerate(above) for kind in own if kind in self._columns]
         rows, columns = np.array(steps, np.int32).reshape(-1, 2).T
         hierarchy = matrix(rows, columns, (len(names), len(self.classes)))
         self.types: Sparse = binary(matrix(nodes, places, (self.size, len(names))) @ hierarchy)

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import product
 from typing import ClassVar, NamedTuple
 
@@ -14,11 +14,11 @@ from ..arrays import Doubles, Ids, Integers, Mask, contains, ids_of, locate, run
 from ..data.datatypes import DATES
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE, lexical_form
+from ..data.terms import RDF_TYPE, datatype, lexical_form
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
-from .quantities import YEARS, in_sparql, on_scale, outward, scales_of
+from .quantities import YEARS, double, in_sparql, on_scale, outward, scales_of
 from .strength import suspicion
-from .words import figure, pattern, quoted
+from .words import bound, pattern, quoted
 
 _SAMPLE = 2000
 _LEAST_BY_CHANCE = 0.1
@@ -36,7 +36,8 @@ _EDIT_TIMES = frozenset(
     for name in names.split()
 )
 """They tell in which order records were typed in, and links are added at any time."""
-_DAY = r"^(-?[0-9]+(-[0-9][0-9]){0,2})(T.*|Z|[+-][0-9][0-9]:[0-9][0-9])?$"
+_DAY = "^-?[0-9]+((-[0-9][0-9]){0,2})([^:0-9].*)?$"
+"""Its first group has the month and the day, as far as a date has them."""
 
 
 class _Sample(NamedTuple):
@@ -92,7 +93,7 @@ class _Comparison(Kind):
         """Each two quantities that can be compared, turned so that the second is mostly the larger."""
         index, columns, seen = self.index, {}, set[bytes]()
         for name in index.all_properties:
-            for scale in scales_of(index, name):
+            for scale in scales_of(index, name, FEWEST):
                 pairs = index.pairs(Directed(name))
                 numbers = on_scale(index, pairs.values, scale, whole_years=False)
                 holders, numbers = pairs.holders[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
@@ -151,8 +152,9 @@ class Order(_Comparison):
 
     def _holds(self, rule: Rule, distances: Doubles, values: Ids) -> Mask:
         holds = distances >= 0
-        for case in ids_of(distances == 0).tolist() if rule.terms == (YEARS,) else ():
-            holds[case] = not _is_later(*(self.index.terms[value] for value in values[case].tolist()))
+        for case in ids_of(abs(distances) <= 1).tolist() if rule.terms == (YEARS,) else ():
+            one, other = (self.index.terms[value] for value in values[case].tolist())
+            holds[case] = not _is_later(one, other, distances[case])
         return holds
 
     def _breaks_in_sparql(self, rule: Rule) -> str:
@@ -161,18 +163,18 @@ class Order(_Comparison):
         one, other = (f'REPLACE(STR(?{name}), "{_DAY}", "$1")' for name in ("value", "other"))
         by_day = f"SUBSTR({one}, 1, STRLEN({other})) > SUBSTR({other}, 1, STRLEN({one}))"
         are_times = f"DATATYPE(?value) = {DATES[1]} && DATATYPE(?other) = {DATES[1]}"
-        return f"?distance < 0 || ?distance = 0 && IF({are_times}, ?value > ?other, {by_day})"
+        are_times += ' && (TZ(?value) = "") = (TZ(?other) = "")'
+        return f"IF(COALESCE({are_times}, false), ?value > ?other, ?distance < 0 || ?distance = 0 && {by_day})"
 
 
-def _is_later(one: str, other: str) -> bool:
-    """Of two dates in one year, as far as the less exact one tells."""
+def _is_later(one: str, other: str, years_between: float) -> bool:
+    """Of two dates, as far as the less exact one tells. Times count if both have a time zone, or neither."""
     texts = lexical_form(one), lexical_form(other)
-    if all("T" in text for text in texts):
-        with suppress(ValueError):
-            first, second = (time.replace(tzinfo=time.tzinfo or UTC) for time in map(datetime.fromisoformat, texts))
-            return first > second
+    if datatype(one) == datatype(other) == DATES[1]:
+        with suppress(ValueError, TypeError):
+            return datetime.fromisoformat(texts[0]) > datetime.fromisoformat(texts[1])
     days = [re.sub(_DAY, r"\1", text) for text in texts]
-    return days[0][: len(days[1])] > days[1][: len(days[0])]
+    return years_between < 0 or (years_between == 0 and days[0][: len(days[1])] > days[1][: len(days[0])])
 
 
 class Distance(_Comparison):
@@ -193,8 +195,8 @@ class Distance(_Comparison):
         assert rule.bounds
         (low, high), is_date = rule.bounds, rule.terms == (YEARS,)
         unit, below, above = (" years", "before", "after") if is_date else ("", "below", "above")
-        start = f"{figure(-low)}{unit} {below}" if low < 0 else figure(low)
-        return _compared(rule, f"lies from {start} to {figure(high)}{unit} {above}")
+        start = f"{bound(-low)}{unit} {below}" if low < 0 else bound(low)
+        return _compared(rule, f"lies from {start} to {bound(high)}{unit} {above}")
 
     def _holds(self, rule: Rule, distances: Doubles, values: Ids) -> Mask:
         assert rule.bounds
@@ -202,4 +204,4 @@ class Distance(_Comparison):
 
     def _breaks_in_sparql(self, rule: Rule) -> str:
         assert rule.bounds
-        return f"?distance < {rule.bounds[0]:e} || ?distance > {rule.bounds[1]:e}"
+        return f"?distance < {double(rule.bounds[0])} || ?distance > {double(rule.bounds[1])}"

@@ -47,12 +47,12 @@ class Pattern(Kind):
         index, pairs, pattern = self.index, self.index.own(rule), re.compile(lexical_form(rule.terms[0]))
         pairs = pairs[index.datatypes[pairs.values] == STRING]
         texts = {value: lexical_form(index.terms[value]) for value in distinct(pairs.values).tolist()}
-        odd = pairs[np.array([not pattern.search(texts[value]) for value in pairs.values.tolist()], np.bool_)]
+        odd = pairs[np.array([not pattern.fullmatch(texts[value]) for value in pairs.values.tolist()], np.bool_)]
         kinds, breaches = {value: _pattern(texts[value], False) for value in odd.values.tolist()}, []
         company = Counter(kinds.values())
         for breach, fact, value in self._each(odd):
             tidied = (change(texts[value].strip()) for change in (str, str.upper, str.lower))
-            repairs = [index.replaced(fact, value, text(code)) for code in tidied if pattern.search(code)][:1]
+            repairs = [index.replaced(fact, value, text(code)) for code in tidied if pattern.fullmatch(code)][:1]
             cause = f"{values_of(rule)} have the pattern {kinds[value]}, where the others have {pattern.pattern}."
             # Many codes of another pattern follow another convention.
             oddity = 1 if repairs else company[kinds[value]] ** -0.5

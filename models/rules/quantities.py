@@ -5,30 +5,32 @@ or the datatype that names a unit.
 """
 
 import math
+import re
 from collections import Counter
 
 import numpy as np
 
 from ..arrays import Doubles, Ids
 from ..data.datatypes import DATES, NUMBERS, retyped
-from ..data.quantities import magnitude
+from ..data.quantities import is_date, literal_of, magnitude
 from ..data.schema import Directed
-from ..data.terms import XSD
-from .base import FEWEST
+from ..data.terms import XSD, lexical_form
 from .index import TripleIndex
 
 YEARS, PLAIN = DATES[0], NUMBERS[1]
 _YEARS = (-3000, 2200)
+_YEAR = "^(-?[0-9]{4,9})"
+_NEW_YEAR = "-01-01T00:00:00"
 
 
-def scales_of(index: TripleIndex, name: str) -> list[str]:
-    """List the scales on which a property has enough values."""
+def scales_of(index: TripleIndex, name: str, fewest: int) -> list[str]:
+    """List the scales on which a property has at least so many values."""
     values, counts = index.pairs(Directed(name)).values, Counter[str]()
     for kind, count in Counter(index.datatypes[values].tolist()).items():
         is_unit = kind and not kind.startswith("<http://www.w3.org/")
         counts[YEARS if kind in DATES else PLAIN if kind in NUMBERS else kind if is_unit else ""] += count
-    found = [scale for scale, count in counts.items() if scale and count >= FEWEST]
-    found = [scale for scale in found if np.isfinite(on_scale(index, values, scale)).sum() >= FEWEST]
+    found = [scale for scale, count in counts.items() if scale and count >= fewest]
+    found = [scale for scale in found if np.isfinite(on_scale(index, values, scale)).sum() >= fewest]
     return sorted({YEARS if scale == PLAIN and _are_years(index, values) else scale for scale in found})
 
 
@@ -37,7 +39,12 @@ def on_scale(index: TripleIndex, nodes: Ids, scale: str, *, whole_years: bool = 
     kinds = index.datatypes[nodes]
     if scale in (YEARS, PLAIN):
         numbers = np.where(np.isin(kinds, (*NUMBERS, *DATES * (scale == YEARS))), index.magnitudes[nodes], np.nan)
-        return np.floor(numbers) if scale == YEARS and whole_years else numbers
+        if scale == YEARS and whole_years:
+            # As it is written: the magnitude of the ill-formed 1970-31-12 lies in 1972.
+            dated = np.isin(kinds, DATES) & ~np.isnan(numbers)
+            numbers[dated] = [float(re.split(_YEAR, index.terms[node][1:])[1]) for node in nodes[dated].tolist()]
+            return np.floor(numbers)
+        return numbers
     numbers = np.full(len(nodes), np.nan)
     numbers[kinds == scale] = [magnitude(retyped(index.terms[n], [NUMBERS[2]]) or "") for n in nodes[kinds == scale]]
     return numbers
@@ -46,12 +53,30 @@ def on_scale(index: TripleIndex, nodes: Ids, scale: str, *, whole_years: bool = 
 def in_sparql(variable: str, scale: str) -> str:
     """Give the expression for what `on_scale` does. Where that has NaN, it fails."""
     text = f"STR({variable})"
-    if scale == YEARS:
-        test = f"DATATYPE({variable}) IN ({', '.join(DATES)}) || isNumeric({variable})"
-        text = f'REPLACE({text}, "^(-?[0-9]+).*$", "$1")'
-    else:
-        test = f"isNumeric({variable})" if scale == PLAIN else f"DATATYPE({variable}) = {scale}"
-    return f'<{XSD}double>(IF({test}, {text}, ""))'
+    test = f"isNumeric({variable})" if scale in (YEARS, PLAIN) else f"DATATYPE({variable}) = {scale}"
+    # Without a digit, it is INF or NaN.
+    number = f'<{XSD}double>(IF({test} && REGEX({text}, "[0-9]"), {text}, ""))'
+    if scale != YEARS:
+        return number
+    is_dated = f'DATATYPE({variable}) IN ({", ".join(DATES)}) && REGEX({text}, "{_YEAR}")'
+    return f'IF({is_dated}, <{XSD}integer>(REPLACE({text}, "{_YEAR}.*", "$1")), FLOOR({number}))'
+
+
+def double(number: float) -> str:
+    """Write a number for SPARQL, with all its digits."""
+    return f"{float(number)}{'e0' * ('e' not in str(float(number)))}"
+
+
+def compared_in_sparql(variable: str, comparison: str, bound: str, *, with_dates: bool) -> str:
+    """Give the test of a magnitude against the bound's. A date stands for its start, and its time zone is ignored."""
+    if not (with_dates or is_date(bound)) or abs(magnitude(bound)) >= 1e9:
+        return f"{in_sparql(variable, PLAIN)} {comparison} {double(magnitude(bound))}"
+    start = lexical_form(literal_of(magnitude(bound), 1, f'""^^{DATES[1]}'))
+    year, rest = int(start[: -len(_NEW_YEAR)]), start[-len(_NEW_YEAR) :]
+    written = f'REPLACE(STR({variable}), "^-?[0-9]+|[.].+|(Z|[+-][0-9][0-9]:[0-9][0-9])$", "")'
+    padded = f'CONCAT({written}, SUBSTR("{_NEW_YEAR}", STRLEN({written}) + 1))'
+    own = in_sparql(variable, YEARS)
+    return f'IF({own} = {year}, {padded} {comparison} "{rest}", {own} {comparison} {year})'
 
 
 def outward(low: float, high: float) -> tuple[float, float]:

@@ -6,13 +6,17 @@ A path lists every name under which the graph stores a property, so that a valid
 import json
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from ..data.datatypes import DATES
 from ..data.rules import Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE
 from ..data.traits import Trait
-from .index import ON_HIERARCHIES, SKOLEM, TripleIndex
+from .index import ON_HIERARCHIES, SKOLEM, TripleIndex, class_of, steps_to
+from .quantities import compared_in_sparql
 
-_LIMITS = {"<=": "sh:maxInclusive", ">=": "sh:minInclusive"}
+_OF_MEMBERS = ("has_value", "path")
+"""The claims that ask an entity to have something, which a literal is never asked."""
 
 
 def any_of(constraints: Iterable[str]) -> str:
@@ -26,6 +30,12 @@ def text(string: str) -> str:
     return json.dumps(string, ensure_ascii=False)
 
 
+def no_match(pattern: str) -> str:
+    """Give the constraint that a SPARQL pattern about `$this` has no match. No text from a graph may stand in it."""
+    # pySHACL takes a selected ?value for the template of a regular expression, and fails on a backslash.
+    return f"sh:sparql [ sh:select {text(f'SELECT DISTINCT $this WHERE {{ {pattern} }}')} ]"
+
+
 class Shapes:
     def __init__(self, index: TripleIndex) -> None:
         self._index = index
@@ -36,20 +46,21 @@ class Shapes:
 
     def without(self, rule: Rule, pattern: str) -> str:
         """Give a rule's shape, which holds where a SPARQL pattern about `$this` and its `?value` has no match."""
-        query = f"SELECT DISTINCT $this ?value WHERE {{ $this {self.sparql(rule, [rule.end()])} ?value . {pattern} }}"
-        return self.on_focus(rule, f"sh:sparql [ sh:select {text(query)} ]")
+        return self.on_focus(rule, no_match(f"$this {self.sparql(rule, [rule.end()])} ?value . {pattern}"))
 
-    def on_focus(self, rule: Rule, *constraints: str) -> str:
-        """Give a rule's shape, with its targets. Those of them that the rule is not about are let off."""
-        scope = rule.scope or Trait(*rule.end())
-        if is_class := bool(scope.value and scope[:2] == (RDF_TYPE, False)):
-            targets = [f"sh:targetClass {scope.value}"]
-        else:
-            sources = self._sources(Directed(*scope[:2]), rule.claim in ON_HIERARCHIES)
-            targets = [f"sh:target{'Objects' if flipped else 'Subjects'}Of {name}" for name, flipped in sources]
-        narrowing = [scope] * bool(scope.value and not is_class) + [*filter(None, [rule.condition])]
-        excused = [f"sh:not [ {self._trait(trait)} ]" for trait in narrowing]
-        excused += ["sh:nodeKind sh:BlankNode"] * bool((self._index.having(scope) & self._index.is_blank).any())
+    def on_focus(self, rule: Rule, *constraints: str, classes: Sequence[str] = ()) -> str:
+        """Give a rule's shape, with its targets or these classes. Those that the rule is not about are let off."""
+        index, scope = self._index, rule.scope or Trait(*rule.end())
+        steps, classes = steps_to(scope), classes or [*filter(None, [class_of(scope)])]
+        sources = () if classes else self._sources(steps[0], rule.claim in ON_HIERARCHIES)
+        targets = [f"sh:targetClass {kind}" for kind in classes]
+        targets += [f"sh:target{'Objects' if flipped else 'Subjects'}Of {name}" for name, flipped in sources]
+        narrowing = [scope] * bool(not classes and (scope.value or steps[1:])) + [*filter(None, [rule.condition])]
+        excused = [self._lacks(rule, trait) for trait in narrowing]
+        # Only some blank nodes are read, so where there are any, they may be among any targets.
+        excused += ["sh:nodeKind sh:BlankNode"] * bool(index.is_blank.any())
+        if rule.claim in _OF_MEMBERS and (index.having(scope) & index.is_literal).any():
+            excused.append("sh:nodeKind sh:Literal")
         body = [any_of([*excused, " ; ".join(constraints)])] if excused else constraints
         kind = "sh:PropertyShape" if body[0].startswith("sh:path") else "sh:NodeShape"
         return " ;\n    ".join([f"a {kind}", *targets, *body])
@@ -74,11 +85,14 @@ class Shapes:
     def _sources(self, end: Directed, widely: bool = False) -> list[Directed]:
         return self._index.sources(end, widely=widely) or [end]
 
-    def _trait(self, trait: Trait) -> str:
-        path = f"sh:path {self.path(Directed(*trait[:2]))}"
-        if not trait.value:
-            return f"{path} ; sh:minCount 1"
-        if trait.comparison in _LIMITS:
-            limit = f"{_LIMITS[trait.comparison]} {trait.value}"
-            return f"{path} ; sh:qualifiedValueShape [ {limit} ] ; sh:qualifiedMinCount 1"
-        return f"sh:class {trait.value}" if trait[:2] == (RDF_TYPE, False) else f"{path} ; sh:hasValue {trait.value}"
+    def _lacks(self, rule: Rule, trait: Trait) -> str:
+        if kind := class_of(trait):
+            return f"sh:not [ sh:class {kind} ]"
+        steps = steps_to(trait)
+        if trait.value and trait.comparison != "=":
+            # `sh:minInclusive` cannot compare a year with a date, and takes INF for a number.
+            with_dates = bool(np.isin(self._index.datatypes[self._index.pairs(steps[-1]).values], DATES).any())
+            test = compared_in_sparql("?own", trait.comparison, trait.value, with_dates=with_dates)
+            return no_match(f"$this {self.sparql(rule, steps)} ?own FILTER({test})")
+        path = f"( {' '.join(map(self.path, steps))} )" if steps[1:] else self.path(steps[0])
+        return f"sh:not [ sh:path {path} ; {f'sh:hasValue {trait.value}' if trait.value else 'sh:minCount 1'} ]"

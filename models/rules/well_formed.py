@@ -9,6 +9,7 @@ from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, rety
 from ..data.rules import Rule
 from ..data.terms import datatype
 from .base import Kind, Outcome
+from .shacl import any_of, no_match
 from .words import each_value, quoted, values_of
 
 
@@ -49,6 +50,5 @@ class WellFormed(Kind):
 
     def shape(self, rule: Rule) -> str:
         """`sh:datatype` fails an ill-formed literal, and only SPARQL can tell which datatype that has."""
-        query = f"SELECT $this WHERE {{ FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]}) }}"
-        other = f'sh:sparql [ sh:select "{query}" ]'
-        return self.shapes.on_values(rule, f"sh:or ( [ sh:datatype {rule.terms[0]} ] [ {other} ] )")
+        other = no_match(f"FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]})")
+        return self.shapes.on_values(rule, any_of([f"sh:datatype {rule.terms[0]}", other]))

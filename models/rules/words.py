@@ -62,8 +62,13 @@ def pattern(start: str, step: Directed, end: str) -> str:
     return f"{subject} {quoted(step.property)} {object}"
 
 
-def figure(number: float) -> str:
-    """Write a number with four digits at most."""
+def figure(number: float, digits: int = 4) -> str:
+    """Write a number with so many digits at most."""
     if number and not 1e-4 <= abs(number) < 1e12:
-        return f"{number:.4g}"
-    return np.format_float_positional(number, 4, fractional=False, trim="-")
+        return f"{number:.{digits}g}"
+    return np.format_float_positional(number, digits, fractional=False, trim="-")
+
+
+def bound(number: float) -> str:
+    """Write a rule's bound in full. It is round already, and may differ from the other in a late digit only."""
+    return figure(number, 12)
