@@ -108,9 +108,13 @@ CASES = {
 
 
 def found_by_withprob(data, shapes, models):
-    """The terms of the facts that break a shape. The graphs are too small for the audit to doubt any other."""
     with connect(data, ontology=[shapes], models=models) as connection:
-        return {term for row in connection.audit(limit=100) for term in row.triple}
+        declared = [rule for rule in connection.rules(limit=100, examples=None).rows if rule.origin == "declared"]
+    exceptions = [each for rule in declared for each in rule.exceptions]
+    if "sh:path" in shapes.read_text():
+        return {entity for each in exceptions for entity in each.entities}
+    # A shape about its targets themselves is read as a rule about the values at the other end of their property.
+    return {end for each in exceptions for fact in each.facts for end in fact[::2] if end not in each.entities}
 
 
 def found_by_pyshacl(data, shapes):
