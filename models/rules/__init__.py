@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import log
 
+import numpy as np
+
 from ..data.rules import Claim, Measured, Origin, Rule
 from ..options import Progress, silent
 from .at_most import AtMost
@@ -43,6 +45,7 @@ def sentence(rule: Rule) -> str:
     return KINDS[rule.claim].sentence(rule)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # numbers near the largest double
 def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: Progress = silent) -> list[Measured]:
     """Measure each rule once, and list those first that tell a reader most."""
     reasoning, found = index.with_reasoning(), []

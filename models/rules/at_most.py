@@ -17,6 +17,7 @@ _LEAST_AT_THE_LIMIT = 0.25
 
 class AtMost(Kind):
     claim, needs, interest = "at_most", ("most",), 0.3
+    term_sorts = "I?"
     strictness, error_rate = 0.1, 0.0003
 
     def mine(self) -> Iterator[Rule]:

@@ -1,11 +1,14 @@
 """What every kind of claim does: it is mined, checked, put in a sentence and printed as SHACL."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from ..data.property_paths import path_name, steps_of
+from ..data.quantities import magnitude
 from ..data.rules import Breach, Claim, Gap, Rule
 from ..data.schema import Directed
 from ..data.terms import RDF_TYPE
@@ -16,6 +19,10 @@ from .shacl import Shapes
 FEWEST = 20
 LEAST_SHARE = 0.9
 """A regularity with fewer cases, or that holds in a smaller share of them, is not mined."""
+
+_IRI = r'<[^\x00-\x20<>"{}|^`\\]+>'
+_TEXT = r'"([^"\\\n\r]|\\[tbnrf"\\]|\\u[0-9A-Fa-f]{4})*+"'
+_SORTS = {"I": re.compile(rf"{_IRI}|_:\w+"), "L": re.compile(rf"{_TEXT}(@[A-Za-z]+(--?[A-Za-z0-9]+)*|\^\^{_IRI})?")}
 
 
 @dataclass
@@ -41,7 +48,11 @@ class Kind(ABC):
 
     claim: ClassVar[Claim]
     needs: ClassVar[tuple[str, ...]] = ()
-    """The optional fields that such a rule must have."""
+    takes: ClassVar[tuple[str, ...]] = ("flipped", "scope", "condition")
+    """The optional fields that such a rule must have, and those that it may. Its sentence would hide any other."""
+    term_sorts: ClassVar[str] = ""
+    """A regular expression for its `terms`, in which I is an IRI and L a literal."""
+    most_steps: ClassVar[int] = 2
     strictness: ClassVar[float] = 1
     """The prior probability that such a regularity has no true exceptions."""
     error_rate: ClassVar[float] = 0.003
@@ -80,9 +91,18 @@ class Kind(ABC):
 
     @classmethod
     def accepts(cls, rule: Rule) -> bool:
-        """Tell whether a rule that a user hands in can be checked."""
-        is_sane = len(rule.path) <= 2 and (rule.most or 0) >= 0 and all(map(math.isfinite, rule.bounds or ()))
-        return is_sane and all(getattr(rule, name) not in (None, ()) for name in cls.needs)
+        """Tell whether a rule that a user hands in can be checked, worded and printed."""
+        given = {name for name, default in Rule._field_defaults.items() if getattr(rule, name) != default}
+        low, high = rule.bounds or (0, 0)
+        return (
+            set(cls.needs) <= given <= {*cls.needs, *cls.takes, "terms"}
+            and re.fullmatch(cls.term_sorts, "".join(map(_sort, rule.terms))) is not None
+            and all(_sort(step.property) == "I" for step in (rule.end(), *rule.path))
+            and all(map(_is_sound, filter(None, (rule.scope, rule.condition))))
+            and len(rule.path) <= cls.most_steps
+            and 0 <= (rule.most or 0) < 2**31
+            and -math.inf < low <= high < math.inf
+        )
 
     def _declared(self, end: Directed, holder: str | None = None) -> Rule:
         return Rule(self.claim, *self.index.usual(end), Trait(RDF_TYPE, value=holder) if holder else None)
@@ -91,3 +111,15 @@ class Kind(ABC):
         """A breach for each of these pairs by itself, with its fact and its value."""
         for holder, value, fact in zip(*(part.tolist() for part in vars(pairs).values()), strict=True):
             yield Breach((self.index.terms[holder],), (self.index.triple(fact),)), fact, value
+
+
+def _sort(term: str) -> str:
+    return next((sort for sort, form in _SORTS.items() if form.fullmatch(term)), "?")
+
+
+def _is_sound(trait: Trait) -> bool:
+    steps = steps_of(trait.property)
+    is_named = bool(steps) and path_name(steps) == trait.property and all(_sort(name) == "I" for name, _ in steps)
+    if trait.value is None:
+        return is_named
+    return is_named and _sort(trait.value) != "?" and (trait.comparison == "=" or math.isfinite(magnitude(trait.value)))

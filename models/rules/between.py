@@ -17,15 +17,16 @@ _MARGIN = 1.5
 
 class Between(Kind):
     claim, needs, strictness, interest = "between", ("terms", "bounds"), 0.4, 0
+    term_sorts = "I"
 
     def mine(self) -> Iterator[Rule]:
         for name in self.index.properties:
             for scale in scales_of(self.index, name, FEWEST):
                 numbers = on_scale(self.index, self.index.own(Rule(self.claim, name)).values, scale)
                 if len(numbers := numbers[~np.isnan(numbers)]) and np.ptp(np.quantile(numbers, [0.05, 0.95])):
-                    low, high = _fences(numbers)
-                    if np.isfinite(high - low):
-                        yield Rule(self.claim, name, terms=(scale,), bounds=outward(low, high))
+                    bounds = outward(*_fences(numbers))
+                    if np.isfinite(bounds).all():
+                        yield Rule(self.claim, name, terms=(scale,), bounds=bounds)
 
     def check(self, rule: Rule) -> Outcome:
         assert rule.bounds
@@ -39,7 +40,7 @@ class Between(Kind):
         for (breach, _, value), number in zip(self._each(pairs[is_odd]), numbers[is_odd], strict=True):
             # Just beyond the last of the others, or one of many, it is only the tail. A new sign is never that.
             distances = np.abs(scale(np.array([usual[0 if number < low else 2], number])) - scale(usual[1]))
-            oddity = max(1 - distances[0] / (distances[1] or 1), (number < 0 <= low) / variety) / np.sqrt(variety)
+            oddity = np.fmax(1 - distances[0] / (distances[1] or 1), (number < 0 <= low) / variety) / np.sqrt(variety)
             cause = f"{values_of(rule)} are {quoted(self.index.terms[value])}. {remark}"
             breaches.append(breach._replace(remark=remark, cause=cause, oddity=oddity))
         return Outcome(len(inside), breaches)
@@ -63,6 +64,5 @@ def _fences(numbers: Doubles) -> tuple[float, float]:
     fences = []
     for each in (Scale(0), scale):
         low, high = np.quantile(each(numbers), [0.05, 0.95])
-        with np.errstate(over="ignore"):
-            fences += each.undo(np.array([low - _MARGIN * (high - low), high + _MARGIN * (high - low)])).tolist()
+        fences += each.undo(np.array([low - _MARGIN * (high - low), high + _MARGIN * (high - low)])).tolist()
     return max(min(fences), 0) if is_size else min(fences), max(fences)

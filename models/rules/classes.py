@@ -5,13 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Ids, distinct, ids_of
+from ..arrays import Doubles, Ids, Mask, distinct, ids_of
 from ..data.rules import Gap, Rule
 from ..data.terms import RDF_TYPE, namespace
 from ..matrices import column_lengths, lengths
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from .index import TripleIndex
 from .shacl import any_of
-from .spelling import near_misses
+from .spelling import Names
 from .words import each_value, listed, quoted, values_of
 
 _COST_OF_AN_EXCEPTION = np.log(100)
@@ -19,6 +20,13 @@ _COST_OF_AN_EXCEPTION = np.log(100)
 
 class OfClass(Kind):
     claim, needs, strictness, interest = "class", ("terms",), 0.5, 0.3
+    term_sorts = "I"
+
+    def __init__(self, index: TripleIndex) -> None:
+        super().__init__(index)
+        # Many properties may have values of one large class.
+        self._profile, self._holders = cache(self._find_profile), column_lengths(index.holding)
+        self._names = cache(lambda kind: Names(index.terms[node] for node in ids_of(index.instances(kind)).tolist()))
 
     def mine(self) -> Iterator[Rule]:
         """The class by which the values take the fewest bits to list: a narrow one, unless it leaves too many out."""
@@ -44,16 +52,17 @@ class OfClass(Kind):
         pairs, inside = index.own(rule), index.instances(kind)
         pairs = pairs[~index.is_unknown[pairs.values]]
         odd = pairs[~inside[pairs.values]]
+        if not len(odd):
+            return Outcome(len(pairs), [])
         strangers, uses = np.unique(odd.values, return_counts=True)
         # A class that many strangers share belongs here too, and one that mostly goes with `kind` means a gap.
-        overlaps = column_lengths(index.types[ids_of(inside)]) / lengths(index.by_class).clip(1)
+        overlaps, typical = self._profile(kind)
         company, sizes = column_lengths(index.types[strangers]), lengths(index.by_class)
         # So does having several other properties that are typical of `kind`.
-        typical = inside @ index.holding >= LEAST_SHARE * column_lengths(index.holding)
         uses = uses + (index.holding[strangers] @ typical.astype(np.float32) - 1).clip(0) ** 2
         homes = {namespace(index.terms[value]) for value in distinct(pairs.values[inside[pairs.values]]).tolist()}
         is_nowhere = ~index.is_described[strangers] & ~index.is_literal[strangers]
-        meant = self._meant(strangers[is_nowhere], ids_of(inside))
+        meant = self._meant(strangers[is_nowhere], kind) if is_nowhere.any() else {}
 
         @cache
         def account(value: int) -> tuple[str, float, bool]:
@@ -92,6 +101,12 @@ class OfClass(Kind):
     def shape(self, rule: Rule) -> str:
         return self.shapes.on_values(rule, any_of([f"sh:class {rule.terms[0]}", *self.shapes.unknown_values(rule)]))
 
-    def _meant(self, nowhere: Ids, instances: Ids) -> dict[int, str]:
-        typed, known = ([self.index.terms[node] for node in nodes.tolist()] for nodes in (nowhere, instances))
-        return {self.index.numbers[term]: near[0] for term, near in near_misses(typed, known).items() if len(near) == 1}
+    def _find_profile(self, kind: str) -> tuple[Doubles, Mask]:
+        """The share of each class that is in this one, and the `link_ends` that few outside it have."""
+        index, inside = self.index, ids_of(self.index.instances(kind))
+        overlaps = column_lengths(index.types[inside]) / lengths(index.by_class).clip(1)
+        return overlaps, column_lengths(index.holding[inside]) >= LEAST_SHARE * self._holders
+
+    def _meant(self, nowhere: Ids, kind: str) -> dict[int, str]:
+        found = self._names(kind).near([self.index.terms[node] for node in nowhere.tolist()])
+        return {self.index.numbers[term]: near[0] for term, near in found.items() if len(near) == 1}

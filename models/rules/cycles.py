@@ -18,7 +18,7 @@ _MOST_TRACED = 500
 """Beyond this many cycles, the facts that lead round to one another are one breach."""
 
 
-def shortest_walk(steps: Sparse, start: int, goal: int) -> list[int]:
+def _shortest_walk(steps: Sparse, start: int, goal: int) -> list[int]:
     """List the nodes from `start` to a `goal` that can be reached from it."""
     before, walk = breadth_first_order(steps, start)[1], [goal]
     while walk[-1] != start:
@@ -26,10 +26,12 @@ def shortest_walk(steps: Sparse, start: int, goal: int) -> list[int]:
     return walk[::-1]
 
 
-def _components(pairs: Pairs, size: int) -> tuple[Ids, Mask]:
+def _components(pairs: Pairs) -> tuple[Ids, Mask]:
     """The strong component of each pair's holder, and whether the pair lies on a cycle."""
-    labels = connected_components(matrix(pairs.holders, pairs.values, (size, size)), connection="strong")[1]
-    return labels[pairs.holders], labels[pairs.holders] == labels[pairs.values]
+    nodes, places = np.unique(np.append(pairs.holders, pairs.values), return_inverse=True)
+    starts, stops = places.reshape(2, -1)
+    labels = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")[1]
+    return labels[starts], labels[starts] == labels[stops]
 
 
 def _chained(index: TripleIndex) -> Iterator[tuple[str, bool]]:
@@ -38,11 +40,12 @@ def _chained(index: TripleIndex) -> Iterator[tuple[str, bool]]:
         pairs = index.pairs(Directed(name))
         inner = count_true(contains(pairs.holders, pairs.values) & (pairs.holders != pairs.values))
         if name != RDF_TYPE and inner >= FEWEST:
-            yield name, count_true(_components(pairs, index.size)[1]) <= (1 - LEAST_SHARE) * inner
+            yield name, count_true(_components(pairs)[1]) <= (1 - LEAST_SHARE) * inner
 
 
 class Acyclic(Kind):
     claim, interest = "acyclic", 0.6
+    takes = ()
     strictness, error_rate = 0.3, 0.0003
 
     def mine(self) -> Iterator[Rule]:
@@ -61,14 +64,14 @@ class Acyclic(Kind):
         index, pairs = self.index, self.index.pairs(rule.end(), widely=True)
         # A cycle may pass through a blank node.
         pairs = pairs[index.is_member[pairs.holders] | index.is_member[pairs.values]]
-        components, is_cyclic = _components(pairs, index.size)
+        components, is_cyclic = _components(pairs)
         cyclic, components = pairs[is_cyclic], components[is_cyclic]
         nodes = distinct(cyclic.holders)
         starts, stops = nodes.searchsorted(cyclic.holders), nodes.searchsorted(cyclic.values)
         steps, left = matrix(starts, stops, (len(nodes), len(nodes))), np.ones(len(cyclic), np.bool_)
         keys, cycles = starts * len(nodes) + stops, list[Keys]()
         while left.any() and len(cycles) < _MOST_TRACED:
-            walk = np.array(shortest_walk(steps, stops[left.argmax()], starts[left.argmax()]))
+            walk = np.array(_shortest_walk(steps, stops[left.argmax()], starts[left.argmax()]))
             cycles.append(keys.searchsorted(np.roll(walk, 1) * len(nodes) + walk))
             left[cycles[-1]] = False
         rest = np.flatnonzero(left)[np.argsort(components[left], kind="stable")]
@@ -95,6 +98,7 @@ class Acyclic(Kind):
 
 class Irreflexive(Kind):
     claim, strictness, interest = "irreflexive", 0.7, 0
+    takes = ()
 
     def mine(self) -> Iterator[Rule]:
         return (Rule(self.claim, name) for name, is_acyclic in _chained(self.index) if not is_acyclic)

@@ -37,6 +37,7 @@ class OfDatatype(Kind):
     """The `terms` are the datatypes that are allowed."""
 
     claim, needs, interest = "datatype", ("terms",), 0.15
+    term_sorts = "I+"
     strictness, error_rate = 0.9, 0.01
 
     def mine(self) -> Iterator[Rule]:
@@ -107,6 +108,11 @@ class OfDatatype(Kind):
         for kind in sorted({k for term in terms if (k := datatype(term) or "") in kinds and not has_datatype(term, k)}):
             options.append(no_match(f"FILTER(!isLiteral($this) || DATATYPE($this) != {kind})"))
         return self.shapes.on_values(rule, any_of([*options, *self.shapes.unknown_values(rule)]))
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        """A store keeps no derived datatype, so every value would break a rule that asks for one."""
+        return super().accepts(rule) and {*RANGES, _STAMP}.isdisjoint(rule.terms)
 
     def _converted(self, terms: Collection[str], allowed: tuple[str, ...], others: Ids) -> dict[str, str]:
         """The terms that can be written in the allowed form, so written. `others` are the values that have it."""

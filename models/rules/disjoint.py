@@ -1,21 +1,22 @@
 """Statements that exclude each other, or that are denied outright. Such rules are only ever declared."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import contains, ids_of, pair_keys
+from ..arrays import Sparse, contains, ids_of, pair_keys
 from ..data.constraints import closure
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..matrices import matrix, row_numbers
 from .base import Kind, Outcome
-from .cycles import shortest_walk
 from .words import pattern, quoted
 
 
 class Disjoint(Kind):
     claim, needs, interest = "disjoint", ("path",), 0.2
+    takes, most_steps = ("flipped",), 1
 
     def declared(self) -> Iterator[Rule]:
         for name, other in self.index.schema.constraints.disjoint_properties:
@@ -43,6 +44,7 @@ class AcrossHierarchy(Kind):
     """The `path` is one step up the hierarchy."""
 
     claim, needs, interest = "across_hierarchy", ("path",), 0.6
+    takes, most_steps = (), 1
 
     def declared(self) -> Iterator[Rule]:
         for name, hierarchy in self.index.schema.constraints.across_hierarchy:
@@ -51,12 +53,12 @@ class AcrossHierarchy(Kind):
     def check(self, rule: Rule) -> Outcome:
         index, pairs, upward = self.index, self.index.own(rule), self.index.pairs(rule.path[0], widely=True)
         steps = matrix(upward.holders, upward.values, (index.size, index.size))
-        ancestors, breaches = closure(steps)[0], []
+        ancestors, keys, breaches = closure(steps)[0], pair_keys(upward.holders, upward.values), []
         lines = np.sort(pair_keys(row_numbers(ancestors), ancestors.indices))
         is_below = contains(lines, pair_keys(pairs.holders, pairs.values)) & (pairs.holders != pairs.values)
         for place in ids_of(is_below).tolist():
-            walk = np.array(shortest_walk(steps, pairs.holders[place], pairs.values[place]))
-            facts = [pairs.facts[place], *upward.find(walk[:-1], walk[1:])]
+            walk = np.array(_way_up(steps, int(pairs.holders[place]), int(pairs.values[place])))
+            facts = [pairs.facts[place], *upward.facts[keys.searchsorted(pair_keys(walk[:-1], walk[1:]))]]
             # Each step of the hierarchy holds more than this one line together.
             weights = (1, *[0.1] * (len(facts) - 1))
             breaches.append(Breach((index.terms[walk[0]],), tuple(map(index.triple, facts)), weights=weights))
@@ -71,10 +73,24 @@ class AcrossHierarchy(Kind):
         return self.shapes.without(rule, f"{above} FILTER(!sameTerm(?value, $this))")
 
 
+def _way_up(steps: Sparse, start: int, goal: int) -> list[int]:
+    """A shortest walk. It looks at the start's ancestors only, where scipy's search goes over the whole graph."""
+    before, queue, walk = {start: start}, deque([start]), [goal]
+    while goal not in before:
+        node = queue.popleft()
+        above = [one for one in steps.indices[slice(*steps.indptr[node : node + 2])].tolist() if one not in before]
+        before |= dict.fromkeys(above, node)
+        queue += above
+    while walk[-1] != start:
+        walk.append(before[walk[-1]])
+    return walk[::-1]
+
+
 class Denied(Kind):
     """The `terms` are the two ends of the statement."""
 
     claim, interest = "denied", 0
+    takes, term_sorts = (), "I[IL]"
 
     def declared(self) -> Iterator[Rule]:
         index = self.index
@@ -94,7 +110,3 @@ class Denied(Kind):
     def shape(self, rule: Rule) -> str:
         denial = f"sh:path {self.shapes.path(rule.end())} ;\n    sh:not [ sh:in ( {rule.terms[1]} ) ]"
         return f"a sh:PropertyShape ;\n    sh:targetNode {rule.terms[0]} ;\n    {denial}"
-
-    @classmethod
-    def accepts(cls, rule: Rule) -> bool:
-        return len(rule.terms) == 2

@@ -15,6 +15,7 @@ from .words import listed, quoted
 
 class DisjointClasses(Kind):
     claim, needs, interest = "disjoint_classes", ("terms",), 0.1
+    takes, term_sorts = (), "II+"
 
     def declared(self) -> Iterator[Rule]:
         return (Rule(self.claim, RDF_TYPE, terms=tuple(sorted(group))) for group in self.index.schema.disjoint)
@@ -40,6 +41,10 @@ class DisjointClasses(Kind):
     def shape(self, rule: Rule) -> str:
         options = " ".join(f"[ sh:class {kind} ]" for kind in rule.terms)
         return self.shapes.on_focus(rule, f"sh:xone ( {options} )", classes=rule.terms)
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return super().accepts(rule) and len(set(rule.terms)) == len(rule.terms)
 
     def _grounds(self, wanted: Mask, group: set[str]) -> dict[int, dict[str, list[int]]]:
         """For each of these nodes, the stored facts that put it in each class of the group."""

@@ -30,13 +30,16 @@ class HasValue(Kind):
             row = shared[[number]]
             is_usual = row.data >= np.maximum(FEWEST, LEAST_SHARE * sizes[row.indices])
             left = flags(index.pairs(end).holders, index.size)
+            remaining = count_true(left) * (end.property in index.properties)
             # One that lacks the value counts against a scope as much as ten that have it count for it.
             merits = dict(zip(row.indices[is_usual], (11 * row.data - 10 * sizes[row.indices])[is_usual], strict=True))
             for scope in sorted(merits, key=lambda scope: (scope >= len(index.classes), -merits[scope], scope)):
-                nodes, is_class = within[[scope]].indices, scope < len(index.classes)
-                is_new = 2 * count_true(left[nodes]) > len(nodes) and scopes[scope][:2] != end
-                if end.property in index.properties and is_new and (is_class or self._is_classless(end, nodes)):
-                    left[nodes] = False
+                if 2 * remaining < FEWEST:
+                    break
+                nodes, is_class = within.indices[slice(*within.indptr[scope : scope + 2])], scope < len(index.classes)
+                new = count_true(left[nodes])
+                if 2 * new > len(nodes) and scopes[scope][:2] != end and (is_class or self._is_classless(end, nodes)):
+                    left[nodes], remaining = False, remaining - new
                     yield Rule(self.claim, *end, scopes[scope])
 
     def declared(self) -> Iterator[Rule]:
@@ -65,4 +68,4 @@ class HasValue(Kind):
 
     def _is_classless(self, end: Directed, nodes: Ids) -> bool:
         """Whether a property has to stand in for a class. It does so only for what its holders themselves have."""
-        return not end.flipped and 2 * count_true(lengths(self.index.types)[nodes]) < len(nodes)
+        return not end.flipped and 2 * count_true(lengths(self.index.types[nodes])) < len(nodes)

@@ -7,12 +7,13 @@ import numpy as np
 from ..data.rules import Rule
 from .base import Kind, Outcome
 from .shacl import any_of
-from .spelling import near_misses
+from .spelling import Names
 from .words import each_value, listed, quoted, values_of
 
 
 class OneOf(Kind):
     claim, interest = "one_of", 0.5
+    term_sorts = "[IL]*"
 
     def declared(self) -> Iterator[Rule]:
         for allowed in self.index.schema.constraints.ranges:
@@ -23,7 +24,7 @@ class OneOf(Kind):
         index, pairs, breaches = self.index, self.index.own(rule), []
         allowed = [index.numbers.get(term, -1) for term in rule.terms]
         odd = pairs[~np.isin(pairs.values, allowed) & ~index.is_unknown[pairs.values]]
-        near = near_misses({index.terms[value] for value in odd.values.tolist()}, rule.terms)
+        near = Names(rule.terms).near({index.terms[value] for value in odd.values.tolist()})
         for breach, fact, value in self._each(odd):
             meant, name = near.get(index.terms[value], []), quoted(index.terms[value])
             repairs = (index.replaced(fact, value, meant[0]),) if len(meant) == 1 else ()

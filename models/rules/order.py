@@ -10,17 +10,22 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Ids, Integers, Mask, contains, ids_of, locate, run_starts
+from ..arrays import NO_IDS, Doubles, Ids, Integers, Mask, ids_of, locate, matches, run_starts
 from ..data.datatypes import DATES
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..data.terms import RDF_TYPE, datatype, lexical_form
+from ..matrices import column_lengths, lengths, matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
+from .index import Pairs
 from .quantities import YEARS, double, in_sparql, on_scale, outward, scales_of
 from .strength import suspicion
 from .words import bound, pattern, quoted
 
 _SAMPLE = 2000
+_MOST_COMPARED = 50
+"""Quantities of one group of entities. The commonest are taken, since each is paired with each other."""
+_EXTREMES = 3
 _LEAST_BY_CHANCE = 0.1
 """If values that are paired at random break a rule less often, it only repeats where each of them lies."""
 _MARGIN = 1
@@ -64,18 +69,20 @@ class _Comparison(Kind):
     """The `path` leads to the later value, and the `terms` have the scale of both."""
 
     needs: ClassVar[tuple[str, ...]] = ("path", "terms")
+    takes, term_sorts = (), "I"
 
     def check(self, rule: Rule) -> Outcome:
-        index, own = self.index, self.index.own(rule)
-        places, walks = index.walks(own.holders, rule.path)
-        values = np.c_[own.values[places], walks.ends]
-        distances = on_scale(index, values[:, 1], rule.terms[0]) - on_scale(index, values[:, 0], rule.terms[0])
-        known = ~np.isnan(distances)
-        holders, facts, distances = walks.starts[known], np.c_[own.facts[places], walks.facts][known], distances[known]
-        holds, breaches = self._holds(rule, distances, values[known]), []
+        index, scale = self.index, rule.terms[0]
+        own, later = (self._extremes(pairs, scale) for pairs in (index.own(rule), index.pairs(rule.path[-1])))
+        places, walks = index.walks(own.holders, rule.path[:-1])
+        linked, onward = matches(later.holders, walks.ends)
+        own, later = own[places[linked]], later[onward]
+        values, facts = np.c_[own.values, later.values], np.c_[own.facts, walks.facts[linked], later.facts]
+        distances = on_scale(index, later.values, scale) - on_scale(index, own.values, scale)
+        holds, breaches = self._holds(rule, distances, values), []
         for case, weights in zip(ids_of(~holds).tolist(), suspicion(facts, holds).tolist(), strict=True):
             triples = tuple(map(index.triple, facts[case].tolist()))
-            breaches.append(Breach((index.terms[holders[case]],), triples, weights=tuple(weights)))
+            breaches.append(Breach((index.terms[own.holders[case]],), triples, weights=tuple(weights)))
         return Outcome(int(holds.sum()), breaches)
 
     def shape(self, rule: Rule) -> str:
@@ -89,6 +96,15 @@ class _Comparison(Kind):
     @abstractmethod
     def _breaks_in_sparql(self, rule: Rule) -> str: ...
 
+    def _extremes(self, pairs: Pairs, scale: str) -> Pairs:
+        """Each holder's few lowest and highest numbers. Any other breaks a rule only where one of these does."""
+        numbers = on_scale(self.index, pairs.values, scale, whole_years=False)
+        order = np.lexsort((numbers, pairs.holders))
+        order = order[~np.isnan(numbers[order])]
+        holders, places = pairs.holders[order], np.arange(len(order))
+        depths = np.minimum(places - holders.searchsorted(holders), holders.searchsorted(holders, "right") - 1 - places)
+        return pairs[np.sort(order[depths < _EXTREMES])]
+
     def _samples(self) -> Iterator[_Sample]:
         """Each two quantities that can be compared, turned so that the second is mostly the larger."""
         index, columns, seen = self.index, {}, set[bytes]()
@@ -98,19 +114,24 @@ class _Comparison(Kind):
                 numbers = on_scale(index, pairs.values, scale, whole_years=False)
                 holders, numbers = pairs.holders[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
                 columns[name, scale] = holders[run_starts(holders)], np.append(numbers[run_starts(holders)], np.nan)
+        keys, parts = list(columns), [holders for holders, _ in columns.values()]
+        owners = np.arange(len(keys)).repeat(list(map(len, parts)))
+        having = matrix(np.concatenate([NO_IDS, *parts]), owners, (index.size, len(keys)))
 
         def read(nodes: Integers) -> dict[tuple[str, str], Doubles]:
-            found = {key: numbers[locate(holders, nodes)] for key, (holders, numbers) in columns.items()}
-            return {key: numbers for key, numbers in found.items() if np.isfinite(numbers).sum() >= FEWEST}
+            counts = column_lengths(having[nodes])
+            common = ids_of(counts >= FEWEST)
+            common = np.sort(common[np.argsort(-counts[common], kind="stable")[:_MOST_COMPARED]])
+            return {keys[at]: columns[keys[at]][1][locate(parts[at], nodes)] for at in common.tolist()}
 
         def compared(links: tuple[Directed, ...], starts: Ids, ends: Ids, only: object = None) -> Iterator[_Sample]:
             step = 1 + len(starts) // _SAMPLE
-            for (one, first), (other, second) in product(read(starts[::step]).items(), read(ends[::step]).items()):
+            firsts = [(key, numbers) for key, numbers in read(starts[::step]).items() if only in (None, key)]
+            for (one, first), (other, second) in product(firsts, read(ends[::step]).items()):
                 # Across a link, only dates and the same quantity are of one dimension for sure.
-                is_comparable = one == other or one[1] == YEARS if links else only == one < other
+                is_comparable = one == other or one[1] == YEARS if links else one < other
                 is_comparable &= not links or _EDIT_TIMES.isdisjoint((one[0], other[0]))
-                both = np.isfinite(first + second)
-                if is_comparable and one[1] == other[1] and both.sum() >= FEWEST:
+                if is_comparable and one[1] == other[1] and (both := np.isfinite(first + second)).sum() >= FEWEST:
                     rule = Rule(self.claim, one[0], path=(*links, Directed(other[0])), terms=(one[1],))
                     sample = _Sample(rule, first[both], second[both])
                     sample = sample if np.sign(sample.second - sample.first).sum() >= 0 else sample.turned()
@@ -122,10 +143,10 @@ class _Comparison(Kind):
 
         for key, (holders, _) in columns.items():
             yield from compared((), holders, holders, key)
-        measured = np.unique(np.concatenate([[-1], *(holders for holders, _ in columns.values())]))
+        is_measured = lengths(having) > 0
         for name in (name for name in index.all_properties if name != RDF_TYPE and columns):
             pairs = index.pairs(Directed(name))
-            pairs = pairs[contains(measured, pairs.holders) & contains(measured, pairs.values)]
+            pairs = pairs[is_measured[pairs.holders] & is_measured[pairs.values]]
             if len(pairs) >= FEWEST:
                 yield from compared((Directed(name),), pairs.holders, pairs.values)
 
@@ -187,7 +208,8 @@ class Distance(_Comparison):
             if np.median(np.abs(distances)) <= (sample.rule.terms == (YEARS,)) / 2:
                 continue
             margin = _MARGIN * (high - low) + (sample.rule.terms == (YEARS,))
-            if margin and sample.says_something(*(bounds := outward(low - margin, high + margin))):
+            bounds = outward(low - margin, high + margin)
+            if margin and np.isfinite(bounds).all() and sample.says_something(*bounds):
                 yield sample.rule._replace(bounds=bounds)
 
     @staticmethod

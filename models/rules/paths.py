@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Doubles, Ids, Keys, Mask, count_true, distinct, ids_of, matches, pair_keys, run_starts
 from ..data.rules import Breach, Gap, Rule
-from ..matrices import distinct_rows, matrix
+from ..matrices import distinct_rows, lengths, matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Walks
 from .strength import suspicion
@@ -21,6 +21,8 @@ _SAMPLE = 300
 _MOST_TRIED = 300
 _WALKS_PER_FACT = 10
 """A path with more walks than this for each fact of the graph passes through hubs."""
+_MOST_ONWARD = 200
+"""A node with more properties than this is a hub too, and proposes no paths through itself."""
 _MOST_BY_CHANCE = 0.5
 _LEAST_WITH_A_VALUE = 0.5
 
@@ -35,6 +37,7 @@ class _Cases(NamedTuple):
 
 class EqualsPath(Kind):
     claim, needs = "path", ("path",)
+    takes = ("flipped",)
     strictness, error_rate = 0.6, 0.005
 
     def mine(self) -> Iterator[Rule]:
@@ -141,10 +144,11 @@ class EqualsPath(Kind):
         by_pair, by_holder = np.argsort(pair_keys(holders, values)), np.argsort(holders, kind="stable")
         keys, firsts = pair_keys(holders, values)[by_pair], ids_of(run_starts(pair_keys(holders, kinds)[by_holder]))
         sizes, owners = np.diff(firsts, append=len(holders)), holders[by_holder[firsts]]
+        is_dead_end = index.is_literal | (lengths(index.holding) > _MOST_ONWARD)
         for number, pairs in enumerate(parts):
             pairs = pairs[index.is_member[pairs.holders]]
             pairs = pairs[np.sort(random.permutation(len(pairs))[:_SAMPLE])]
-            before, groups = matches(owners, np.where(index.is_literal[pairs.values], -1, pairs.values))
+            before, groups = matches(owners, np.where(is_dead_end[pairs.values], -1, pairs.values))
             onward = by_holder[firsts[groups] + random.integers(sizes[groups])]
             # The last row of the tables is for the path that ends after its first step.
             starts, stops = np.append(pairs.holders[before], pairs.holders), np.append(values[onward], pairs.values)

@@ -16,8 +16,10 @@ from .words import each_value, values_of
 
 _RUNS = re.compile(r"([0-9]+)|([A-Z]+)|([a-z]+)|(.)", re.DOTALL)
 _CLASSES = ("[0-9]", "[A-Z]", "[a-z]")
-_MINED = re.compile(r"\^(\[(0-9|A-Z|a-z)\](\{[0-9]{1,2}\}|\+(?!\[\2))?|\\[!-/:-@\[-`{-~]|[^\\|.?*+(){}\[\]^$])+\$")
-"""What `_pattern` gives. Unlike any regular expression, it takes linear time."""
+_MINED = re.compile(
+    r"\^(?:\[(0-9|A-Z|a-z)\](?:\{[1-9][0-9]?\}|\+(?!\[\1))?|\\[\\|.?*+(){}\[\]^$]|[^0-9A-Za-z\\|.?*+(){}\[\]^$])+\$"
+)
+"""What `_pattern` gives. Nothing that follows a `+` can match what that does, so matching takes linear time."""
 _NUMBERS = ("^[0-9]+$", r"^[0-9]+\.[0-9]+$")
 _LONGEST = 60
 _INSPECTED = 2000
@@ -27,6 +29,7 @@ class Pattern(Kind):
     """The `terms` are a regular expression, as a literal."""
 
     claim, needs, strictness, interest = "pattern", ("terms",), 0.3, 0.4
+    term_sorts = "L"
 
     def mine(self) -> Iterator[Rule]:
         index = self.index
@@ -68,7 +71,9 @@ class Pattern(Kind):
 
     @classmethod
     def accepts(cls, rule: Rule) -> bool:
-        return super().accepts(rule) and rule.terms[0][0] == '"' and bool(_MINED.fullmatch(lexical_form(rule.terms[0])))
+        return (
+            super().accepts(rule) and rule.terms[0][-1] == '"' and bool(_MINED.fullmatch(lexical_form(rule.terms[0])))
+        )
 
 
 def _pattern(code: str, exact: bool) -> str:

@@ -4,9 +4,9 @@ A rule's `terms` have its scale: `YEARS` for dates and for whole numbers that ar
 or the datatype that names a unit.
 """
 
-import math
 import re
 from collections import Counter
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
@@ -86,11 +86,12 @@ def outward(low: float, high: float) -> tuple[float, float]:
     ((1770.0, 2170.0), (0.031, 53000.0))
     """
 
-    def rounded(bound: float, direction: int) -> float:
-        step = 10.0 ** (math.floor(math.log10(min(abs(bound) or math.inf, high - low))) - 1)
-        return float(f"{direction * math.ceil(direction * bound / step) * step:.12g}") + 0.0
+    def rounded(bound: float, direction: str) -> float:
+        exact = Decimal(f"{bound:.15g}")
+        digits = 2 + exact.adjusted() - Decimal(min(abs(bound), high - low)).adjusted()
+        return float(Context(min(max(digits, 2), 12), direction).plus(exact)) + 0.0
 
-    return rounded(low, -1), rounded(high, 1)
+    return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)
 
 
 def _are_years(index: TripleIndex, values: Ids) -> bool:

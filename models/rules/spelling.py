@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 import rdflib.namespace
@@ -21,24 +22,38 @@ _SHORTEST = 4
 _MOST_COMPARISONS = 20_000_000
 
 
-def near_misses(typed: Collection[str], known: Iterable[str]) -> dict[str, list[str]]:
-    """Give for each typed term the known ones that differ from it in case, and by one slip of a letter at most.
+class Names:
+    """Known terms, filed so that a misspelt one is compared with few of them."""
 
-    >>> near_misses(['"suplier"', '"room12"'], ['"Supplier"', '"room13"'])
-    {'"suplier"': ['"Supplier"']}
-    """
-    alike, found = defaultdict(list), defaultdict(list)
-    for term in known if typed else ():
-        alike[tuple(re.findall(r"\d+", term))].append(term)  # numbers tell things apart
-    for term in sorted(typed):
-        rivals = alike.get(tuple(re.findall(r"\d+", term)), [])
-        slips = int(len(local_name(term) if term[0] == "<" else term[1 : term.rfind('"')]) >= _SHORTEST)
-        if len(rivals) * len(typed) <= _MOST_COMPARISONS:
-            near = process.extract(term, rivals, scorer=OSA.distance, processor=str.casefold, score_cutoff=slips)
-            for other, distance, _ in near:
-                if other != term and distance == near[0][1]:
-                    found[term].append(other)
-    return dict(found)
+    def __init__(self, known: Iterable[str]) -> None:
+        self._filed = defaultdict(list)
+        for term in known:
+            for key in _keys(term):
+                self._filed[key].append(term)
+
+    def near(self, typed: Collection[str]) -> dict[str, list[str]]:
+        """Give for each typed term the known ones that differ from it in case, and by one slip of a letter at most.
+
+        >>> Names(['"Supplier"', '"room13"']).near(['"suplier"', '"room12"'])
+        {'"suplier"': ['"Supplier"']}
+        """
+        found = defaultdict(list)
+        for term in sorted(typed):
+            files = [self._filed.get(key, []) for key in _keys(term)]
+            slips = int(len(local_name(term) if term[0] == "<" else term[1 : term.rfind('"')]) >= _SHORTEST)
+            if max(map(len, files)) * len(typed) <= _MOST_COMPARISONS:
+                rivals = [*dict.fromkeys(chain(*files))]
+                near = process.extract(term, rivals, scorer=OSA.distance, processor=str.casefold, score_cutoff=slips)
+                for other, distance, _ in near:
+                    if other != term and distance == near[0][1]:
+                        found[term].append(other)
+        return dict(found)
+
+
+def _keys(term: str) -> list[tuple[str, ...]]:
+    """A slip leaves the end of a name as it is, or else all before that. Numbers tell things apart."""
+    folded, numbers = term.casefold(), re.findall(r"\d+", term)
+    return [(part, *numbers) for part in (folded[-4:], folded[:-5], folded[:-6])]
 
 
 @cache
@@ -54,6 +69,7 @@ class Spelling(Kind):
     """The `terms` are the right name of the property, or else the wrong and the right name of one of its values."""
 
     claim, needs, strictness, interest = "spelling", ("terms",), 0.8, 0
+    takes, term_sorts = (), "I|[IL][IL]"
 
     def mine(self) -> Iterator[Rule]:
         index = self.index
@@ -75,7 +91,7 @@ class Spelling(Kind):
         classes = [index.terms[kind] for kind in np.unique(index.pairs(Directed(RDF_TYPE)).values).tolist()]
         for is_class, names in enumerate((index.properties, classes)):
             standard = [term for term in _standard_terms() if local_name(term)[:1].isupper() == is_class]
-            for wrong, near in near_misses([*filter(self._is_undeclared, names)], sorted(standard)).items():
+            for wrong, near in Names(sorted(standard)).near([*filter(self._is_undeclared, names)]).items():
                 yield Rule(self.claim, RDF_TYPE if is_class else wrong, terms=(wrong, near[0])[1 - is_class :])
 
     def check(self, rule: Rule) -> Outcome:
@@ -106,7 +122,7 @@ class Spelling(Kind):
         common = [term for term, count in counts.items() if count >= FEWEST]
         most = max(counts.values(), default=0) * (1 - LEAST_SHARE) / LEAST_SHARE
         rare = [term for term, count in counts.items() if count <= most and self._is_undeclared(term)]
-        return {term: max(near, key=counts.__getitem__) for term, near in near_misses(rare, common).items()}
+        return {term: max(near, key=counts.__getitem__) for term, near in Names(common).near(rare).items()}
 
     def _takes_the_place(self, wrong: str, right: str) -> bool:
         """Whether a property has the other's sort of values, and subjects that mostly lack the other."""

@@ -17,6 +17,7 @@ class WellFormed(Kind):
     """The `terms` are the one datatype that is checked."""
 
     claim, needs, interest = "well_formed", ("terms",), 0
+    term_sorts = "I"
 
     def declared(self) -> Iterator[Rule]:
         index = self.index
@@ -52,3 +53,7 @@ class WellFormed(Kind):
         """`sh:datatype` fails an ill-formed literal, and only SPARQL can tell which datatype that has."""
         other = no_match(f"FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]})")
         return self.shapes.on_values(rule, any_of([f"sh:datatype {rule.terms[0]}", other]))
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return super().accepts(rule) and rule.terms[0] in CHECKED
