@@ -68,8 +68,11 @@ class AtMost(Kind):
         return f"Each entity{members(rule)} has at most {most} {name}{kind}."
 
     def shape(self, rule: Rule) -> str:
-        for kind in rule.terms:
-            counted = f"sh:or ( [ sh:class {kind} ] [ sh:datatype {kind} ] )"
-            limit = f"sh:qualifiedMaxCount {rule.most}"
-            return self.shapes.on_values(rule, f"sh:qualifiedValueShape [ {counted} ]", limit)
-        return self.shapes.on_values(rule, f"sh:maxCount {rule.most}")
+        index, counted = self.index, [f"sh:or ( [ sh:class {kind} ] [ sh:datatype {kind} ] )" for kind in rule.terms]
+        # A literal's blank subjects are beside no member, so they are not counted.
+        if index.has_blanks and len(holders := index.own(rule).holders) and index.is_literal[holders].all():
+            counted.append("sh:nodeKind sh:IRI")
+        if not counted:
+            return self.shapes.on_values(rule, f"sh:maxCount {rule.most}")
+        limit = f"sh:qualifiedMaxCount {rule.most}"
+        return self.shapes.on_values(rule, f"sh:qualifiedValueShape [ {' ; '.join(counted)} ]", limit)

@@ -99,6 +99,8 @@ class TripleIndex:
         self.is_described = flags(self.triples[:, 0], self.size)
         self.is_literal = np.array([term[0] == '"' for term in self.terms], np.bool_)
         self.is_blank = np.array([term.startswith(("_:", "<<")) for term in self.terms], np.bool_)
+        self.has_blanks = bool(self.is_blank.any())
+        """Only some of them are read, so where there are any, a shape must expect them everywhere."""
         self.is_unknown = self.is_blank | np.array([term[0] == "<" and SKOLEM in term for term in self.terms], np.bool_)
         self._pairs: dict[tuple[Directed, bool], Pairs] = {}
         predicates, starts, counts = np.unique(self.triples[:, 1], return_index=True, return_counts=True)

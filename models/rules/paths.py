@@ -14,6 +14,7 @@ from ..data.rules import Breach, Gap, Rule
 from ..matrices import distinct_rows, lengths, matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Walks
+from .shacl import no_match
 from .strength import suspicion
 from .words import pattern
 
@@ -102,7 +103,7 @@ class EqualsPath(Kind):
     def shape(self, rule: Rule) -> str:
         own, path = self.shapes.sparql(rule, [rule.end()]), self.shapes.sparql(rule, rule.path)
         test = f"FILTER(!isBlank(?end) && !sameTerm(?end, $this)) FILTER NOT EXISTS {{ $this {own} ?end }}"
-        return self.shapes.without(rule, f"$this {path} ?end {test}")
+        return self.shapes.on_focus(rule, no_match(f"$this {path} ?end {test}"))
 
     def _cases(self, rule: Rule) -> _Cases:
         index, own = self.index, self.index.pairs(rule.end())

@@ -57,8 +57,7 @@ class Shapes:
         targets += [f"sh:target{'Objects' if flipped else 'Subjects'}Of {name}" for name, flipped in sources]
         narrowing = [scope] * bool(not classes and (scope.value or steps[1:])) + [*filter(None, [rule.condition])]
         excused = [self._lacks(rule, trait) for trait in narrowing]
-        # Only some blank nodes are read, so where there are any, they may be among any targets.
-        excused += ["sh:nodeKind sh:BlankNode"] * bool(index.is_blank.any())
+        excused += ["sh:nodeKind sh:BlankNode"] * index.has_blanks
         if rule.claim in _OF_MEMBERS and (index.having(scope) & index.is_literal).any():
             excused.append("sh:nodeKind sh:Literal")
         body = [any_of([*excused, " ; ".join(constraints)])] if excused else constraints
@@ -66,11 +65,12 @@ class Shapes:
         return " ;\n    ".join([f"a {kind}", *targets, *body])
 
     def unknown_values(self, rule: Rule) -> list[str]:
-        """List the constraints that tell a stand-in for an unknown value, if the rule's property has such."""
-        values = self._index.own(rule).values
-        values = values[self._index.is_unknown[values]]
-        found = ["sh:nodeKind sh:BlankNode"] * bool(self._index.is_blank[values].any())
-        return found + [f'sh:nodeKind sh:IRI ; sh:pattern "{SKOLEM}"'] * bool((~self._index.is_blank[values]).any())
+        """List the constraints that tell a stand-in for an unknown value, if the rule's property may have such."""
+        index, values = self._index, self._index.own(rule).values
+        has_skolem = bool((index.is_unknown[values] & ~index.is_blank[values]).any())
+        return ["sh:nodeKind sh:BlankNode"] * index.has_blanks + [
+            f'sh:nodeKind sh:IRI ; sh:pattern "{SKOLEM}"'
+        ] * has_skolem
 
     def path(self, end: Directed) -> str:
         """Write a property as a path of SHACL."""

@@ -82,6 +82,10 @@ CASES = {
         + ':e1 :r [ :r [ a :C ; :p "z", 7777 ] ] .',
         "has_value at_most datatype between",
     ),
+    "blank subjects of literals": case(
+        each(lambda n, _: f':e{n} a :C ; :p "k{n}"') + ':e0 :r [ :p "k1" ] . [] :p "k2" . :stray :p "k3" .',
+        "at_most class",
+    ),
     "keys and patterns": case(
         each(lambda n, _: rf':e{n} :p "A{{{n:02}}}\\\"."', 60)
         + rf':twin :p "A{{07}}\\\"." . :bad1 :p {ODD_TEXT} . :bad2 :p {ODD_TEXT} . :ok :p "x"@en .',
