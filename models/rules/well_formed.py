@@ -9,6 +9,7 @@ from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, rety
 from ..data.rules import Rule
 from ..data.terms import datatype
 from .base import Kind, Outcome
+from .shacl import any_of, no_match
 from .words import each_value, quoted, values_of
 
 
@@ -16,6 +17,7 @@ class WellFormed(Kind):
     """The `terms` are the one datatype that is checked."""
 
     claim, needs, interest = "well_formed", ("terms",), 0
+    term_sorts = "I"
 
     def declared(self) -> Iterator[Rule]:
         index = self.index
@@ -49,6 +51,9 @@ class WellFormed(Kind):
 
     def shape(self, rule: Rule) -> str:
         """`sh:datatype` fails an ill-formed literal, and only SPARQL can tell which datatype that has."""
-        query = f"SELECT $this WHERE {{ FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]}) }}"
-        other = f'sh:sparql [ sh:select "{query}" ]'
-        return self.shapes.on_values(rule, f"sh:or ( [ sh:datatype {rule.terms[0]} ] [ {other} ] )")
+        other = no_match(f"FILTER(isLiteral($this) && DATATYPE($this) = {rule.terms[0]})")
+        return self.shapes.on_values(rule, any_of([f"sh:datatype {rule.terms[0]}", other]))
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return super().accepts(rule) and rule.terms[0] in CHECKED
