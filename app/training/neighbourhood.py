@@ -20,6 +20,7 @@ from ...models.arrays import Ids, ids_of, pair_keys, split_keys
 from ...models.data.facts import Facts
 from ...models.data.property_paths import is_path, properties_in
 from ...models.options import Progress
+from ...models.rules.spelling import standard_terms
 from ..rdf import vocabulary
 from ..rdf.terms import is_blank, is_iri
 from ..rdf.vocabulary import RDF_TYPE
@@ -238,5 +239,6 @@ def _fetch_blanks(edges: Edges, batch: Sequence[Term]) -> Fetched:
 
 
 def _is_vocabulary(kind: Term) -> bool:
-    """Such as `owl:Class` and `owl:NamedIndividual`, which would make everything alike."""
-    return kind.startswith((vocabulary.OWL, vocabulary.SHACL), 1) or kind in vocabulary.KINDS
+    """Such as `owl:Class` and `owl:NamedIndividual`, which would make everything alike. A misspelt one is a fact."""
+    is_owl = kind.startswith(vocabulary.OWL, 1) and kind in standard_terms()
+    return is_owl or kind.startswith(vocabulary.SHACL, 1) or kind in vocabulary.KINDS

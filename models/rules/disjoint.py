@@ -11,7 +11,7 @@ from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..matrices import matrix, row_numbers
 from .base import Kind, Outcome
-from .words import pattern, quoted
+from .words import as_triple, quoted
 
 
 class Disjoint(Kind):
@@ -31,7 +31,7 @@ class Disjoint(Kind):
 
     @staticmethod
     def sentence(rule: Rule) -> str:
-        return f"If {pattern('A', rule.end(), 'B')}, then not {pattern('A', rule.path[0], 'B')}."
+        return f"If {as_triple('A', rule.end(), 'B')}, then not {as_triple('A', rule.path[0], 'B')}."
 
     def shape(self, rule: Rule) -> str:
         others = self.index.sources(rule.path[0]) or rule.path
@@ -66,7 +66,7 @@ class AcrossHierarchy(Kind):
 
     @staticmethod
     def sentence(rule: Rule) -> str:
-        return f"If {pattern('A', rule.end(), 'B')}, then no chain of {quoted(rule.path[0].property)} joins the two."
+        return f"If {as_triple('A', rule.end(), 'B')}, then no chain of {quoted(rule.path[0].property)} joins the two."
 
     def shape(self, rule: Rule) -> str:
         above = f"$this {self.shapes.sparql(rule, rule.path[:1])}+ ?value"
@@ -105,7 +105,7 @@ class Denied(Kind):
 
     @staticmethod
     def sentence(rule: Rule) -> str:
-        return f"It is false that {pattern(quoted(rule.terms[0]), rule.end(), quoted(rule.terms[1]))}."
+        return f"It is false that {as_triple(quoted(rule.terms[0]), rule.end(), quoted(rule.terms[1]))}."
 
     def shape(self, rule: Rule) -> str:
         denial = f"sh:path {self.shapes.path(rule.end())} ;\n    sh:not [ sh:in ( {rule.terms[1]} ) ]"

@@ -20,7 +20,7 @@ from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Pairs
 from .quantities import YEARS, double, in_sparql, on_scale, outward, scales_of
 from .strength import suspicion
-from .words import bound, pattern, quoted
+from .words import bound, chain, quoted
 
 _SAMPLE = 2000
 _MOST_COMPARED = 50
@@ -155,8 +155,8 @@ def _compared(rule: Rule, relation: str) -> str:
     *links, (other, _) = rule.path
     if not links:
         return f"An entity’s {quoted(other)} {relation} its {quoted(rule.property)}."
-    steps = ", and ".join(pattern(chr(65 + i), link, chr(66 + i)) for i, link in enumerate(links))
-    return f"If {steps}, then {chr(65 + len(links))}’s {quoted(other)} {relation} A’s {quoted(rule.property)}."
+    steps, start, end = chain(links)
+    return f"If {steps}, then {end}’s {quoted(other)} {relation} {start}’s {quoted(rule.property)}."
 
 
 class Order(_Comparison):

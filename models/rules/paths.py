@@ -16,7 +16,7 @@ from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Walks
 from .shacl import no_match
 from .strength import suspicion
-from .words import pattern
+from .words import as_triple, chain
 
 _SAMPLE = 300
 _MOST_TRIED = 300
@@ -25,7 +25,7 @@ _WALKS_PER_FACT = 10
 _MOST_ONWARD = 200
 """A node with more properties than this is a hub too, and proposes no paths through itself."""
 _MOST_BY_CHANCE = 0.5
-_LEAST_WITH_A_VALUE = 0.5
+_LEAST_WITH_A_VALUE = 2 / 3
 
 
 class _Cases(NamedTuple):
@@ -97,8 +97,8 @@ class EqualsPath(Kind):
 
     @staticmethod
     def sentence(rule: Rule) -> str:
-        body = ", and ".join(pattern(chr(65 + i), step, chr(66 + i)) for i, step in enumerate(rule.path))
-        return f"If {body}, then {pattern('A', rule.end(), chr(65 + len(rule.path)))}."
+        body, start, end = chain(rule.path)
+        return f"If {body}, then {as_triple(start, rule.end(), end)}."
 
     def shape(self, rule: Rule) -> str:
         own, path = self.shapes.sparql(rule, [rule.end()]), self.shapes.sparql(rule, rule.path)

@@ -57,7 +57,7 @@ def _keys(term: str) -> list[tuple[str, ...]]:
 
 
 @cache
-def _standard_terms() -> frozenset[str]:
+def standard_terms() -> frozenset[str]:
     """Those of the vocabularies that are in wide use, and no longer grow."""
     vocabularies = (
         getattr(rdflib.namespace, name) for name in ["RDF", "RDFS", "OWL", "SKOS", "DC", "DCTERMS", "FOAF", "PROV"]
@@ -90,7 +90,7 @@ class Spelling(Kind):
         index = self.index
         classes = [index.terms[kind] for kind in np.unique(index.pairs(Directed(RDF_TYPE)).values).tolist()]
         for is_class, names in enumerate((index.properties, classes)):
-            standard = [term for term in _standard_terms() if local_name(term)[:1].isupper() == is_class]
+            standard = [term for term in standard_terms() if local_name(term)[:1].isupper() == is_class]
             for wrong, near in Names(sorted(standard)).near([*filter(self._is_undeclared, names)]).items():
                 yield Rule(self.claim, RDF_TYPE if is_class else wrong, terms=(wrong, near[0])[1 - is_class :])
 
@@ -139,7 +139,7 @@ class Spelling(Kind):
         schema = self.index.schema
         classes = (*schema.superclasses.values(), *schema.domains.values(), *schema.ranges.values(), *schema.disjoint)
         properties = schema.aliases, schema.superproperties, schema.domains, schema.ranges, schema.functional
-        return _standard_terms().union(schema.superclasses, *classes, *properties, schema.symmetric, schema.transitive)
+        return standard_terms().union(schema.superclasses, *classes, *properties, schema.symmetric, schema.transitive)
 
 
 def _names(rule: Rule) -> tuple[str, str]:

@@ -29,7 +29,7 @@ def error_share(holds: int, breaks: int, strictness: float, error_rate: float) -
     prior = np.append(strictness, (1 - strictness) * np.exp(_PRIOR) / np.exp(_PRIOR).sum())
     logs = _PRIOR[:, None] + breaks * np.log(rates) + holds * np.log1p(-rates)
     posterior = prior * np.exp(logs - logs.max())
-    return float((posterior * errors / rates).sum() / (posterior.sum() + 1e-300))
+    return min(float((posterior * errors / rates).sum() / (posterior.sum() + 1e-300)), 1)
 
 
 def suspicion(facts: Integers, holds: Mask) -> Doubles:

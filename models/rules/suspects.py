@@ -11,6 +11,7 @@ from ..arrays import Doubles, Integers, maxima_by, sums_by
 from ..data.facts import ACCEPTED
 from ..data.rules import Breach, Measured
 from ..data.schema import Triple
+from . import sentence
 from .base import FEWEST
 from .words import quoted
 
@@ -116,7 +117,7 @@ def _shared(charge: _Charge, triple: Triple, doubt: float) -> str:
     if charge.company > 1:
         return charge.breach.cause
     is_routine = len(charge.rule.breaches) > FEWEST and (charge.chance == ACCEPTED or doubt < _STANDS_OUT)
-    return f"facts of {quoted(triple[1])} break this rule." * is_routine
+    return f"facts of {quoted(triple[1])} break a rule: {sentence(charge.rule.rule)}" if is_routine else ""
 
 
 def _falling(pair: tuple[Triple, float]) -> tuple[float, Triple]:

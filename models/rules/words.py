@@ -56,10 +56,17 @@ def values_of(rule: Rule) -> str:
     return f"{'subjects' if rule.flipped else 'values'} of {quoted(rule.property)}"
 
 
-def pattern(start: str, step: Directed, end: str) -> str:
+def as_triple(start: str, step: Directed, end: str) -> str:
     """Say a step as a triple between two letters."""
     subject, object = (end, start) if step.flipped else (start, end)
     return f"{subject} {quoted(step.property)} {object}"
+
+
+def chain(steps: Sequence[Directed]) -> tuple[str, str, str]:
+    """Say some steps as triples, with the letters in the order of reading. Also give those of the start and the end."""
+    letters = "BAC" if steps[0].flipped else "ABC"
+    triples = (as_triple(letters[at], step, letters[at + 1]) for at, step in enumerate(steps))
+    return ", and ".join(triples), letters[0], letters[len(steps)]
 
 
 def figure(number: float, digits: int = 4) -> str:

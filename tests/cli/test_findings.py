@@ -184,3 +184,9 @@ def test_facts_that_contradict_each_other_are_not_all_rejected_at_once(tmp_path,
     (row,) = json.loads(withprob("audit stock.ttl --format json").out)["rows"]
     assert (row["finding"]["count"], row["finding"]["conflicts"]) == (50, True)
     assert "one by one" in withprob(f"decide stock.ttl --drop {row['finding']['id']}", code=2).err
+
+
+def test_a_misspelt_class_of_owl_is_not_dropped_with_the_declarations(tmp_path, withprob, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "stock.ttl").write_text(f"{stock()} :Item a <http://www.w3.org/2002/07/owl#Clas> .")
+    assert "The class is spelt ‘Class’, and not ‘Clas’." in withprob("rules stock.ttl --limit 100").out
