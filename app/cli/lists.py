@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from ...models.data.terms import opening
+from ...models.data.syntax import opening
 from ..curation.options import MOST_ROWS, ListOptions
 from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...models.data.terms import opening
+from ...models.data.syntax import opening
 from ..curation.options import MOST_ROWS, RuleOptions
 from ..settings import DATA, QUERY, STORE
 from .options import command, model_option, sources_argument

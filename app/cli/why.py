@@ -51,7 +51,7 @@ def why(
 
 
 def _print_explanation(explanation: Mapping[str, Any], prefixes: Mapping[str, str]) -> None:
-    from ...models.data.terms import opening
+    from ...models.data.syntax import opening
     from .answers import term_cells
 
     cell = term_cells(prefixes)

@@ -7,7 +7,7 @@ from typing import Any, cast
 import pyoxigraph as ox
 
 from ...grammar.tree import Term
-from ...models.data.terms import local_name, opening
+from ...models.data.syntax import local_name, opening
 from ..rdf.prefixes import shorten
 from ..rdf.terms import is_blank, is_iri, is_literal, to_oxigraph
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from ...grammar.tree import Term
 from ...models.data.datatypes import CHECKED, DATES, NUMBERS, STRING, retyped
-from ...models.data.terms import datatype, language, local_name
+from ...models.data.syntax import language, local_name
+from ...models.data.terms import datatype
 from ..errors import ConflictError, UsageError
 from ..rdf.prefixes import read_as_spelled
 from ..rdf.terms import Triple, is_blank, literal, write

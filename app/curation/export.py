@@ -12,7 +12,7 @@ import pyoxigraph as ox
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path, steps_of
 from ...models.data.quantities import LEVELS
-from ...models.data.terms import local_name
+from ...models.data.syntax import local_name
 from ...models.options import Progress, silent
 from ..errors import ModelPendingError, UsageError
 from ..query.analysis.functions import with_quantiles

@@ -12,7 +12,8 @@ import numpy as np
 from ...grammar.tree import Term
 from ...models.data import facts as read
 from ...models.data.datatypes import NUMBERS, RANGES, has_datatype
-from ...models.data.terms import datatype, lexical_form
+from ...models.data.syntax import lexical_form
+from ...models.data.terms import datatype
 from ..rdf.terms import Triple, is_iri
 from ..registry.facts import Facts
 from .graphs import Graphs

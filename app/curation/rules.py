@@ -63,7 +63,9 @@ class Rules:
 
     def listed(self, options: RuleOptions, notices: list[str], *, earlier: bool) -> list[Listed]:
         rulebook, found = self._registry.rulebook(), dict[str, Listed]()
-        for model in self.models(options.models):
+        if DEFAULT not in (models := self.models(options.models)) and not options.models:
+            notices.append(f"These rules are of what your models cover. The model {DEFAULT} has those of all the data.")
+        for model in models:
             for each in self._kept.current(model, notices, earlier=earlier).audit.rules:
                 decision = rulebook.on(each.rule)
                 if each.origin != "confirmed" or decision:

@@ -9,7 +9,7 @@ import numpy as np
 from ...grammar.tree import Term
 from ...models.data.facts import Facts
 from ...models.data.property_paths import properties_in
-from ...models.data.terms import local_name
+from ...models.data.syntax import local_name
 from ...models.options import Progress
 from ..errors import UsageError
 from ..rdf.prefixes import shorten

@@ -14,7 +14,7 @@ from ...models.data.facts import Facts
 from ...models.data.indexing import index
 from ...models.data.layout import choose_layout
 from ...models.data.schema import Schema
-from ...models.data.terms import local_name
+from ...models.data.syntax import local_name
 from ...models.options import Options
 from ..errors import LimitError
 from ..rdf.terms import Triple, is_blank, is_iri, write

@@ -15,7 +15,7 @@ from ..arrays import Doubles, Mask, Sparse, ids_of, runs
 from ..data.datatypes import STRING, TAGGED
 from ..data.quantities import Scale
 from ..data.schema import Directed
-from ..data.terms import lexical_form, local_name
+from ..data.syntax import lexical_form, local_name
 from ..matrices import column_lengths, matrix, scale_columns
 from ..rules import TripleIndex
 from ..rules.base import FEWEST

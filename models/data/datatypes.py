@@ -5,7 +5,8 @@ import re
 from calendar import monthrange
 from collections.abc import Iterable
 
-from .terms import RDF_TYPE, XSD, datatype, lexical_form
+from .syntax import lexical_form
+from .terms import RDF_TYPE, XSD, datatype
 
 
 def _xsd(names: str) -> tuple[str, ...]:

@@ -1,7 +1,5 @@
 """A sorted list of terms that lives in arrays, so that a million of them load at once and are shared."""
 
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +16,6 @@ XSD = "http://www.w3.org/2001/XMLSchema#"
 
 # A list up to this long is decoded on first use, which takes some tens of milliseconds at most.
 _DECODED = 200_000
-_LONGEST = 100
 
 
 def datatype(term: str) -> str | None:
@@ -29,31 +26,6 @@ def datatype(term: str) -> str | None:
     if suffix.startswith("@"):
         return RDF_TYPE.replace("type>", "dirLangString>" if "--" in suffix else "langString>")
     return suffix.removeprefix("^^") or f"<{XSD}string>"
-
-
-def lexical_form(literal: str) -> str:
-    """Give a literal's text. The escapes of its canonical form are those of JSON."""
-    return str(json.loads(literal[: literal.rfind('"') + 1], strict=False))
-
-
-def opening(text: str) -> str:
-    """Shorten a long text, such as an abstract, to a start that is enough to know it by."""
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
-
-
-def language(term: str) -> str:
-    """Give a literal's language tag, or "" for any other term."""
-    return suffix[1:] if term[0] == '"' and (suffix := term.rpartition('"')[2]).startswith("@") else ""
-
-
-def local_name(iri: str) -> str:
-    """Give the last part of an IRI."""
-    return re.split(r"[/#:]", iri[1:-1].rstrip("/#:"))[-1]
-
-
-def namespace(iri: str) -> str:
-    """Give what comes before an IRI's `local_name`."""
-    return iri[:-1].removesuffix(local_name(iri))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import distinct, run_starts
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed, Limit
-from ..data.terms import RDF_TYPE, language
+from ..data.syntax import language
+from ..data.terms import RDF_TYPE
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .words import members, quoted
 

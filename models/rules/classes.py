@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Doubles, Ids, Mask, distinct, ids_of
 from ..data.rules import Gap, Rule
-from ..data.terms import RDF_TYPE, namespace
+from ..data.syntax import namespace
+from ..data.terms import RDF_TYPE
 from ..matrices import column_lengths, lengths
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import TripleIndex

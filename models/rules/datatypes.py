@@ -10,7 +10,8 @@ from ..arrays import Ids, distinct
 from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, has_datatype, retyped
 from ..data.rules import Rule
 from ..data.schema import Directed
-from ..data.terms import XSD, datatype, language, lexical_form, local_name
+from ..data.syntax import language, lexical_form, local_name
+from ..data.terms import XSD, datatype
 from .base import LEAST_SHARE, Kind, Outcome
 from .shacl import any_of, no_match, text
 from .words import each_value, listed, values_of

@@ -14,7 +14,8 @@ from ..arrays import NO_IDS, Doubles, Ids, Integers, Mask, ids_of, locate, match
 from ..data.datatypes import DATES
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE, datatype, lexical_form
+from ..data.syntax import lexical_form
+from ..data.terms import RDF_TYPE, datatype
 from ..matrices import column_lengths, lengths, matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Pairs

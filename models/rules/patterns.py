@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import distinct
 from ..data.datatypes import STRING
 from ..data.rules import Rule
-from ..data.terms import lexical_form
+from ..data.syntax import lexical_form
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .shacl import any_of, text
 from .words import each_value, values_of

@@ -14,7 +14,8 @@ from ..arrays import Doubles, Ids
 from ..data.datatypes import DATES, NUMBERS, retyped
 from ..data.quantities import is_date, literal_of, magnitude
 from ..data.schema import Directed
-from ..data.terms import XSD, lexical_form
+from ..data.syntax import lexical_form
+from ..data.terms import XSD
 from .index import TripleIndex
 
 YEARS, PLAIN = DATES[0], NUMBERS[1]

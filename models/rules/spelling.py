@@ -13,7 +13,8 @@ from rapidfuzz.distance import OSA
 
 from ..data.rules import Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE, local_name, namespace
+from ..data.syntax import local_name, namespace
+from ..data.terms import RDF_TYPE
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .words import quoted
 

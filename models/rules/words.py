@@ -9,7 +9,8 @@ import numpy as np
 
 from ..data.rules import Rule
 from ..data.schema import Directed
-from ..data.terms import RDF_TYPE, lexical_form, opening
+from ..data.syntax import lexical_form, opening
+from ..data.terms import RDF_TYPE
 from ..data.traits import Trait
 
 _BOUNDS = {"<=": "at most", ">=": "at least"}

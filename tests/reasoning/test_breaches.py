@@ -30,7 +30,7 @@ def is_banned(ontology, stored, triple):
     name, flipped = dataset.layout.resolve(triple[1])
     subjects, objects = dataset.graph.nodes.find(triple[::2])[:: -1 if flipped else 1, None]
     bans = find_bans(dataset, name)
-    listed = any(np.isin(pair_keys(subjects, objects), keys)[0] for keys in bans.pairs.values())
+    listed = np.isin(pair_keys(subjects, objects), bans.pairs)[0]
     return listed or bans.rule_out(subjects, objects)[0]
 
 

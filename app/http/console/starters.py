@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....grammar.tree import Term
-from ....models.data.terms import local_name
+from ....models.data.syntax import local_name
 from ...engine import Engine
 from ...errors import ModelPendingError, UsageError
 from ...rdf.prefixes import shorten

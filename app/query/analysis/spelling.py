@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from ....grammar import ParseError, locate_terms, tree
 from ....grammar.tree import Term
-from ....models.data.terms import local_name
+from ....models.data.syntax import local_name
 from ...errors import WithProbError
 from ...rdf.prefixes import shorten
 from ...rdf.terms import write
