@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+import time
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -30,7 +31,7 @@ class BoundedProtocol(HttpToolsProtocol):
         super().__init__(**arguments)
         self._seconds = seconds
         self._most_connections = most_connections
-        self._last_active = self.loop.time()
+        self._last_active = time.monotonic()
         self._head_bytes: int | None = None
         self._arriving = False
         self._patience: asyncio.TimerHandle | None = None
@@ -57,11 +58,11 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def resume_writing(self) -> None:
-        self._last_active = self.loop.time()
+        self._last_active = time.monotonic()
         super().resume_writing()
 
     def on_response_complete(self) -> None:
-        self._last_active = self.loop.time()
+        self._last_active = time.monotonic()
         super().on_response_complete()
 
     def on_message_begin(self) -> None:
@@ -84,7 +85,7 @@ class BoundedProtocol(HttpToolsProtocol):
         super().data_received(data)
         if not self._arriving or self.transport.is_closing():
             return
-        self._last_active = self.loop.time()
+        self._last_active = time.monotonic()
         self._patience = self._patience or self.loop.call_later(self._seconds, self._give_up)
         if self._head_bytes is not None:
             self._head_bytes += len(data)
