@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from ...models.data.syntax import opening
-from ..curation.options import MOST_ROWS, ListOptions
+from ..curation.options import ListOptions
 from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument
 from .session import open_engine
@@ -88,18 +88,15 @@ def audit(
     """
     from ..curation.findings import read_baseline
 
-    known, cut = read_baseline(baseline.read()) if baseline else ({}, 0.0)
-    if cut > (fail_above or 0):
-        message = f"The baseline ends at a doubt of {cut:.2f}, so what lay below would pass for new."
-        raise click.UsageError(f"{message} Write it with --limit {MOST_ROWS}.")
-    options = ListOptions(models=chosen, baseline=known, **narrowing)
+    options = ListOptions(models=chosen, baseline=read_baseline(baseline.read()) if baseline else {}, **narrowing)
     with open_engine(sources, config) as (engine, _):
         page = engine.curator.audit(options, each_fact=format == "csv")
-        is_whole_head = fail_above is None or (options.limit and not options.offset)
-        first = page if is_whole_head else engine.curator.audit(replace(options, limit=1, offset=0))
+        gravest = replace(options, limit=1, offset=0, above=fail_above)
+        failing = engine.curator.audit(gravest) if fail_above is not None else {"rows": []}
     _write("audit", page, format, options, engine.curator)
-    if fail_above is not None and first["rows"] and first["rows"][0]["doubt"] > fail_above:
-        tell(f"A {'new ' * bool(baseline)}finding has a doubt above {fail_above:g}.", "Error", "red")
+    for row in failing["rows"]:
+        fact = opening(engine.curator.captions(failing).triple(row["triple"]))
+        tell(f"A {'new ' * bool(baseline)}finding or conflict has a doubt above {fail_above:g}: {fact}", "Error", "red")
         sys.exit(1)
 
 

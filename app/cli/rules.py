@@ -74,5 +74,6 @@ def _lines(row: Mapping[str, Any], captions: Captions) -> Iterator[str]:
     yield f"[{row['id']}] {row['text']}"
     yield f"    {origin}It holds in {row['holds']:,} of {counted(row['holds'] + row['breaks'], 'case')}{gaps}."
     # An entity that lacks a value is both an exception and a gap.
-    yield from (f"    Except: {', and '.join(map(said, each['facts']))}" for each in row["exceptions"] if each["facts"])
+    for each in (each for each in row["exceptions"] if each["facts"]):
+        yield f"    Except: {', and '.join(map(said, each['facts']))}. {each['remark']}".rstrip()
     yield from (f"    Missing: {said(gap)}" for gap in row["gaps"])

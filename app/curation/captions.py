@@ -45,8 +45,12 @@ class Captions:
 
     def value(self, row: Mapping[str, Any], other: Mapping[str, Any]) -> str:
         """What sets a likelier triple apart from the row's."""
-        is_object = other["triple"][:2] == row["triple"][:2]
-        return self.term(other["triple"][2]) if is_object else self.triple(other["triple"])
+        old, new = row["triple"], other["triple"]
+        if old[:2] != new[:2]:
+            return self.triple(new)
+        # A repair may change nothing but the form.
+        is_alike = self.term(new[2]) == self.term(old[2])
+        return IRI_IN_TEXT.sub(lambda iri: shorten(iri[0], self._prefixes), new[2]) if is_alike else self.term(new[2])
 
     def _short(self, iri: Term) -> str:
         short = shorten(iri, self._prefixes)

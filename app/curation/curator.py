@@ -16,12 +16,12 @@ from ..registry.done import find_done
 from ..registry.rules import RuleDecision
 from . import applying, changes, deciding, elsewhere, exchange, reading, spreadsheet
 from .captions import Captions
-from .corrections import correction, on_each
+from .corrections import Replacing
 from .lists import Json, Lists
 from .options import MOST_ROWS, ListOptions, RuleOptions, check_page
 from .patch import Changes
 from .questions import askable
-from .reading import Correction, Handed, OnFinding, RuleSubmission, Submitted, submitted
+from .reading import Correction, Handed, OnFinding, RuleSubmission, Submission, Submitted, submitted
 from .wording import Wording
 
 log = logging.getLogger(__name__)
@@ -144,7 +144,7 @@ class Curator(Lists):
         return applying.apply(self._registry)
 
     def _submit(self, handed: Sequence[Handed], models: Sequence[str], reopen: bool) -> Json:
-        submissions = [one for each in handed for one in self._spelled_out(each, models)]
+        submissions = self._spelled_out(handed, models)
         outcome, notices = deciding.decide(self._registry, submissions, models, reopen=reopen), []
         if outcome.overtaken:
             notices.append(
@@ -155,18 +155,27 @@ class Curator(Lists):
             found = changes.breaches_by(self._registry, outcome.new)
             captions = Captions({}, self._registry.prefixes)
             notices += [f"{captions.triple(triple)}: {captions.sentence(cause)}" for triple, cause in found]
+            typed = any(isinstance(each, Correction) for each in handed)
+            notices += self._on_unknown(each.triple[2] for each in outcome.new if typed and each.is_true)
         answer: Json = {"stored": len(outcome.statements) + outcome.answered}
         if any(not isinstance(each, Submitted) or each.replaces is not None for each in handed):
             answer["decisions"] = [decision and decision.to_json() for decision in outcome.standing]
             answer |= {"rules": [each and each.to_json() for each in outcome.rules]} if outcome.rules else {}
         return answer | ({"notices": notices} if notices else {})
 
-    def _spelled_out(self, handed: Handed, models: Sequence[str]) -> list[Submitted]:
-        if isinstance(handed, OnFinding):
-            options = ListOptions(models=tuple(models), limit=MOST_ROWS, finding=handed.id)
-            self._catch_up(models=True)
-            return on_each(handed, self._worked_out(partial(self._whole_finding, options), earlier=True))
-        return correction(self._registry, handed) if isinstance(handed, Correction) else [handed]
+    def _spelled_out(self, handed: Sequence[Handed], models: Sequence[str]) -> list[Submitted]:
+        if len(found := [each for each in handed if isinstance(each, Submitted)]) == len(handed):
+            return found
+        ending = [each for each in found if isinstance(each, Submission) and not each.decision.is_true]
+        replacing, found = Replacing(self._registry, {each.decision.triple for each in ending}), []
+        for each in handed:
+            if isinstance(each, OnFinding):
+                self._catch_up(models=True)
+                options = ListOptions(models=tuple(models), limit=MOST_ROWS, finding=each.id)
+                found += replacing.finding(each, self._worked_out(partial(self._whole_finding, options), earlier=True))
+            else:
+                found += replacing.correction(each) if isinstance(each, Correction) else [each]
+        return found
 
     def _up_to_date(self, decisions: list[Decision]) -> list[Decision]:
         with suppress(StoreError):  # a backup must not depend on the store

@@ -167,9 +167,10 @@ def _statable(triples: Iterable[Triple]) -> dict[Triple, Triple]:
 
 def _within(rows: Sequence[Doubt], properties: Collection[Term], options: ListOptions) -> Iterator[Doubt]:
     for row in rows:
-        (subject, property, object), _, (cause, *_), _ = row.suspect
+        (subject, property, object), _, causes, _ = row.suspect
         is_wanted = property in properties and options.entity in (None, subject, object)
-        if is_wanted and options.finding in (None, row.finding):
+        if is_wanted and options.finding in (None, row.finding) and (options.above or 0) < row.suspect.gravity:
             known = options.baseline.get(row_id(row.suspect.triple)) if options.baseline else None
-            if known is None or (cause.rule and cause.rule.rule.id() not in known):
+            leading = (each.rule.rule.id() for each in causes if each.rule and each.doubt >= causes[0].doubt / 2)
+            if known is None or not known.issuperset(leading):
                 yield row

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..rdf.terms import Triple
 from ..registry.resolver import Resolver
 from .doubts import Doubt
-from .options import row_id
+from .options import MOST_ROWS, row_id
 
 Json = dict[str, Any]
 
@@ -28,6 +28,7 @@ def audit_row(doubt: Doubt, resolver: Resolver, *, each_fact: bool) -> Json:
         "repairs": sum(bool(repair_of(one)) for one in doubt.alike),
         "repair": next(([list(one.triple), list(new)] for one in doubt.alike if (new := repair_of(one))), None),
         "conflicts": are_conflicts(doubt.alike),
+        "rules": sorted({each.rule.rule.id() for one in doubt.alike for each in one.causes if each.rule}),
         "ids": [row_id(one.triple) for one in doubt.alike],
     }
     others = (one for one in doubt.alike if one.triple != doubt.suspect.triple)
@@ -44,18 +45,24 @@ def are_conflicts(alike: Sequence[Suspect]) -> bool:
     return any(cause.facts for one in alike if (cause := one.shared_cause))
 
 
-def read_baseline(content: bytes) -> tuple[dict[str, frozenset[str]], float]:
-    """The rules that each fact was listed under, by its row's id, and the doubt at which the list was cut off, or 0."""
+def read_baseline(content: bytes) -> dict[str, frozenset[str]]:
+    """The rules that each fact was listed under, by its row's id."""
     known: dict[str, frozenset[str]] = defaultdict(frozenset)
     try:
         page = json.loads(content)
         for row in page["rows"]:
-            rules = frozenset(reason.get("rule") for reason in row["reasons"])
-            for id in (row.get("finding") or {"ids": [row_id(row["triple"])]})["ids"]:
-                known[id] |= rules
-        return dict(known), min((row["doubt"] for row in page["rows"]), default=1) * bool(page["more"])
+            alone = {"ids": [row_id(row["triple"])], "rules": [reason.get("rule") for reason in row["reasons"]]}
+            finding = row.get("finding") or alone
+            for id in finding["ids"]:
+                known[id] |= frozenset(finding["rules"])
+        is_cut_short = page["more"] and len(page["rows"]) < MOST_ROWS
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise UsageError("The baseline is not what `withprob audit --format json` writes.") from None
+    if is_cut_short:
+        raise UsageError(
+            f"The baseline is cut short, so old rows would pass for new. Write it with --limit {MOST_ROWS}."
+        )
+    return dict(known)
 
 
 def _row(suspect: Suspect, model: str, resolver: Resolver | None) -> Json:

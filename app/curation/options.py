@@ -31,7 +31,9 @@ class ListOptions:
     finding: str | None = None
     """The id of one of the audit's, to list each of its facts."""
     baseline: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """The facts that the audit is to go without, by their row's id, unless a rule other than these now leads."""
+    """The facts that the audit is to go without, by their row's id, unless they now break another rule."""
+    above: float | None = None
+    """The audit has only the facts whose own doubt, or that of their conflict, is greater."""
 
     def __post_init__(self) -> None:
         check_page(self.limit, self.offset)

@@ -29,6 +29,7 @@ _MOST_COMPARED = 50
 _EXTREMES = 3
 _LEAST_BY_CHANCE = 0.1
 """If values that are paired at random break a rule less often, it only repeats where each of them lies."""
+_NEGLIGIBLE = 0.1
 _MARGIN = 1
 """Beyond the middle nine tenths of the distances, in widths of those."""
 _EDIT_TIMES = frozenset(
@@ -209,7 +210,9 @@ class Distance(_Comparison):
             if np.median(np.abs(distances)) <= (sample.rule.terms == (YEARS,)) / 2:
                 continue
             margin = _MARGIN * (high - low) + (sample.rule.terms == (YEARS,))
-            bounds = outward(low - margin, high + margin)
+            low, high = low - margin, high + margin
+            # A least distance that is next to nothing is no more than the order.
+            bounds = outward(low if low > _NEGLIGIBLE * high else min(low, 0), high)
             if margin and np.isfinite(bounds).all() and sample.says_something(*bounds):
                 yield sample.rule._replace(bounds=bounds)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from math import prod
 from typing import NamedTuple
 
@@ -35,6 +36,9 @@ class Cause(NamedTuple):
     shared: str = ""
     """What it has in common with other facts that break the rule, in words that follow their number."""
     repair: Triple | None = None
+    """What the rule would put in the fact's place, if the fact is likelier to be wrong than all its rivals together."""
+    conflict: float = 0
+    """For the most doubted fact of a breach, the probability that one of its facts is wrong."""
 
 
 class Suspect(NamedTuple):
@@ -47,6 +51,11 @@ class Suspect(NamedTuple):
     """The strongest first."""
     instead: tuple[tuple[Triple, float], ...]
     """Likelier triples, with their probabilities."""
+
+    @property
+    def gravity(self) -> float:
+        """The probability that it points to an error, be that in itself or in a fact that it contradicts."""
+        return max(self.doubt, *(each.conflict for each in self.causes))
 
     @property
     def shared_cause(self) -> Cause | None:
@@ -81,23 +90,27 @@ def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Tri
     often breaks several kinds too, so each cause after the first counts for a part only.
     """
     charges, unusual = list(_charges(audit.rules, rules, verdicts)), {one.triple: one for one in audit.unusual}
-    entries = [(charge, place) for charge in charges for place in charge.suspects]
-    strongest: dict[Triple, dict[str, tuple[float, _Charge, int]]] = defaultdict(dict)
-    for (charge, place), doubt in zip(entries, _doubts(charges, unusual).tolist(), strict=True):
-        own, claim = strongest[charge.breach.facts[place]], charge.rule.rule.claim
-        if claim not in own or doubt > own[claim][0]:
-            own[claim] = doubt, charge, place
+    strongest: dict[Triple, dict[str, tuple[float, _Charge, int, float, float]]] = defaultdict(dict)
+    doubts = iter(_doubts(charges, unusual).tolist())
+    for charge in charges:
+        shares = list(islice(doubts, len(charge.suspects)))
+        most, total = max(shares), sum(shares)
+        for place, doubt in zip(charge.suspects, shares, strict=True):
+            own, claim = strongest[charge.breach.facts[place]], charge.rule.rule.claim
+            if claim not in own or doubt > own[claim][0]:
+                own[claim] = doubt, charge, place, most, total
     found = []
     for triple in strongest.keys() | unusual.keys():
         one = unusual.get(triple, Suspect(triple, 0, (), ()))
         causes, instead = list(one.causes), dict(one.instead)
-        for doubt, charge, place in strongest.get(triple, {}).values():
+        for doubt, charge, place, most, total in strongest.get(triple, {}).values():
             breach = charge.breach
             others = tuple(fact for fact in breach.facts[: _MOST_CITED + 1] if fact != triple)[:_MOST_CITED]
-            repair = breach.repairs[place] if breach.repairs else None
-            causes.append(Cause(breach.remark, others, doubt, charge.rule, _shared(charge, triple, doubt), repair))
-            if repair:
+            cause = Cause(breach.remark, others, doubt, charge.rule, _shared(charge, triple, doubt))
+            if repair := breach.repairs and breach.repairs[place]:
                 instead[repair] = max(instead.get(repair, 0), doubt)
+                cause = cause._replace(repair=repair if 2 * doubt > total else None)
+            causes.append(cause._replace(conflict=charge.chance * min(charge.excess, 1) * (doubt >= most)))
         causes = sorted((cause for cause in causes if cause.doubt >= LEAST_DOUBT), key=lambda cause: -cause.doubt)
         if causes and triple not in verdicts:
             doubt = 1 - (1 - causes[0].doubt) * prod(1 - _FURTHER_CAUSES * each.doubt for each in causes[1:])
@@ -129,10 +142,8 @@ def _charges(
 ) -> Iterator[_Charge]:
     """The breaches that verdicts leave open. A rejected fact settles one, and an accepted one leaves it to the rest."""
     for measured in found:
-        verdict, causes = (
-            rules.get(measured.rule.key()),
-            Counter(each.cause for each in measured.breaches if each.cause),
-        )
+        verdict = rules.get(measured.rule.key())
+        causes = Counter(each.cause for each in measured.breaches if each.cause)
         for breach in measured.breaches if verdict or (verdict is None and measured.origin != "confirmed") else ():
             judged = list(map(verdicts.get, breach.facts))
             is_binding = verdict or measured.origin == "declared"

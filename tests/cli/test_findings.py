@@ -190,3 +190,67 @@ def test_a_misspelt_class_of_owl_is_not_dropped_with_the_declarations(tmp_path, 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "stock.ttl").write_text(f"{stock()} :Item a <http://www.w3.org/2002/07/owl#Clas> .")
     assert "The class is spelt ‘Class’, and not ‘Clas’." in withprob("rules stock.ttl --limit 100").out
+
+
+@pytest.fixture
+def on(tmp_path, withprob, monkeypatch):
+    """Writes a small source, and gives what runs commands on it."""
+    monkeypatch.chdir(tmp_path)
+
+    def written(text, name="small.ttl"):
+        (tmp_path / name).write_text(HEAD + text)
+        return lambda command, rest="", **more: withprob(f"{command} {name} {rest}", **more)
+
+    return written
+
+
+def test_a_conflict_fails_a_pipeline_though_neither_side_is_sure_to_be_wrong(on):
+    run = on(':a :made "one", "two" .')
+    assert max(row["doubt"] for row in rows(run)) < 0.5
+    assert ":a :made" in run("audit", "--fail-above 0.7", code=1).err
+
+
+def test_a_source_passes_its_own_baseline_where_a_finding_breaks_several_rules(on, tmp_path):
+    shapes = (f':S{n} sh:targetClass :C{n} ; sh:property [ sh:path :state ; sh:in ( "active" ) ] .' for n in (0, 1))
+    facts = ':a a :C0 ; :state "actve" . :b a :C0, :C1 ; :state "actve" . :c a :C1 ; :state "actve" .'
+    run = on(f"@prefix sh: <http://www.w3.org/ns/shacl#> . {' '.join(shapes)} {facts}")
+    (tmp_path / "baseline.json").write_text(run("audit", "--format json").out)
+    run("audit", "--fail-above 0.7", code=1)
+    run("audit", "--fail-above 0.7 --baseline baseline.json")
+
+
+def test_a_repair_stays_in_its_graph_and_keeps_its_spelling(on):
+    core = " ".join(f':x{n} :floor "{n % 5}"^^xsd:int .' for n in range(40))
+    run = on(f':core {{ {core} }} :secret {{ :q0 :flor "03"^^xsd:int . :q1 :flor "4"^^xsd:int }}', "small.trig")
+    run("decide", f"--repair {rows(run)[0]['finding']['id']}")
+    assert json.loads(run("decisions", "--format changes").out)["insert"] == [
+        [ex(name), ex("floor"), f'"{text}"^^<{XSD}int>', ex("secret")] for name, text in (("q0", "03"), ("q1", "4"))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("usual", "stored", "named", "typed", "right"),
+    [
+        ('"house"@en', '"Hauss"@de', '"Hauss"@de', "Haus", '"Haus"@de'),
+        ('"5"^^:kg', '"11"^^:lb', '"11"^^:lb', "12", f'"12"^^{ex("lb")}'),
+        ("5", '"-2"^^xsd:nonNegativeInteger', "-2", "2", f'"2"^^<{XSD}nonNegativeInteger>'),
+        ('"1990"^^xsd:gYear', '"1957"^^xsd:gYear', "1957", "1975", f'"1975"^^<{XSD}gYear>'),
+        ("5", '"five"', '"five"', "5", f'"5"^^<{XSD}integer>'),
+    ],
+)
+def test_a_correction_changes_the_value_and_nothing_else(on, usual, stored, named, typed, right):
+    run = on(" ".join(f":x{n} :p {usual} ." for n in range(30)) + f":odd :p {stored} .")
+    run("decide", f"--correct :odd :p '{named}' {typed}")
+    (deleted,), inserted = changes(run)
+    assert inserted == {(*deleted[:2], right)}
+
+
+def test_a_correction_of_what_is_not_stored_or_is_corrected_already_stores_nothing(on, caplog):
+    run = on(":a :p 1 . :b :p :a .")
+    assert "is not stored" in run("decide", "--correct :a :p 2 3", code=2).err
+    run("decide", "--correct :a :p 1 128")
+    run("decide", "--correct :a :p 1 128")
+    assert "Take that back first" in run("decide", "--correct :a :p 1 182", code=2).err
+    assert [len(each) for each in changes(run)] == [1, 1]
+    run("decide", "--correct :b :p :a :aa")
+    assert "Check its spelling" in caplog.text

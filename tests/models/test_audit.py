@@ -148,6 +148,7 @@ def test_one_fact_behind_many_exceptions_takes_their_doubt_and_has_their_repair(
     first, *others = weighed(by_rules([wrong if fact == right else fact for fact in units()]))
     assert (first.triple, first.instead[0][0]) == (wrong, right)
     assert first.doubt > 20 * max(one.doubt for one in others)
+    assert [cause.repair for one in (first, *others) for cause in one.causes if cause.repair] == [right]
 
 
 def test_a_confirmed_rule_binds_and_a_rejected_one_charges_nothing():
