@@ -16,6 +16,7 @@ from .shacl import any_of
 from .spelling import Names
 from .words import each_value, listed, quoted, values_of
 
+_NOWHERE = "is described nowhere"
 _COST_OF_AN_EXCEPTION = np.log(100)
 
 
@@ -74,7 +75,7 @@ class OfClass(Kind):
             if is_nowhere[place]:
                 # It is misspelt, or its description is missing, or that is in another graph.
                 is_local = namespace(index.terms[value]) in homes
-                return "is described nowhere", 1 if value in meant else 0.4 if is_local else 0.1, False
+                return _NOWHERE, 1 if value in meant else 0.4 if is_local else 0.1, False
             if not len(own):
                 return "has no class", 0.5 / uses[place] / np.sqrt(len(strangers)), True
             narrowest = own[sizes[own].argmin()]
@@ -90,7 +91,8 @@ class OfClass(Kind):
         for breach, fact, value in self._each(odd):
             (amiss, oddity, _), name = account(value), quoted(index.terms[value])
             repair = index.replaced(fact, value, meant[value]) if value in meant else None
-            cause = f"{values_of(rule)} are {name}, which {amiss}."
+            is_undescribed = amiss == _NOWHERE and not repair
+            cause = f"{values_of(rule)} are {'described nowhere' if is_undescribed else f'{name}, which {amiss}'}."
             breaches.append(breach._replace(remark=f"{name} {amiss}.", repairs=(repair,), cause=cause, oddity=oddity))
         gaps: list[Gap] = [(index.terms[value], RDF_TYPE, kind) for value in strangers.tolist() if account(value)[2]]
         return Outcome(len(pairs) - len(odd), breaches, gaps)

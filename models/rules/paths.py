@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Doubles, Ids, Keys, Mask, count_true, distinct, ids_of, matches, pair_keys, run_starts
 from ..data.rules import Breach, Gap, Rule
 from ..matrices import distinct_rows, lengths, matrix
+from ..options import DEFAULT_MISSING
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
 from .index import Walks
 from .shacl import no_match
@@ -75,7 +76,8 @@ class EqualsPath(Kind):
         weakest = own[np.lexsort((votes, own.holders))]
         cases = ids_of(counts > 0)
         rivals = weakest[weakest.holders.searchsorted(walks.starts[cases])]
-        holds, complete = heads[cases] >= 0, _completeness(own.holders)
+        holds, errors = heads[cases] >= 0, _error_over_gap(own.holders, self.error_rate)
+        oddity = (1 - self._by_chance(rule, walks.ends[cases])) ** 2
         facts, breaches = np.c_[walks.facts[cases], np.where(holds, heads[cases], rivals.facts)], []
         for place, weights in zip(ids_of(~holds).tolist(), suspicion(facts, holds).tolist(), strict=True):
             case, (*_, last, head), rival = cases[place], facts[place].tolist(), rivals.values[place]
@@ -87,10 +89,11 @@ class EqualsPath(Kind):
                     tuple(map(index.triple, facts[place].tolist())),
                     repairs=(*repairs, *mended) if counts[case] == 1 else (),
                     weights=tuple(weights),
-                    excess=float(complete[counts[case]]),
+                    excess=float(errors[counts[case]]),
+                    oddity=oddity,
                 )
             )
-        is_gap = (heads < 0) & ((counts == 0) | (complete[counts] < 0.5))
+        is_gap = (heads < 0) & ((counts == 0) | (errors[counts] < 0.5))
         ends = {(index.terms[s], index.terms[o]) for s, o in zip(walks.starts[is_gap], walks.ends[is_gap], strict=True)}
         gaps: list[Gap] = [(o, rule.property, s) if rule.flipped else (s, rule.property, o) for s, o in sorted(ends)]
         return Outcome(count_true(holds), breaches, gaps)
@@ -122,9 +125,13 @@ class EqualsPath(Kind):
         """Whether it nearly always holds, neither by an axiom nor because nearly everything has the same value."""
         if len(facts) < LEAST_SHARE * len(ends) or min(len(distinct(facts[:, side])) for side in (0, -1)) < FEWEST:
             return False
+        return bool(self._by_chance(rule, ends) <= _MOST_BY_CHANCE and (facts[:, -1] != facts[:, 0]).mean() > 0.5)
+
+    def _by_chance(self, rule: Rule, ends: Ids) -> float:
+        """How often it would hold if the walks that end so had started anywhere."""
         own = self.index.pairs(rule.end())
-        shares = np.bincount(own.values, minlength=self.index.size) / count_true(run_starts(own.holders))
-        return bool(shares[ends].mean() <= _MOST_BY_CHANCE and (facts[:, -1] != facts[:, 0]).mean() > 0.5)
+        holders = np.bincount(own.values, minlength=self.index.size)[ends].sum()
+        return float(holders / max(len(ends) * count_true(run_starts(own.holders)), 1))
 
     def _applies(self, walks: Walks, has_value: Mask) -> bool:
         """Whether nearly all walks start in classes that mostly have the property. If not, it lacks a scope."""
@@ -170,7 +177,8 @@ class EqualsPath(Kind):
         return [rule for *_, rule in sorted(found, key=lambda each: each[:2])]
 
 
-def _completeness(holders: Ids) -> Doubles:
-    """For each number of values, the chance that an entity with so many has no further one."""
+def _error_over_gap(holders: Ids, error_rate: float) -> Doubles:
+    """For each number of values: the chance that a further one which a path gives is an error, and not just missing."""
     exactly = np.bincount(np.unique(holders, return_counts=True)[1], minlength=2)
-    return np.asarray(exactly / (exactly[::-1].cumsum()[::-1] + 5))
+    one_more = (np.append(exactly[1:], 0) + 0.1) / (exactly + 0.1) * np.arange(1, len(exactly) + 1)
+    return np.asarray(error_rate / (error_rate + DEFAULT_MISSING * one_more))
