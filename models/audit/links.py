@@ -31,7 +31,7 @@ _MOST_PLANTED = 500_000
 _ALTERNATIVES = 4
 _FEWEST_FACTS = 50
 _MOST_ERRORS = 0.05
-_MOST_DOUBT = 0.6
+_MOST_DOUBT = 0.5
 """However much a fact looks like an error, it may only be rare."""
 _FACT, _PLANTED, _ALTERNATIVE = range(3)
 
