@@ -55,7 +55,10 @@ class EqualsPath(Kind):
                 return
             walks, counts, heads = self._cases(rule)
             facts = np.c_[walks.facts, heads][heads >= 0]
-            if not (self._says_something(rule, walks.ends[counts > 0], facts) and self._applies(walks, counts > 0)):
+            if not (
+                self._says_something(rule, walks.ends[counts > 0], facts)
+                and self._applies(walks, counts).mean() >= LEAST_SHARE
+            ):
                 continue
             if len(rule.path) == 1:
                 # From the other end it is the same implication.
@@ -93,7 +96,7 @@ class EqualsPath(Kind):
                     oddity=oddity,
                 )
             )
-        is_gap = (heads < 0) & ((counts == 0) | (errors[counts] < 0.5))
+        is_gap = (heads < 0) & np.where(counts > 0, errors[counts] < 0.5, self._applies(walks, counts))
         ends = {(index.terms[s], index.terms[o]) for s, o in zip(walks.starts[is_gap], walks.ends[is_gap], strict=True)}
         gaps: list[Gap] = [(o, rule.property, s) if rule.flipped else (s, rule.property, o) for s, o in sorted(ends)]
         return Outcome(count_true(holds), breaches, gaps)
@@ -133,11 +136,10 @@ class EqualsPath(Kind):
         holders = np.bincount(own.values, minlength=self.index.size)[ends].sum()
         return float(holders / max(len(ends) * count_true(run_starts(own.holders)), 1))
 
-    def _applies(self, walks: Walks, has_value: Mask) -> bool:
-        """Whether nearly all walks start in classes that mostly have the property. If not, it lacks a scope."""
+    def _applies(self, walks: Walks, counts: Keys) -> Mask:
+        """For each walk, whether it starts in classes that mostly have the property. Others lack it by their nature."""
         kinds = distinct_rows(self.index.types[walks.starts])[1]
-        shares = np.bincount(kinds, has_value) / np.bincount(kinds)
-        return bool((shares[kinds] >= _LEAST_WITH_A_VALUE).mean() >= LEAST_SHARE)
+        return (np.bincount(kinds, counts > 0) / np.bincount(kinds))[kinds] >= _LEAST_WITH_A_VALUE
 
     def _proposed(self) -> list[Rule]:
         """The rules that hold on a sample of each property's pairs, each followed by one step along every other."""

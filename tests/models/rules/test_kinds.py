@@ -170,6 +170,12 @@ def test_a_value_that_a_path_contradicts_is_an_exception_and_a_missing_one_a_gap
     assert rule.breaches[0].weights[1] < rule.breaches[0].weights[2], "other units bear out the kind's dimension"
 
 
+def test_a_path_implies_no_gap_for_a_class_that_never_has_the_property():
+    facts = each(lambda n: f":u{n} a :Unit . :u{n} :kind :k{n} . :k{n} :of :d{n} . :u{n} :dimension :d{n}")
+    facts += triples(":a a :Unit . :a :kind :k0 . :b a :Article . :b :kind :k1")
+    assert said(found(facts, "path")["If A kind B, and B of C, then A dimension C."].gaps) == ["a dimension d0"]
+
+
 FAMILIES = each(lambda n: f":a{n} :born {1700 + 7 * n} . :b{n} :born {1720 + 7 * n + n % 11} . :a{n} :child :b{n}")
 FAMILIES += triples(":late :born 1800 . :late :child :b0 . :early :born 1700 . :early :child :b39")
 
