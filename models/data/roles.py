@@ -65,8 +65,14 @@ def _role(graph: Graph, name: str, asked_for: bool, degrees: Integers) -> Role:
 
 
 def is_string(term: str) -> bool:
-    """Tell whether a term is a string, with or without a language."""
-    return (kind := datatype(term)) is not None and (kind == f"<{XSD}string>" or kind.endswith("#langString>"))
+    """Tell whether a term is a string, with or without a language and a direction.
+
+    >>> [is_string(term) for term in ('"a"', '"a"@ar', '"a"@ar--rtl', "<urn:a>")]
+    [True, True, True, False]
+    """
+    return (kind := datatype(term)) is not None and (
+        kind == f"<{XSD}string>" or kind.endswith(("#langString>", "#dirLangString>"))
+    )
 
 
 def _are_serial_numbers(graph: Graph, values: Ids) -> bool:
