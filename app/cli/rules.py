@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...models.data.syntax import opening
-from ..curation.options import MOST_ROWS, RuleOptions
+from ..curation.options import RuleOptions
 from ..settings import DATA, QUERY, STORE
 from .options import command, model_option, sources_argument
 from .session import open_engine
@@ -36,17 +36,13 @@ def rules(
     sources: tuple[str, ...],
     format: str,
     chosen: tuple[str, ...],
-    limit: int | None,
-    examples: int | None,
     **narrowing: Any,
 ) -> None:
     """List what the graph nearly always does, with the exceptions and the gaps that follow.
 
     No model is learned for it. To confirm or reject a rule: `withprob decide SOURCE --yes ID`, or --no ID.
     """
-    limit = (MOST_ROWS if format == "shacl" else RuleOptions.limit) if limit is None else limit
-    examples = RuleOptions.examples if examples is None and not narrowing["rule"] else examples
-    options = RuleOptions(models=chosen, limit=limit, examples=examples, **narrowing)
+    options = RuleOptions.asked(format, models=chosen, **narrowing)
     with open_engine(sources, config) as (engine, _):
         if format == "shacl":
             write_data([engine.curator.shapes(options)])

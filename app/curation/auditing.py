@@ -7,7 +7,7 @@ imports this module, so the learner is imported at first use.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +22,7 @@ from ..registry.definition import Definition
 from ..registry.record import Record
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus
+from ..stores.source import Source
 from ..training import memory
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class KeptAudits:
         """That of today's facts. With `earlier`, an outdated one of a live store will do, with a notice."""
         from .captions import Captions
 
-        registry, work, kept = self._registry, self._work, self.any(name)
+        registry, work, kept = self._registry, self._work, self._stored(name)
         basis = _basis(registry, registry.status(name), work)
         if not _is_current(registry, kept, basis, work):
             # A live store may never rest for as long as an audit takes.
@@ -64,8 +65,11 @@ class KeptAudits:
         notices += [each for each in map(Captions({}, registry.prefixes).sentence, kept.unread) if each not in notices]
         return kept
 
-    def any(self, name: str) -> Kept | None:
-        """Whatever is on the disk."""
+    def rules(self) -> Iterator[Rule]:
+        """Those that are on the disk for any model."""
+        return (each.rule for kept in map(self._stored, self._registry.names()) if kept for each in kept.audit.rules)
+
+    def _stored(self, name: str) -> Kept | None:
         names = self._registry.names()
         self._read = {model: each for model, each in self._read.items() if model in names}
         try:
@@ -155,13 +159,14 @@ def _worked_out(
     from .integers import out_of_range
 
     definition, confirmed = Definition.parse(basis["definition"]), _confirmed(registry, work)
-    today, checking = Facts(registry, definition.graphs), between(progress, _READING[work], 1)
-    found = read_settled(today.source, status, lambda ontology: definition, between(progress, 0, _READING[work]))
+    source = Source(registry.store, registry.settings, definition.graphs)
+    found = read_settled(source, status, lambda ontology: definition, between(progress, 0, _READING[work]))
     facts, schema, chosen = found.reading.facts, found.ontology.schema, definition.options(found.reading.predict)
     if len(facts.triples) > MOST_FACTS:
         raise UsageError(
             f"Rules and audits take up to {MOST_FACTS:,} facts. Define a model with a narrower population."
         )
+    today, checking = Facts(registry, definition.graphs, found.ontology), between(progress, _READING[work], 1)
     try:
         index = TripleIndex(facts, schema, chosen.predict, out_of_range(today, facts))
         audit = Audit(find_rules(index, confirmed, between(checking, 0, 1 if work == "rules" else 0.05)), [])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from ...grammar.tree import Term
-from ...models.data.datatypes import CHECKED, DATES, NUMBERS, RANGES, STRING, retyped
+from ...models.data.datatypes import CHECKED, RANGES, STRING, kindred, retyped
 from ...models.data.syntax import language, lexical_form, local_name
 from ...models.data.terms import datatype
 from ..errors import ConflictError, UsageError
@@ -115,13 +115,11 @@ class Replacing:
             return read_as_spelled(typed, self._registry.prefixes)
         if kind not in CHECKED:
             return literal(typed) + (f"@{tag}" if (tag := language(model)) else f"^^{kind}" * (kind != STRING))
-        kindred = NUMBERS if kind in NUMBERS else DATES if kind in DATES else ()
-        if not (found := retyped(literal(typed), (kind, *kindred))):
+        if not (found := retyped(literal(typed), (kind,) if kind in RANGES else (kind, *kindred(kind)))):
             raise UsageError(f"{typed[:100]!r} is no valid xsd:{local_name(kind)}. If it is text, put it in quotes.")
         return found
 
 
 def _sort(term: Term) -> Term | None:
     """One datatype for all numbers, one for all dates, and None for an IRI."""
-    kind = datatype(term)
-    return NUMBERS[0] if kind in (*NUMBERS, *RANGES) else DATES[0] if kind in DATES else kind
+    return kindred(kind)[0] if (kind := datatype(term)) else None

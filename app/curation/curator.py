@@ -66,8 +66,7 @@ class Curator(Lists):
 
     def answer(self, yes: Sequence[str], no: Sequence[str], note: str = "") -> int:
         """Store verdicts on the rules or questions with these ids, all or none."""
-        models = self._registry.names()
-        rules = {each.rule.id(): each.rule for each in chain(self._doubts.rules(models), self._rules.stored(models))}
+        rules = {rule.id(): rule for rule in chain(self._doubts.kept.rules(), self._rules.kept.rules())}
         rules |= {each.rule.id(): each.rule for each in self._registry.decisions.rules()}
         if not rules.keys() >= {*yes, *no} and self._registry.summaries():
             self._catch_up(models=True)

@@ -11,7 +11,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...grammar.tree import Term
-from ...models.data.rules import Measured
 from ...models.rules.suspects import Audit, Cause, Suspect, conflicting_facts, suspects
 from ..errors import NotFoundError, UsageError
 from ..rdf.terms import Triple, canonical, is_iri, is_literal, to_oxigraph
@@ -47,7 +46,7 @@ class _Weighed(NamedTuple):
 
 class Doubts:
     def __init__(self, registry: Registry) -> None:
-        self._registry, self._kept = registry, KeptAudits(registry, "audit")
+        self._registry, self.kept = registry, KeptAudits(registry, "audit")
         self._weighed: dict[str, _Weighed] = {}
 
     def listed(
@@ -73,12 +72,8 @@ class Doubts:
                 alike = [each.suspect for each in self._open(iter(members), names, None, len(members))]
                 yield row._replace(alike=alike if len(alike) > 1 else ())
 
-    def rules(self, models: Iterable[str]) -> Iterator[Measured]:
-        """Those that the stored audits of these models cite."""
-        return (rule for kept in map(self._kept.any, models) if kept for rule in kept.audit.rules)
-
     def _weigh(self, model: str, notices: list[str], earlier: bool) -> _Weighed:
-        audit, before = self._kept.current(model, notices, earlier=earlier).audit, self._weighed.get(model)
+        audit, before = self.kept.current(model, notices, earlier=earlier).audit, self._weighed.get(model)
         before, rulebook = before if before and before.audit is audit else None, self._registry.rulebook()
         in_conflict = before.in_conflict if before else conflicting_facts(audit.rules)
         on_rules = {each.rule.key(): found.is_true for each in audit.rules if (found := rulebook.on(each.rule))}

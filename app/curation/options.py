@@ -4,7 +4,7 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from ..errors import LimitError, UsageError
 from ..rdf.prefixes import expand
@@ -70,6 +70,14 @@ class RuleOptions(ListOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_count("examples", self.examples or 0)
+
+    @classmethod
+    def asked(cls, format: str, *, limit: int | None, examples: int | None, rule: str | None, **narrowing: Any) -> Self:
+        """Unless numbers are given, SHACL has all rules, and one rule by itself all its examples."""
+        limit = (MOST_ROWS if format == "shacl" else cls.limit) if limit is None else limit
+        return cls(
+            limit=limit, examples=cls.examples if examples is None and not rule else examples, rule=rule, **narrowing
+        )
 
 
 def row_id(triple: Sequence[str]) -> str:

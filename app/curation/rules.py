@@ -1,6 +1,6 @@
 """The list of rules: those of each model's facts, less the rejected ones. It needs no model to be learned."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class Listed(NamedTuple):
 
 class Rules:
     def __init__(self, registry: Registry) -> None:
-        self._registry, self._kept = registry, KeptAudits(registry, "rules")
+        self._registry, self.kept = registry, KeptAudits(registry, "rules")
 
     def models(self, chosen: Sequence[str]) -> list[str]:
         """Those chosen, or else all, with the default one first. It is defined if there is no other."""
@@ -66,7 +66,7 @@ class Rules:
         if DEFAULT not in (models := self.models(options.models)) and not options.models:
             notices.append(f"These rules are of what your models cover. The model {DEFAULT} has those of all the data.")
         for model in models:
-            for each in self._kept.current(model, notices, earlier=earlier).audit.rules:
+            for each in self.kept.current(model, notices, earlier=earlier).audit.rules:
                 decision = rulebook.on(each.rule)
                 if each.origin != "confirmed" or decision:
                     found.setdefault(each.rule.id(), Listed(each, model, decision))
@@ -83,10 +83,6 @@ class Rules:
             and (not wanted or wanted & each.measured.rule.named())
             and options.key in (None, *each.measured.rule.named())
         ]
-
-    def stored(self, models: Iterable[str]) -> Iterator[Measured]:
-        """Those that are on the disk for these models."""
-        return (rule for kept in map(self._kept.any, models) if kept for rule in kept.audit.rules)
 
 
 def terms_in(row: dict[str, Any]) -> Iterator[Term]:

@@ -106,15 +106,20 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
     return Bans(distinct(np.concatenate(banned)), subjects, objects, order)
 
 
+def strong_components(subjects: Ids, objects: Ids) -> tuple[Ids, Mask]:
+    """Give the strong component of each pair's subject, and whether the pair lies on a cycle."""
+    nodes, ends = np.unique(np.append(subjects, objects), return_inverse=True)
+    starts, stops = ends.reshape(2, -1)
+    _, components = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")
+    return components[starts], components[starts] == components[stops]
+
+
 def closing_pairs(relation: Relation, size: int) -> tuple[int, Keys]:
     """Count the facts that lie on a cycle, and give the pairs that would close one: in a deep hierarchy, a short one.
 
     Where most facts lie on one, the pairs are as good as all, and none is given.
     """
-    nodes, ends = np.unique(relation.ends(), return_inverse=True)
-    starts, stops = ends.reshape(2, -1)
-    _, components = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")
-    on_cycles = count_true((components[starts] == components[stops]) & (starts != stops))
+    on_cycles = count_true(strong_components(*relation.ends())[1] & (relation.subjects != relation.objects))
     if 2 * on_cycles > len(relation):
         return on_cycles, np.empty(0, np.int64)
     ancestors, _ = closure(_steps(relation, size))

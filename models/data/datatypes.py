@@ -69,6 +69,11 @@ def has_datatype(term: str, wanted: str) -> bool:
     )
 
 
+def kindred(kind: str) -> tuple[str, ...]:
+    """Give the datatypes that mix freely with this one: all of numbers, all of dates, or only itself."""
+    return NUMBERS if kind in (*NUMBERS, *RANGES) else DATES if kind in DATES else (kind,)
+
+
 def retyped(literal: str, datatypes: Iterable[str]) -> str | None:
     """Give a literal's text, without the spaces around it, in the first `CHECKED` datatype that allows it."""
     text = lexical_form(literal).strip()

@@ -10,13 +10,14 @@ from decimal import Decimal
 import numpy as np
 
 from ..arrays import Doubles, Keys
+from .datatypes import RANGES
+from .syntax import local_name
 from .terms import XSD
 
 LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
 """The quantiles that users are shown. The interval between the outer two holds the value four times out of five."""
 
-INTEGERS = {"integer", "nonNegativeInteger", "positiveInteger", "nonPositiveInteger", "negativeInteger"}
-INTEGERS |= {"long", "int", "short", "byte", "unsignedLong", "unsignedInt", "unsignedShort", "unsignedByte"}
+INTEGERS = {"integer", *map(local_name, RANGES)}
 _NUMBERS = INTEGERS | {"decimal", "float", "double"}
 _DATES = {"date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth"}
 _DATE = re.compile(r"(-?\d{4,9})(?:-(\d\d)(?!:)(?:-(\d\d)(?!:)(?:T(\d\d):(\d\d):(\d\d))?)?)?")

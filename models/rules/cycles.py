@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import breadth_first_order
 
-from ..arrays import Ids, Keys, Mask, Sparse, contains, count_true, distinct
+from ..arrays import Keys, Sparse, contains, count_true, distinct
+from ..data.constraints import strong_components
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..data.terms import RDF_TYPE
 from ..matrices import matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
-from .index import Pairs, TripleIndex
+from .index import TripleIndex
 from .words import quoted
 
 _MOST_TRACED = 500
@@ -26,21 +27,13 @@ def _shortest_walk(steps: Sparse, start: int, goal: int) -> list[int]:
     return walk[::-1]
 
 
-def _components(pairs: Pairs) -> tuple[Ids, Mask]:
-    """The strong component of each pair's holder, and whether the pair lies on a cycle."""
-    nodes, places = np.unique(np.append(pairs.holders, pairs.values), return_inverse=True)
-    starts, stops = places.reshape(2, -1)
-    labels = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")[1]
-    return labels[starts], labels[starts] == labels[stops]
-
-
 def _chained(index: TripleIndex) -> Iterator[tuple[str, bool]]:
     """The properties that lead on from their own values, and whether each is nearly free of cycles."""
     for name in index.properties:
         pairs = index.pairs(Directed(name))
         inner = count_true(contains(pairs.holders, pairs.values) & (pairs.holders != pairs.values))
         if name != RDF_TYPE and inner >= FEWEST:
-            yield name, count_true(_components(pairs)[1]) <= (1 - LEAST_SHARE) * inner
+            yield name, count_true(strong_components(pairs.holders, pairs.values)[1]) <= (1 - LEAST_SHARE) * inner
 
 
 class Acyclic(Kind):
@@ -64,7 +57,7 @@ class Acyclic(Kind):
         index, pairs = self.index, self.index.pairs(rule.end(), widely=True)
         # A cycle may pass through a blank node.
         pairs = pairs[index.is_member[pairs.holders] | index.is_member[pairs.values]]
-        components, is_cyclic = _components(pairs)
+        components, is_cyclic = strong_components(pairs.holders, pairs.values)
         cyclic, components = pairs[is_cyclic], components[is_cyclic]
         nodes = distinct(cyclic.holders)
         starts, stops = nodes.searchsorted(cyclic.holders), nodes.searchsorted(cyclic.values)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ..arrays import Ids, distinct
-from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, has_datatype, retyped
+from ..data.datatypes import BOOLEAN, CHECKED, DATES, NUMBERS, RANGES, STRING, TAGGED, has_datatype, kindred, retyped
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.syntax import language, lexical_form, local_name
@@ -146,8 +146,8 @@ def _allowed(rule: Rule) -> list[str]:
 
 
 def _form(kind: str) -> tuple[str, ...]:
-    """The datatypes that mix freely with this one, which is "" for an IRI."""
-    return NUMBERS if kind in (*NUMBERS, *RANGES) else DATES if kind in DATES else (kind or _NO_LITERAL,)
+    """`kind` is "" for an IRI."""
+    return kindred(kind or _NO_LITERAL)
 
 
 def _named(kinds: tuple[str, ...]) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import distinct
-from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, retyped
+from ..data.datatypes import CHECKED, DATES, NUMBERS, RANGES, has_datatype, kindred, retyped
 from ..data.rules import Rule
 from ..data.terms import datatype
 from .base import Kind, Outcome
@@ -35,10 +35,10 @@ class WellFormed(Kind):
             terms = [index.terms[value] for value in pairs.values.tolist()]
         ill = {term for term in set(terms) if datatype(term) == kind and not has_datatype(term, kind)}
         # The text may be right, and of a kindred datatype. A number out of its range is wrong itself.
-        kindred = DATES if kind in DATES else NUMBERS if kind in NUMBERS else ()
+        meant = (kind, *kindred(kind)) if kind in (*DATES, *NUMBERS) else ()
         is_ill, breaches = np.array([term in ill for term in terms], np.bool_), []
         for breach, fact, value in self._each(pairs[is_ill]):
-            new = kindred and retyped(index.terms[value], (kind, *kindred))
+            new = retyped(index.terms[value], meant)
             repair = index.replaced(fact, value, new) if new else None
             remark = f"{quoted(index.terms[value])} is no valid {quoted(kind)}."
             cause = f"{values_of(rule)} are no valid {quoted(kind)}."

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ...curation.options import MOST_ROWS, ListOptions, RuleOptions, check_page
+from ...curation.options import ListOptions, RuleOptions, check_page
 from ...errors import AuditPendingError, DeadlineError, UsageError
 from ..active_queries import ActiveQuery
 from ..audits import Audits
@@ -70,12 +70,9 @@ class _Routes:
         await self._once_worked_out(_page("audit", parameters), active)
 
     async def rules(self, parameters: Parameters, active: ActiveQuery) -> None:
-        format, rule = _format(parameters, ("json", "shacl")), parameters.one("rule")
-        examples = _count(parameters, "examples")
-        options = RuleOptions(
-            **_narrowing(parameters, MOST_ROWS if format == "shacl" else RuleOptions.limit),
-            rule=rule,
-            examples=RuleOptions.examples if examples is None and not rule else examples,
+        format, examples = _format(parameters, ("json", "shacl")), _count(parameters, "examples")
+        options = RuleOptions.asked(
+            format, examples=examples, rule=parameters.one("rule"), **_narrowing(parameters, None)
         )
         await self._once_worked_out(ListRules(options, format), active)
 
@@ -142,7 +139,7 @@ def _page(list: str, parameters: Parameters) -> ListPage:
     return ListPage(list, options, _format(parameters, ("json", "csv")))
 
 
-def _narrowing(parameters: Parameters, usual_limit: int) -> dict[str, Any]:
+def _narrowing(parameters: Parameters, usual_limit: int | None) -> dict[str, Any]:
     limit, offset = _count(parameters, "limit"), _count(parameters, "offset") or 0
     chosen = {"predict": tuple(parameters.all("predict")), "key": parameters.one("key"), "models": parameters.models()}
     return chosen | {"limit": usual_limit if limit is None else limit, "offset": offset}
