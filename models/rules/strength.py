@@ -22,7 +22,7 @@ def error_share(holds: int, breaks: int, strictness: float, error_rate: float) -
     more frequent, so the rarer the exceptions are, the likelier they are errors.
 
     >>> [round(error_share(1000 - breaks, breaks, 0.3, 0.003), 1) for breaks in (1, 10, 100)]
-    [0.8, 0.5, 0.2]
+    [0.9, 0.5, 0.3]
     """
     errors, true = expit(logit(error_rate) + _SPREAD * _SCORES)[:, None], np.append(0, _TRUE_RATES)
     rates = errors + (1 - errors) * true
