@@ -15,9 +15,10 @@ from rdflib.query import ResultRow
 from rdflib.term import Identifier
 
 from ..grammar.tree import Term
-from ..models.data.property_paths import is_path, steps_of
+from ..models.data.property_paths import IN_LIST, conditions_of, is_path, steps_of
 from .errors import UsageError
 from .query.answers import Answer, Options, Solutions, Triples
+from .rdf.paths import written
 from .rdf.terms import canonical, is_blank, is_iri, to_oxigraph
 
 if TYPE_CHECKING:
@@ -322,8 +323,27 @@ def _triple(subject: Term, predicate: Term, object: Term) -> Triple:
 
 
 def _path(name: str) -> rdflib.paths.Path:
+    if any(conditions_of(name)) or IN_LIST in name:
+        return DerivedPath(name)
     steps = ((rdflib.URIRef(property[1:-1]), flipped) for property, flipped in steps_of(name))
     return rdflib.paths.SequencePath(*(~property if flipped else property for property, flipped in steps))
+
+
+class DerivedPath(rdflib.paths.Path):
+    """A derived property that is more than a sequence of properties, such as an existential restriction."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"Path({self.name})"
+
+    def n3(self, namespace_manager: object = None) -> str:
+        return self.name
+
+    def eval(self, graph: rdflib.Graph, subj: Any = None, obj: Any = None) -> Iterator[Any]:
+        given = {name: term for name, term in (("s", subj), ("o", obj)) if term is not None}
+        return iter(graph.query(f"SELECT DISTINCT ?s ?o {{ {written(self.name)} }}", initBindings=given))
 
 
 def to_rdflib(term: Term) -> Identifier:

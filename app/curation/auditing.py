@@ -160,7 +160,7 @@ def _worked_out(
 
     definition, confirmed = Definition.parse(basis["definition"]), _confirmed(registry, work)
     source = Source(registry.store, registry.settings, definition.graphs)
-    found = read_settled(source, status, lambda ontology: definition, between(progress, 0, _READING[work]))
+    found = read_settled(source, status, definition, between(progress, 0, _READING[work]))
     facts, schema, chosen = found.reading.facts, found.ontology.schema, definition.options(found.reading.predict)
     if len(facts.triples) > MOST_FACTS:
         raise UsageError(

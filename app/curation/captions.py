@@ -7,11 +7,13 @@ from typing import Any, cast
 import pyoxigraph as ox
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import PATH, is_path
 from ...models.data.syntax import local_name, opening
 from ..rdf.prefixes import shorten
 from ..rdf.terms import is_blank, is_iri, is_literal, to_oxigraph
 
-IRI_IN_TEXT = re.compile(r"<[^<>\s]+:[^<>\s]+>")
+IRI_IN_TEXT = re.compile(rf"{PATH}|<[^<>\s]+:[^<>\s]+>")
+"""It also finds the name of a derived property."""
 
 
 class Captions:
@@ -20,6 +22,8 @@ class Captions:
         self._prefixes = prefixes
 
     def term(self, term: Term) -> str:
+        if is_path(term):
+            return self._labels.get(term) or shorten(term, self._prefixes)
         if is_iri(term):
             return self._labels.get(term) or self._short(term)
         if is_literal(term):

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias, cast
 import pyoxigraph as ox
 
 from ...grammar.tree import Term
-from ...models.data.property_paths import is_path, steps_of
+from ...models.data.property_paths import is_path
 from ...models.data.quantities import LEVELS
 from ...models.data.syntax import local_name
 from ...models.options import Progress, silent
@@ -134,12 +134,7 @@ def _cover(
 
 
 def _labels(source: Source, property: Term, ends: Iterable[Term]) -> _Labels:
-    steps = steps_of(property)
-    terms = {*(step.property for step in steps), *ends}
-    found = labels(terms, source.store, time.monotonic() + source.settings.store_timeout, source.dataset)
-    if is_path(property):
-        found[property] = " / ".join("^" * flipped + found.get(name, local_name(name)) for name, flipped in steps)
-    return found
+    return labels({property, *ends}, source.store, time.monotonic() + source.settings.store_timeout, source.dataset)
 
 
 def _csv(property: Term, block: Sequence[Estimate], names: _Labels | None) -> bytes:

@@ -31,8 +31,8 @@ class Family:
 
 
 def families(registry: Registry, resolver: Resolver, predict: Sequence[Term]) -> tuple[list[Family], Names]:
-    """Those of the properties, or else all that are covered. A path is no statement that a store could be given."""
-    covering = {name: resolver.cover(name) for name in predict or resolver.properties() if not is_path(name)}
+    """Those of the properties, or else all that are covered."""
+    covering = {name: resolver.cover(name) for name in predict or resolver.predicted()}
     names, summaries, found, seen = registry.statement_names(found=True), registry.summaries(), [], set[Term]()
     for name, covered in covering.items():
         if covered is None:
@@ -49,7 +49,7 @@ def families(registry: Registry, resolver: Resolver, predict: Sequence[Term]) ->
 def card_entry(summary: Mapping[str, Any], names: Iterable[Term]) -> Mapping[str, Any]:
     """What a version's card says about the property with these names, if anything."""
     entries = {
-        name.removeprefix("^"): entry
+        name if is_path(name) else name.removeprefix("^"): entry
         for entry in summary.get("card", {}).get("properties", ())
         for name in (entry["property"], *entry["aliases"])
     }

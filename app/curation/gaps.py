@@ -22,7 +22,8 @@ from ..query.execution.budget import Budget
 from ..query.execution.matrix import Entries, Matrix
 from ..query.execution.probability import rounded
 from ..query.execution.selection import above
-from ..rdf.terms import Triple, is_iri, is_literal, write
+from ..rdf.paths import written
+from ..rdf.terms import Triple, is_iri, is_literal
 from ..registry.facts import Facts
 from ..registry.judged import Judged, unjudged
 from ..registry.registry import Registry
@@ -187,7 +188,7 @@ def _around(estimates: Estimates, entity: Term, floor: np.float32, budget: Budge
 
 def is_stated(family: Family, facts: Facts) -> bool:
     """A property that is only ever entailed would repeat the gaps of those below it."""
-    return any(facts.source.count(f"?s {write(name)} ?o", at_most=1) for name in {family.name: 0, **family.covering})
+    return any(facts.source.count(written(name), at_most=1) for name in {family.name: 0, **family.covering})
 
 
 def _is_lone_half(part: _Part, entries: Entries) -> Mask:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 from ..errors import LimitError, UsageError
+from ..rdf.paths import read_property
 from ..rdf.prefixes import expand
 
 Row = TypeVar("Row")
@@ -54,7 +55,7 @@ class ListOptions:
     def resolved(self, prefixes: Mapping[str, str]) -> Self:
         return replace(
             self,
-            predict=tuple(expand(text, prefixes) for text in self.predict),
+            predict=tuple(read_property(text, prefixes) for text in self.predict),
             key=None if self.key is None else expand(self.key, prefixes),
             entity=None if self.entity is None else expand(self.entity, prefixes),
         )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pydantic import TypeAdapter, ValidationError
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import is_path, properties_in
 from ...models.data.rules import Rule
 from ...models.data.traits import Trait
 from ...models.rules import KINDS
@@ -84,8 +85,10 @@ def read_triple(terms: object, prefixes: Mapping[str, str]) -> tuple[Triple, Ter
     for role, text in zip(("subject", "property", "object"), terms, strict=True):
         if not text.strip() or not _is_text(text):
             raise UsageError(f"The {role} is {'no valid text' if text.strip() else 'empty'}.")
-    subject, property, object = (read_term(text, prefixes) for text in terms)
-    for role, term in (("subject", subject), ("property", property), ("object", object)):
+    subject, object = (read_term(text, prefixes) for text in terms[::2])
+    property = (read_term if terms[1].lstrip().startswith(('"', "_:")) else read_property)(terms[1], prefixes)
+    steps = (("property", step) for step in sorted(properties_in([property]) if is_path(property) else [property]))
+    for role, term in (("subject", subject), *steps, ("object", object)):
         if is_blank(term):
             raise UsageError(f"The {role} {term[:200]} is a blank node, whose label means nothing to a store.")
         if is_iri(term):
@@ -204,10 +207,10 @@ def _rule(value: object, prefixes: Mapping[str, str]) -> Rule:
         return trait._replace(property=read_property(trait.property, prefixes), value=value)
 
     rule = rule._replace(
-        property=expand(rule.property, prefixes),
+        property=read_property(rule.property, prefixes),
         scope=rule.scope and read(rule.scope),
         condition=rule.condition and read(rule.condition),
-        path=tuple(step._replace(property=expand(step.property, prefixes)) for step in rule.path),
+        path=tuple(step._replace(property=read_property(step.property, prefixes)) for step in rule.path),
         terms=tuple(read_term(term, prefixes) for term in rule.terms),
     )
     if not KINDS[rule.claim].accepts(rule):

@@ -1,10 +1,11 @@
 """What the planner asks about models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import Conditions
 from ...models.inference.estimates import Estimates
 from ...models.inference.quantiles import Quantiles
 from ..errors import UsageError
@@ -31,6 +32,8 @@ class Covered:
     """The models whose estimates stand where `model` has none, from the narrowest to the widest."""
     quantiles: tuple[tuple[str, Quantiles], ...] = ()
     """For a number or date, those of each model with its name, from the narrowest to the widest."""
+    paths: tuple[str, ...] = ()
+    """If it has no estimates, the derived properties with estimates of which it is a step."""
     advice: str | None = None
     """A change to the definition of `model` that may make its estimates much better."""
 
@@ -38,7 +41,7 @@ class Covered:
 class Coverage(Protocol):
     """The models that one query may use, each held at the version that it had when first asked for.
 
-    Either method raises `ModelPendingError` if its answer depends on a model that is still learning, and
+    A method raises `ModelPendingError` if its answer depends on a model that is still learning, and
     `UsageError` if the choice of model is ambiguous or the query's dataset is not the model's.
     """
 
@@ -48,6 +51,9 @@ class Coverage(Protocol):
     def properties(self) -> Sequence[Term]:
         """Every covered property, for a variable predicate. Paths are not among them."""
 
+    def paths(self, steps: Set[Term]) -> Mapping[str, Sequence[Conditions]]:
+        """The derived properties that have no other steps, each with the triples that its nodes have as a rule."""
+
 
 class NoModels:
     def cover(self, property: Term) -> None:
@@ -55,6 +61,9 @@ class NoModels:
 
     def properties(self) -> Sequence[Term]:
         return ()
+
+    def paths(self, steps: Set[Term]) -> Mapping[str, Sequence[Conditions]]:
+        return {}
 
 
 def uncovered(property: Term) -> UsageError:

@@ -27,6 +27,7 @@ from .execution.residual import ResidualQuery
 from .planning.notices import notices
 from .planning.prepare import Prepared, prepare
 from .planning.printing import plan_lines
+from .planning.sharing import UnshareableError
 from .planning.translate import TOO_MANY_CHAINED
 from .templates import Instance, Templates
 
@@ -82,7 +83,7 @@ def answer(
     try:
         # A printed plan and a refusal show the query's own words, so these two are made from its own text.
         if isinstance(query, Instance) and not options.plan:
-            with suppress(RefusalError):
+            with suppress(RefusalError, UnshareableError):
                 return query.answered(run, query.prepared(coverage, affects, infer=infer))
         own = query if isinstance(query, tree.Query) else parsed(text, settings, store.extensions)
         return run(prepare(own, coverage, affects))

@@ -253,7 +253,7 @@ def _triples(patterns: list[_Witnessed], solution: Solution) -> list[Triple]:
     def term(part: tree.Path | tree.Var) -> tree.Term:
         if isinstance(part, tree.Var):
             return solution[part.name]
-        return part if isinstance(part, str) else str(name_of(part))
+        return str(name_of(part))
 
     matched = [pattern for pattern, witness in patterns if witness is None or witness.name in solution]
     return list(dict.fromkeys((term(each.subject), term(each.predicate), term(each.object)) for each in matched))

@@ -11,7 +11,9 @@ from typing import TypeAlias, cast
 
 from ...grammar import tree
 from ...grammar.tree import Term
+from ...models.data.property_paths import steps_of
 from ...models.data.schema import Directed
+from ..rdf.paths import any_of, pattern_of, stops_of
 from ..rdf.terms import Triple, is_blank, is_iri, is_literal
 from ..stores.base import COUNT, Request, Restriction, Row
 from .axioms import Pair
@@ -83,6 +85,20 @@ class Lookup:
             pairs += cast(list[Pair], self._rows(("s", "o"), some, variable, start, *_among(other, check)))
         return {(s, o) for s, o in pairs if admits(subjects, s) and admits(objects, o)}
 
+    def along(self, name: str, sources: Callable[[Term], Set[Directed]], subjects: End, objects: End) -> set[Pair]:
+        """The pairs of a derived property. The store joins its steps, so that no node between them comes back."""
+        (variable, start), (other, check) = [(_S, subjects), (_O, objects)][
+            :: -1 if is_narrower(objects, subjects) else 1
+        ]
+        where = tree.Group(tuple(pattern_of(name, stops_of(name, _S, _O), sources)))
+        takes_literals = steps_of(name)[0].flipped if variable == _S else not steps_of(name)[-1].flipped
+        if start is not None and not takes_literals:
+            start = Wanted(frozenset(filter(is_iri, start.named)), start.blanks)
+        pairs = cast(list[Pair], self._matches(("s", "o"), where, variable, start, *_among(other, check)))
+        return {
+            (s, o) for s, o in (*pairs, *self._supplied.get(name, ())) if admits(subjects, s) and admits(objects, o)
+        }
+
     def counts(self, sources: Set[Directed], subjects: Set[Term]) -> Counter[Term]:
         """How many different objects the store holds for each of these subjects, under any of these properties."""
         counts = Counter[Term]()
@@ -132,29 +148,37 @@ class Lookup:
     ) -> list[Row]:
         """The matches of any of these triple patterns in which `variable` is one of `end`."""
 
-        def ask(triples: list[tree.Triple], terms: frozenset[Term] | None, *more: tree.Expression) -> list[Row]:
-            if not triples or terms == frozenset():
-                return []
-            either = any_of(triples)
-            matches = either if self._graph is None else tree.Graph(self._graph, tree.Group((either,)))
+        def ask(triples: list[tree.Triple], end: End) -> list[Row]:
+            return (
+                self._matches(columns, any_of(triples), variable, end, *conditions, counted=counted) if triples else []
+            )
+
+        as_object = [triple for triple in triples if triple.object == variable]
+        if end is None or as_object == triples:
+            return ask(triples, end)
+        # Virtuoso fails when a number is offered as a subject.
+        literals = frozenset(filter(is_literal, end.named))
+        return ask(triples, Wanted(end.named - literals, end.blanks)) + ask(as_object, Wanted(literals))
+
+    def _matches(
+        self,
+        columns: tuple[str, ...],
+        pattern: tree.Element,
+        variable: tree.Var,
+        end: End,
+        *conditions: tree.Expression,
+        counted: str | None = None,
+    ) -> list[Row]:
+        matches = pattern if self._graph is None else tree.Graph(self._graph, tree.Group((pattern,)))
+
+        def ask(terms: frozenset[Term] | None, *more: tree.Expression) -> list[Row]:
             where = tree.Group((matches, *map(tree.Filter, conditions + more)))
             restriction = None if terms is None else Restriction(variable.name, terms, counted)
             return self._select(Request(columns, where, restriction, distinct=True))
 
         if end is None:
-            return ask(triples, None)
-        rows = ask(triples, None, _test("ISBLANK", variable)) if end.blanks else []
-        as_object = [triple for triple in triples if triple.object == variable]
-        if as_object == triples:
-            return rows + ask(triples, end.named)
-        # Virtuoso fails when a number is offered as a subject.
-        literals = frozenset(filter(is_literal, end.named))
-        return rows + ask(triples, end.named - literals) + ask(as_object, literals)
-
-
-def any_of(branches: Sequence[tree.Element]) -> tree.Element:
-    """The `UNION` of these patterns, or the only one."""
-    return branches[0] if len(branches) == 1 else tree.Union(tuple(tree.Group((branch,)) for branch in branches))
+            return ask(None)
+        return (ask(None, _test("ISBLANK", variable)) if end.blanks else []) + (ask(end.named) if end.named else [])
 
 
 def _branches(sources: Set[Directed]) -> list[tree.Triple]:

@@ -7,9 +7,11 @@ from itertools import chain
 from typing import TypeAlias
 
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
+from ...models.data.property_paths import IN_CONTAINER, conditions_of, is_path, properties_in
 from ...models.data.schema import Directed
 from ..errors import LimitError
 from ..rdf import vocabulary as v
+from ..rdf.paths import path_of
 from ..rdf.terms import is_blank, is_literal
 from ..settings import Settings
 from .axioms import Evidence, Pair, both_ways, is_named
@@ -57,14 +59,18 @@ def count_values(
     The store counts them if it can, since an entity may have millions. Otherwise they are read, as by `match`.
     """
     sources = {Directed(p, flipped != way.flipped) for way in ways for p, flipped in ontology.sources(way.property)}
-    is_stored = not any(ontology.derivation(way.property).chained for way in ways) and not any(
-        property in ontology.supplied or property in v.ORDERS or (property == v.RDF_TYPE and ontology.implied_classes)
-        for property, _ in sources
-    )
-    if is_stored and len(sources) <= MAX_BRANCHES:
+    if all(_is_stored(ontology, way.property) for way in ways) and len(sources) <= MAX_BRANCHES:
         return Lookup(select, None, {}).counts(sources, entities)
     paths = tuple(InversePath(property) if flipped else property for property, flipped in sorted(ways))
     return Counter(s for s, _ in match(ontology, select, AlternativePath(paths), entities, None, max_rows=max_rows))
+
+
+def _is_stored(ontology: Ontology, predicate: Term) -> bool:
+    """Whether each of its facts is a stored triple, under some name."""
+    return not ontology.derivation(predicate).chained and not any(
+        property in ontology.supplied or property in v.ORDERS or (property == v.RDF_TYPE and ontology.implied_classes)
+        for property, _ in ontology.sources(predicate)
+    )
 
 
 class _Matcher:
@@ -89,8 +95,18 @@ class _Matcher:
                 step = self.path if modifier == "?" else self._repeated
                 pairs = step(inner, subjects, objects)
                 return pairs if modifier == "+" else pairs | self._zero_length(subjects, objects)
+        if is_path(path):
+            return self._derived(path, subjects, objects)
         pairs = self._derive(path, self._edges, subjects, objects)
         return {(s, o) for s, o in pairs if not is_literal(s)}
+
+    def _derived(self, name: str, subjects: End, objects: End) -> set[Pair]:
+        """The store can join the steps, unless one of them has facts that no single triple states."""
+        ontology, steps = self._ontology, properties_in([name])
+        is_beyond = any(not _is_stored(ontology, step) for step in steps)
+        if is_beyond and not any(conditions_of(name)) and IN_CONTAINER not in steps:
+            return self.path(path_of(name), subjects, objects)
+        return self._lookup.along(name, ontology.sources, subjects, objects)
 
     def _repeated(self, path: Path, subjects: End, objects: End) -> set[Pair]:
         return self._closure(partial(self._links, path), subjects, objects)

@@ -1,7 +1,7 @@
 """The stated triples as they will be once some are deleted and others inserted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
 from ...grammar.tree import Term
 from ...models.data.schema import Directed
@@ -33,6 +33,9 @@ class PatchedLookup(Lookup):
             deleted = self._deleted[source.property]
             pairs.update((s, o) for s, o in stated if ((o, s) if source.flipped else (s, o)) not in deleted)
         return pairs
+
+    def along(self, name: str, sources: Callable[[Term], Set[Directed]], subjects: End, objects: End) -> set[Pair]:
+        return super().along(name, sources, subjects, objects) - self._deleted.get(name, set())
 
     def subjects(self, properties: Set[Directed], subjects: End) -> set[tuple[Term, Directed]]:
         touched = {source for source in properties if source.property in self._deleted}

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from copy import copy
 from functools import partial
+from itertools import chain
 
 from ...grammar.tree import Path, Term
+from ...models.data.property_paths import is_path, properties_in, steps_of
 from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
 from ..query.execution.context import NO_AXIOMS
@@ -123,12 +125,15 @@ def unknown(registry: Registry, terms: Iterable[Term]) -> list[Term]:
         patterns = f"{iri} ?p ?o", f"?s ?p {iri}", f"?s {iri} ?o"
         return any(source.count(pattern, at_most=1) for source in sources for pattern in patterns)
 
-    return [term for term in dict.fromkeys(terms) if is_iri(term) and term not in covered and not occurs(write(term))]
+    named = chain.from_iterable(sorted(properties_in([term])) if is_path(term) else [term] for term in terms)
+    return [term for term in dict.fromkeys(named) if is_iri(term) and term not in covered and not occurs(write(term))]
 
 
 def labels_of(registry: Registry, terms: set[Term], deadline: float) -> dict[Term, str]:
     """A store's default graph may leave out the graphs that the models learn from, so those are asked too."""
     found: dict[Term, str] = {}
+    derived = (name for each in registry.summaries().values() for name in each["card"].get("intermediate_nodes", ()))
+    entries = {steps_of(name)[0] for name in derived}
     for graphs in every_dataset(registry):
-        found |= labels(terms - found.keys(), registry.store, deadline, Dataset(graphs))
+        found |= labels(terms - found.keys(), registry.store, deadline, Dataset(graphs), entries)
     return found

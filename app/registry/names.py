@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...grammar.tree import Term
-from ...models.data.property_paths import is_path
+from ...models.data.property_paths import is_path, reversed_name, steps_of
 from ...models.data.schema import Directed
 from ..rdf.terms import Triple, is_literal
 
@@ -30,7 +30,7 @@ class Names:
                 self._equate(name, Directed(name, True))
         for entry in (entry for card in cards for entry in card.get("properties", ())):
             for alias in entry["aliases"]:
-                other = Directed(alias.removeprefix("^"), alias.startswith("^"))
+                other = Directed(alias) if is_path(alias) else steps_of(alias)[0]
                 if not any(_are_ranked(schema, entry["property"], other.property) for schema in schemas):
                     self._equate(entry["property"], other)
             if entry.get("symmetric"):
@@ -41,7 +41,8 @@ class Names:
         if property not in self._known:
             found = [Directed(property)]
             for name, flipped in found:
-                found += sorted({other.turned(flipped) for other in self._alike.get(name, ())}.difference(found))
+                alike = {*self._alike.get(name, ()), *[Directed(reversed_name(name), True)] * is_path(name)}
+                found += sorted({other.turned(flipped) for other in alike}.difference(found))
             self._known[property] = found
         return self._known[property]
 
@@ -59,9 +60,8 @@ class Names:
         return min(self.spellings(triple))
 
     def _equate(self, property: Term, other: Directed) -> None:
-        if not is_path(property) and not is_path(other.property):
-            self._alike.setdefault(property, set()).add(other)
-            self._alike.setdefault(other.property, set()).add(Directed(property, other.flipped))
+        self._alike.setdefault(property, set()).add(other)
+        self._alike.setdefault(other.property, set()).add(Directed(property, other.flipped))
 
 
 def _are_ranked(schema: Schema, one: Term, other: Term) -> bool:

@@ -3,14 +3,14 @@
 A version knows the facts of its own day, each under the one property that stands for its inverses and equivalents.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 from ...models.data.schema import Directed
 from ...models.inference.explanation import Cited
-from ..rdf.terms import Triple, is_blank, is_iri, is_literal, write
+from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..reasoning import Ontology, match
 from ..stores.source import Source
 
@@ -48,30 +48,11 @@ def current_reasons(cited: Iterable[Cited], source: Source, ontology: Ontology) 
 
     reasons = []
     for facts, weight, remark, _ in cited:
-        if not all(is_iri(term) or is_literal(term) or is_blank(term) for term in chain(*facts)):
+        if not all(is_iri(term) or is_literal(term) for term in chain(*(fact[::2] for fact in facts))):
             continue  # no store can be asked for a triple term
-        if any(map(is_blank, chain(*facts))):
-            if _is_matched(facts, source, _NO_AXIOMS):
-                reasons.append(Reason(facts, weight, remark, False))
-            elif _is_matched(facts, source, ontology):
-                reasons.append(Reason(facts, weight, remark, True))
-        elif len(found := [fact for fact in map(today, facts) if fact]) == len(facts):
+        if len(found := [fact for fact in map(today, facts) if fact]) == len(facts):
             reasons.append(Reason(tuple(fact for fact, _ in found), weight, remark, any(flag for _, flag in found)))
     return reasons
-
-
-def _is_matched(facts: Sequence[Triple], source: Source, ontology: Ontology) -> bool:
-    """For facts through blank nodes, which have no name that a store could be asked for."""
-    variables = {term: f"?b{number}" for number, term in enumerate(filter(is_blank, chain(*facts)))}
-    patterns = []
-    for subject, property, object in facts:
-        start, end = (variables.get(term) or write(term) for term in (subject, object))
-        spellings = sorted(ontology.sources(property) | {Directed(property)})
-        ways = [
-            f"{end} {write(name)} {start}" if flipped else f"{start} {write(name)} {end}" for name, flipped in spellings
-        ]
-        patterns.append("{ " + " UNION ".join(f"{{ {way} }}" for way in ways) + " }")
-    return bool(source.count(" ".join(patterns), at_most=1))
 
 
 def _as_stored(triple: Triple, source: Source, ontology: Ontology) -> Triple | None:

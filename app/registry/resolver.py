@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Any
 
 from ...grammar.tree import Term
-from ...models.data.property_paths import is_path, path_family
+from ...models.data.property_paths import Conditions, is_path, path_family, properties_in
 from ...models.data.schema import Directed
 from ...models.persistence.versions import DamagedError
 from ..errors import ModelPendingError, UsageError, WithProbError
@@ -85,6 +85,16 @@ class Resolver:
 
     def properties(self) -> Sequence[Term]:
         return [name for name in self.predicted() if not is_path(name)]
+
+    def paths(self, steps: Set[Term]) -> Mapping[str, Sequence[Conditions]]:
+        found: dict[str, Sequence[Conditions]] = {}
+        for status in self._statuses:
+            summary = self._usable(status) or {}
+            names = (*summary.get("covers", ()), *(status.record.definition.predict if status.record else ()))
+            if own := [name for name in names if is_path(name) and properties_in([name]) <= steps]:
+                usual = summary.get("card", {}).get("intermediate_nodes", {})
+                found |= {name: [tuple(map(tuple, each)) for each in usual.get(name, ())] for name in own}
+        return found
 
     def predicted(self) -> Sequence[str]:
         """Every covered property and path."""
@@ -267,6 +277,9 @@ class Resolver:
             if estimates := prediction and self.rulebook.applied(prediction, named):
                 self._ends[property][status.name] = ends_of(estimates, named)
             layer = _covered(status, family, estimates, self._registry.store.fingerprint)
+            if estimates is None:
+                paths = (name for name in model.covered if is_path(name) and model.estimates(name))
+                layer = replace(layer, paths=tuple(name for name in paths if property in properties_in([name])))
             layers.append(replace(layer, advice=advice) if (advice := model.advice(own.property)) else layer)
             if not own.flipped and (found := model.quantiles(own.property)):
                 quantiles.append((status.name, estimates.quantiles if isinstance(estimates, Ruled) else found))

@@ -1,24 +1,24 @@
-"""One step through the blank nodes beside some entities. A remote store cannot be asked for one by its label."""
+"""The blank nodes beside some entities, and those in them. A remote store cannot be asked for one by its label."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...grammar.tree import Term
+from ...models.data.nodes import MOST_NEIGHBOURS
 from ..errors import LimitError
-from ..rdf.terms import Triple
-from ..rdf.vocabulary import RDF_TYPE
+from ..rdf.terms import Triple, is_blank
+from ..rdf.vocabulary import FIRST, RDF_TYPE, REST
 from ..stores.base import RefusedError, Request, Row
 from ..stores.requests import values
 from .edges import Edges
 
+LABEL = "_:withprob-"
 _MOST_ROWS = 200_000
-_MOST_NEIGHBOURS = 64
-"""A blank node with more is a container, which says nothing about any one of them."""
 
 
 def through_blanks(edges: Edges, entities: Sequence[Term]) -> list[Triple]:
-    """The triples that join these entities' blank neighbours to IRIs and literals."""
+    """The triples of these entities' blank neighbours. A list comes flat, as a node with many first elements."""
     try:
         return _labelled(_select(edges, _beside(edges, entities), _MOST_ROWS))
     except (LimitError, RefusedError):
@@ -28,7 +28,7 @@ def through_blanks(edges: Edges, entities: Sequence[Term]) -> list[Triple]:
 def _in_parts(edges: Edges, entities: Sequence[Term]) -> list[Triple]:
     """For more than the store takes or gives at once, or than should be read unseen."""
     beside = _beside(edges, entities)
-    small = f"{{ SELECT ?b {{ {beside} {_around(edges)} }} GROUP BY ?b HAVING(COUNT(*) <= {_MOST_NEIGHBOURS}) }}"
+    small = f"{{ SELECT ?b {{ {beside} {_around(edges)} }} GROUP BY ?b HAVING(COUNT(*) <= {MOST_NEIGHBOURS}) }}"
     if len(entities) == 1:
         if edges.source.count(beside) > edges.source.settings.max_edges:
             return []
@@ -54,21 +54,48 @@ def _beside(edges: Edges, entities: Sequence[Term]) -> str:
 
 
 def _around(edges: Edges) -> str:
-    return f"{{ ?b ?p ?o FILTER(!isBlank(?o)) }} UNION {{ ?s ?p ?b FILTER(!isBlank(?s)) }}{edges.not_ignored('p')}"
+    return f"{{ ?b ?p ?o }} UNION {{ ?s ?p ?b FILTER(!isBlank(?s)) }}{edges.not_ignored('p')}"
 
 
 def _select(edges: Edges, blanks: str, max_rows: int | None) -> list[Row]:
-    return edges.source.select(Request(("b", "s", "p", "o"), f"{blanks} {_around(edges)}"), max_rows=max_rows)
+    """Rows of a blank node, perhaps a link to another inside it, and a triple of the last. Few graphs need more."""
+    variables, branches = ("b", "inward", "inner", "s", "p", "o"), [_around(edges)]
+    rows = edges.source.select(Request(variables, f"{blanks} {branches[0]}"), max_rows=max_rows)
+    links = {p for *_, p, o in rows if o and is_blank(o)}
+    if REST in links:
+        branches.append(f"?b {REST} ?second . ?second {REST}* ?cell . ?cell ?p ?o FILTER(?p = {FIRST})")
+    if links - {REST, FIRST}:
+        nested = f"?b ?inward ?inner . ?inner ?p ?o FILTER(isBlank(?inner) && ?inward != {REST} && ?inward != {FIRST})"
+        branches.append(f"{nested}{edges.not_ignored('inward')}{edges.not_ignored('p')}")
+    if len(branches) == 1:
+        return rows
+    pattern = " UNION ".join(f"{{ {blanks} {branch} }}" for branch in branches)
+    return edges.source.select(Request(variables, pattern), max_rows=max_rows)
 
 
 def _labelled(rows: Iterable[Row]) -> list[Triple]:
     """A blank node is labelled by its triples, so it has the same label in every batch and from every store."""
-    around = defaultdict(set)
-    for blank, s, p, o in rows:
-        around[blank].add((s or "", p or "", o or ""))
-    triples = []
-    for found in around.values():
-        if len(found) <= _MOST_NEIGHBOURS:
-            label = "_:" + hashlib.blake2b(repr(sorted(found)).encode(), digest_size=12).hexdigest()
-            triples += [(s or label, p, o or label) for s, p, o in found]
+    around: dict[Term | None, set[Triple]] = defaultdict(set)
+    inside: dict[Term | None, dict[tuple[Term, Term | None], set[Triple]]] = defaultdict(lambda: defaultdict(set))
+    for blank, inward, inner, s, p, o in rows:
+        if p != REST:
+            (inside[blank][inward, inner] if inward else around[blank]).add((s or "", p or "", o or ""))
+    triples: list[Triple] = []
+    for blank, own in around.items():
+        # A list inside a node is read only in part, which would pass for the whole.
+        nested = {key: part for key, part in inside[blank].items() if all(p != FIRST for _, p, _ in part)}
+        parts = sorted((link, _anonymous(part)) for (link, _), part in nested.items() if len(part) <= MOST_NEIGHBOURS)
+        if len(own) <= MOST_NEIGHBOURS:
+            label = LABEL + hashlib.blake2b(repr((_anonymous(own), parts)).encode(), digest_size=12).hexdigest()
+            triples += _at(label, _anonymous(triple for triple in own if triple[1:] not in nested))
+            for number, (link, part) in enumerate(parts):
+                triples += [(label, link, f"{label}-{number}"), *_at(f"{label}-{number}", part)]
     return triples
+
+
+def _anonymous(triples: Iterable[Triple]) -> list[Triple]:
+    return sorted({(s, p, "_:" if is_blank(o) else o) for s, p, o in triples})
+
+
+def _at(label: Term, triples: Iterable[Triple]) -> list[Triple]:
+    return [(s or label, p, f"{label}-value" if o == "_:" else o or label) for s, p, o in triples]

@@ -16,7 +16,6 @@ from ...models.pipeline import learn, learn_preliminary, refresh
 from ..reasoning import Ontology
 from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Decisions, Revision
-from ..registry.definition import Definition
 from ..registry.done import find_done
 from ..registry.fingerprint import sample_of
 from ..registry.record import Record
@@ -39,24 +38,21 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     """Meet the orders in `status`, or replace a refresh by an order to learn. The caller holds the training lock."""
     repository, settings, name, record = registry.repository, registry.settings, status.name, status.record
     assert record is not None
-    before = status.summary or {}
+    before, definition = status.summary or {}, record.definition
 
     def is_refresh_under(ontology: Ontology) -> bool:
         """A fit holds for one ontology, which shapes its features and its rules."""
         other_files = record.inputs and record.inputs.differ_from(origin.inputs)
         return not (record.learn_order or other_files) and before.get("ontology") == ontology.fingerprint
 
-    def to_read(ontology: Ontology) -> Definition:
-        own = record.definition
-        if own.takes_everything or not is_refresh_under(ontology):
-            return own
-        return own.model_copy(update={"predict": own.predict or tuple(before["covers"])})
+    def covered(ontology: Ontology) -> Sequence[str]:
+        return list(before["covers"]) if is_refresh_under(ontology) and not definition.takes_everything else ()
 
     started = time.monotonic()
     with open_readers(registry.sources, source) as readers:
-        found = read_settled(readers, status, to_read, between(progress, 0.0, _READING))
+        found = read_settled(readers, status, definition, between(progress, 0.0, _READING), covered)
     ontology, reading, hashes, sample = found.ontology, found.reading, found.hashes, found.sample
-    is_refresh, definition, origin = is_refresh_under(ontology), to_read(ontology), _completed(origin, found)
+    is_refresh, origin = is_refresh_under(ontology), _completed(origin, found)
     if not is_refresh:
         check_predicted(reading, source, ontology, definition, registry.prefixes)
     if record.current and record.current.unsettled_since and found.has_facts_of(status):

@@ -3,9 +3,9 @@
 1. The members' triples, out and in.
 2. The triples that leave their values, and the values' peers.
 3. Transitive properties, followed to their end.
-4. One step through the blank nodes beside the members.
+4. The blank nodes beside the members.
 
-The nodes along a predicted path count as values.
+What an intermediate node leads to counts as a value, and so do the nodes along a predicted path.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -16,8 +16,9 @@ from itertools import filterfalse
 import numpy as np
 
 from ...grammar.tree import Term
-from ...models.arrays import Ids, ids_of, pair_keys, split_keys
+from ...models.arrays import NO_IDS, Ids, Mask, flags, ids_of, pair_keys, split_keys
 from ...models.data.facts import Facts
+from ...models.data.folding import fold
 from ...models.data.property_paths import is_path, properties_in
 from ...models.options import Progress
 from ...models.rules.spelling import standard_terms
@@ -27,7 +28,7 @@ from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology, shacl
 from ..registry.definition import Definition
 from ..stores.source import Source
-from .blanks import through_blanks
+from .blanks import LABEL, through_blanks
 from .edges import IN, OUT, Edges, Fetched, Side
 from .peers import read_peers
 from .population import read_members
@@ -39,6 +40,8 @@ _CONSTRAINTS = frozenset({*shacl.PREDICATES, vocabulary.ON_PROPERTY, vocabulary.
 """Their subjects are shapes, restrictions and negative assertions."""
 _MOST_STEPS = 64
 """Along a transitive property."""
+_MOST_NESTED = 3
+"""Named intermediate nodes between a member and a value."""
 
 
 def stating(ontology: Ontology, properties: Iterable[Term]) -> frozenset[Term]:
@@ -47,7 +50,9 @@ def stating(ontology: Ontology, properties: Iterable[Term]) -> frozenset[Term]:
 
 
 class NeighbourhoodReader:
-    def __init__(self, source: Source, ontology: Ontology, definition: Definition, progress: Progress) -> None:
+    def __init__(
+        self, source: Source, ontology: Ontology, definition: Definition, progress: Progress, covered: Sequence[Term]
+    ) -> None:
         self.capped: set[Term] = set()
         """The properties of which a member has triples that were not read."""
         self.large_classes: list[Term] = []
@@ -55,20 +60,27 @@ class NeighbourhoodReader:
         self._source = source
         self._ontology = ontology if definition.infer else Ontology()
         self._definition = definition
+        self._predict = definition.predict or covered
         self._progress = progress
         self._table = Table()
         self._edges = Edges(source, definition.ignore, definition.seed)
         # A fact that was not read would count as unknown, in calibration and as a candidate.
-        self._member_edges = replace(self._edges, in_full=stating(ontology, definition.predict))
+        self._member_edges = replace(self._edges, in_full=stating(ontology, self._predict))
         self.routes = [Routes(source, self._ontology, name) for name in definition.predict if is_path(name)]
 
     def facts(self) -> Facts:
         members = self._whole_graph() if self._definition.takes_everything else self._neighbourhood()
-        on_routes = self._table.number(sorted({term for routes in self.routes for term in routes.beside_blanks}))
-        self._follow_blanks(np.union1d(members, on_routes))
-        self._table.add([triple for routes in self.routes for triple in routes.through_chains])
+        self._table.keep(~self._with_stray_blank())
         self._drop_axioms()
         self._table.drop_repeats()
+        return self._facts(members)
+
+    def folded(self, facts: Facts) -> Facts:
+        """With derived properties in place of the intermediate nodes. Those that are chosen as members stay."""
+        kept = NO_IDS if self._definition.takes_everything else facts.members
+        return fold(facts, self._ontology.schema, self._definition.predict, kept)
+
+    def _facts(self, members: Ids) -> Facts:
         triples = self._table.triples()
         return Facts(self._table.terms(), triples, np.zeros(len(triples), np.bool_), members)
 
@@ -79,6 +91,7 @@ class NeighbourhoodReader:
         table.add(self._edges.everything())
         self._drop_axioms()
         members = ids_of(table.where(is_iri) & table.mark(table.triples()[:, ::2]))
+        self._follow_blanks(members)
         self._follow_paths(table.names(members))
         return members
 
@@ -92,12 +105,11 @@ class NeighbourhoodReader:
         self._drop_axioms()
         table.drop_repeats()
         mutual = self._mutual()
+        self._follow_blanks(members)
         self._follow_paths(names)
 
-        values = self._new(table.triples()[:, ::2], members)
-        self._read(table.names(values), partial(self._edges.fetch, side=OUT), "the values' facts", 0.8, 0.87)
-        read = np.concatenate([members, values])
-        alike, self.large_classes = read_peers(self._source, self._classes_of_values(members))
+        read, facts = self._read_values(members)
+        alike, self.large_classes = read_peers(self._source, self._classes_of_values(facts))
         peers = self._new(table.number(sorted(alike)), read)
         self._read(table.names(peers), partial(self._edges.fetch, side=OUT), "similar values' facts", 0.87, 0.9)
         read = np.concatenate([read, peers])
@@ -107,6 +119,26 @@ class NeighbourhoodReader:
         triples = table.triples()
         table.keep(~table.mark(mutual)[triples[:, 1]] | table.mark(read)[triples[:, 2]])
         return members
+
+    def _read_values(self, members: Ids) -> tuple[Ids, Facts]:
+        """Give all that is read then, and the facts. Only its own triples show that a value is an intermediate node."""
+        table, read = self._table, members
+        values = self._new(table.triples()[:, ::2], members)
+        for _ in range(1 + _MOST_NESTED):
+            self._read(table.names(values), partial(self._edges.fetch, side=OUT), "the values' facts", 0.8, 0.87)
+            table.drop_repeats()
+            read, facts = np.concatenate([read, values]), self._facts(members)
+            facts = self.folded(
+                replace(facts, triples=facts.triples[(own := ~self._with_stray_blank())], entailed=facts.entailed[own])
+            )
+            nodes = np.setdiff1d(np.intersect1d(facts.folded.triples[:, 0], values), facts.triples[:, 0])
+            if not len(nodes):
+                break
+            self._follow_blanks(nodes)
+            triples = table.triples()
+            is_inner = table.mark(nodes) | table.where(lambda term: term.startswith(LABEL))
+            values = self._new(triples[is_inner[triples[:, 0]], 2], read)
+        return read, facts
 
     def _read(
         self, entities: Sequence[Term], fetch: Callable[[Sequence[Term]], Fetched], what: str, start: float, end: float
@@ -126,6 +158,7 @@ class NeighbourhoodReader:
             for batch in self._source.split(members):
                 routes.read(batch)
             self._table.add(sorted(routes.named))
+            self._read_blanks(sorted(routes.beside_blanks))
 
     def _incoming(self, members: Ids) -> Callable[[Sequence[Term]], Fetched]:
         """Triples between members are in hand already. A count shows which properties have any others."""
@@ -139,25 +172,25 @@ class NeighbourhoodReader:
         }
         return partial(_fetch_unread, self._member_edges, known)
 
-    def _classes_of_values(self, members: Ids) -> list[Term]:
+    def _classes_of_values(self, facts: Facts) -> list[Term]:
         """Those of the predicted properties' values that are no members."""
-        table = self._table
-        triples, is_member, is_type = table.triples(), table.mark(members), table.among([RDF_TYPE])
-        linking = (is_member[triples[:, 0]] != is_member[triples[:, 2]]) & ~is_type[triples[:, 1]]
-        if self._definition.predict:
-            properties = filterfalse(is_path, self._definition.predict)
-            linking &= table.among(stating(self._ontology, properties))[triples[:, 1]]
-        is_end = table.among(end for routes in self.routes for end in routes.ends)
-        is_value = (table.mark(triples[linking][:, ::2]) | is_end) & ~is_member
+        table, triples, size = self._table, facts.triples, len(facts.terms)
+        properties = {number: facts.terms[number] for number in ids_of(flags(triples[:, 1], size)).tolist()}
+        wanted = {*stating(self._ontology, filterfalse(is_path, self._predict)), *self._predict}
+        wanted = (wanted or set(properties.values()) - facts.folded.qualifiers) - {RDF_TYPE}
+        is_member, is_type = flags(facts.members, size), np.append(table.among([RDF_TYPE]), np.zeros(size, np.bool_))
+        linking = np.isin(triples[:, 1], [number for number, name in properties.items() if name in wanted])
+        linking &= is_member[triples[:, 0]] != is_member[triples[:, 2]]
+        is_value = flags(triples[linking][:, ::2], size) & ~is_member
         classes = table.mark(triples[is_type[triples[:, 1]] & is_value[triples[:, 0]], 2])
         return [kind for kind in table.names(ids_of(classes)) if is_iri(kind) and not _is_vocabulary(kind)]
 
     def _follow_transitive(self, members: Ids, read: Ids) -> None:
         """From all that was read, along the stored direction. From the members, both ways if it is predicted."""
-        ontology, definition = self._ontology, self._definition
+        ontology = self._ontology
         self._walk(read, {OUT: stating(ontology, ontology.schema.transitive)})
         for property in sorted(ontology.schema.transitive):
-            if not definition.predict or stating(ontology, [property]) <= self._member_edges.in_full:
+            if not self._predict or stating(ontology, [property]) <= self._member_edges.in_full:
                 for backwards in (False, True):
                     sources = ontology.sources(property)
                     against = {name for name, flipped in sources if flipped != backwards}
@@ -183,14 +216,19 @@ class NeighbourhoodReader:
             for side, names in steps.items():
                 self._read(table.names(frontier), partial(self._edges.fetch, side=side, only=names), "paths", 0.9, 0.9)
 
-    def _follow_blanks(self, members: Ids) -> None:
+    def _follow_blanks(self, entities: Ids) -> None:
         """Triples with a blank node give way to those of `through_blanks`, whose labels hold across responses."""
-        table = self._table
-        triples, blank = table.triples(), table.where(is_blank)
-        with_blank = blank[triples[:, 0]] | blank[triples[:, 2]]
-        beside = table.names(members[table.mark(triples[with_blank][:, ::2])[members]])
-        table.keep(~with_blank)
-        self._read(beside, partial(_fetch_blanks, self._edges), "blank nodes", 0.9, 0.95)
+        table, stray = self._table, self._with_stray_blank()
+        beside = table.names(entities[table.mark(table.triples()[stray][:, ::2])[entities]])
+        table.keep(~stray)
+        self._read_blanks(beside)
+
+    def _read_blanks(self, entities: Sequence[Term]) -> None:
+        self._read(entities, partial(_fetch_blanks, self._edges), "blank nodes", 0.8, 0.8)
+
+    def _with_stray_blank(self) -> Mask:
+        is_stray = self._table.where(lambda term: is_blank(term) and not term.startswith(LABEL))
+        return np.asarray(is_stray[self._table.triples()[:, ::2]].any(axis=1))
 
     def _mutual(self) -> Ids:
         """The properties that seem to hold both ways: each term is their subject as often as their object."""

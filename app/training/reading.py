@@ -32,9 +32,12 @@ class Reading:
     """The predicted paths that no member has."""
 
 
-def read_facts(source: Source, ontology: Ontology, definition: Definition, progress: Progress) -> Reading:
+def read_facts(
+    source: Source, ontology: Ontology, definition: Definition, progress: Progress, covered: Sequence[Term] = ()
+) -> Reading:
+    """`covered` are the properties of a version that is to be refreshed. They are read as if they were predicted."""
     source.check_default_graph()
-    reader, settings = NeighbourhoodReader(source, ontology, definition, progress), source.settings
+    reader, settings = NeighbourhoodReader(source, ontology, definition, progress, covered), source.settings
     facts = reader.facts()
     if not len(facts.triples):
         raise UsageError("There are no facts to learn from. Check the source, and the model's `graphs` and `ignore`.")
@@ -50,7 +53,8 @@ def read_facts(source: Source, ontology: Ontology, definition: Definition, progr
             f"{name} entails over {settings.max_entailed:,} facts (--max-entailed), and was read as stored."
             for name in unclosed
         ]
-    if definition.predict or not reader.capped:
+    facts = reader.folded(facts)
+    if definition.predict or covered or not reader.capped:
         return Reading(facts, definition.predict, notes, [each.path for each in reader.routes if not each.ends])
     uncovered = [
         f"Some members have over {settings.max_edges:,} facts of {name} (--max-edges), so it serves as a feature "
@@ -67,7 +71,7 @@ def check_predicted(
     reading: Reading, source: Source, ontology: Ontology, definition: Definition, prefixes: Mapping[str, str]
 ) -> None:
     """Refuse a property under `predict` that no member has. It is a slip, and would give a model that does nothing."""
-    present = member_facts(reading.facts)
+    present = member_facts(reading.facts).keys() | reading.facts.folded.steps
     for name in sorted(properties_in(definition.predict)):
         family = ontology.schema.representative(name).property
         if any(ontology.schema.representative(other).property == family for other in present):
@@ -79,7 +83,8 @@ def check_predicted(
                 f"predict: no member has {shorten(name, prefixes)}, as a subject or as an object. Check the population."
             )
         # By local names, since the namespace that they share would make any two properties seem alike.
-        read = (reading.facts.terms[number] for number in np.unique(reading.facts.triples[:, 1]).tolist())
+        numbers = np.unique(reading.facts.triples[:, 1]).tolist()
+        read = properties_in([*(reading.facts.terms[number] for number in numbers), *reading.facts.folded.steps])
         known = {local_name(other).lower(): other for other in sorted({*read, *ontology.schema.aliases})}
         close = [known[each] for each in get_close_matches(local_name(name).lower(), known, n=1)]
         hint = (
@@ -103,4 +108,5 @@ def _without(facts: Facts, properties: Sequence[Term]) -> Facts:
 def _fully_read(facts: Facts, ontology: Ontology, capped: Set[Term]) -> tuple[Term, ...]:
     at_members = np.isin(facts.triples[:, 0], facts.members) | np.isin(facts.triples[:, 2], facts.members)
     properties = (facts.terms[number] for number in np.unique(facts.triples[at_members, 1]).tolist())
-    return tuple(sorted(name for name in properties if capped.isdisjoint(stating(ontology, [name]))))
+    predicted = set(properties) - facts.folded.qualifiers
+    return tuple(sorted(name for name in predicted if capped.isdisjoint(stating(ontology, [name]))))

@@ -6,9 +6,10 @@ fingerprint, so if the two agree, either it is that of their facts, or the next 
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ...grammar.tree import Term
 from ...models.options import Progress, between
 from ..rdf.terms import is_blank
 from ..rdf.vocabulary import RDF_TYPE
@@ -53,15 +54,19 @@ class Found:
 
 
 def read_settled(
-    source: Source, status: ModelStatus, to_read: Callable[[Ontology], Definition], progress: Progress
+    source: Source,
+    status: ModelStatus,
+    definition: Definition,
+    progress: Progress,
+    covered: Callable[[Ontology], Sequence[Term]] = lambda ontology: (),
 ) -> Found:
-    """The ontology and the facts of a model. `to_read` gives its definition under an ontology."""
+    """The ontology and the facts of a model. `covered` gives what `read_facts` takes under that name."""
     assert status.record is not None
 
     def read(progress: Progress) -> Found:
         progress("reading the ontology", 0.0)
         ontology = read_ontology(source.store, source.settings, source.dataset)
-        reading = read_facts(source, ontology, to_read(ontology), progress)
+        reading = read_facts(source, ontology, definition, progress, covered(ontology))
         return Found(ontology, reading, drift.fact_hashes(reading.facts))
 
     if source.store.fingerprint is not None:

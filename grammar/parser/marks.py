@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from ..terms import MARK_NAMESPACE
+from ..terms import MARK_NAMESPACE, REST
 from ..traversal import walk
 from ..tree import Group, Mark, NegatedPath, RepeatedPath, Term, Triple, Var
 from .context import context, fail, first_since
@@ -45,7 +45,8 @@ def service_mark(endpoint: Term | Var, position: int) -> Mark | None:
 def marked_triple(triple: Triple, mark: Mark) -> Triple:
     if triple.mark:
         fail("This triple is marked already. Remove one of the two marks.", mark.position)
-    if any(isinstance(part, RepeatedPath | NegatedPath) for part in walk(triple.predicate)):
+    parts = (part for part in walk(triple.predicate) if part != RepeatedPath(REST, "*"))  # a list may be predicted
+    if any(isinstance(part, RepeatedPath | NegatedPath) for part in parts):
         fail(
             "A path with *, +, ? or ! cannot be marked. Write the step to estimate as a triple of its own, as in "
             f"`?a :p ?b {_spelled(mark)} . ?b :q* ?c`.",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Keys, contains, flags, pair_keys, run_starts, split_keys
+from ..arrays import Floats, Ids, flags, pair_keys, run_starts, split_keys
 from ..matrices import matrix
 from .graph import Graph
 from .property_paths import is_path
@@ -26,13 +26,6 @@ class Implication(NamedTuple):
     flipped: bool
     confidence: float = 1.0
     """The share of the premise's pairs for which that holds, by Laplace's rule of succession."""
-
-
-class ListCopy(NamedTuple):
-    """`holder` leads from a subject to a node of its own, such as an `rdf:Seq`, that has the values of `relation`."""
-
-    holder: str
-    relation: str
 
 
 @dataclass(frozen=True)
@@ -113,37 +106,3 @@ def complete(
         if pairs
     }
     return replace(graph, relations=relations), unstated
-
-
-def find_list_copies(graph: Graph) -> list[ListCopy]:
-    """Find the properties whose values are listed once more in a container."""
-    relations = graph.relations
-    incoming = np.bincount(
-        np.concatenate([[0], *(pairs.objects for pairs in relations.values())]), minlength=graph.size
-    )
-    incoming[0] -= 1
-    leads_on = flags(
-        np.concatenate([pairs.subjects[graph.entities[pairs.objects]] for pairs in relations.values()]), graph.size
-    )
-    copies = []
-    for holder, lists in relations.items():
-        own = leads_on[lists.objects] & (incoming[lists.objects] == 1)
-        if own.sum() < max(_LEAST_PAIRS, _LEAST_SHARE * len(lists)):
-            continue
-        entries = np.sort(np.concatenate([repeated for _, repeated in list_entries(graph, holder).values()]))
-        owners = flags(lists.subjects, graph.size)
-        for name, pairs in relations.items():
-            stated = pairs.only(owners[pairs.subjects])
-            shared = contains(entries, stated.keys()).sum()
-            if shared >= max(_LEAST_PAIRS, _LEAST_SHARE * len(stated), _LEAST_SHARE_BACK * len(pairs)):
-                copies.append(ListCopy(holder, name))
-    return copies
-
-
-def list_entries(graph: Graph, holder: str) -> dict[str, tuple[Keys, Keys]]:
-    """Give the keys of each relation's pairs that start at one of `holder`'s lists, and those of (owner, value)."""
-    lists = graph.relations[holder]
-    owners = np.full(graph.size, -1, np.int32)
-    owners[lists.objects] = lists.subjects
-    found = {name: pairs.only(owners[pairs.subjects] >= 0) for name, pairs in graph.relations.items()}
-    return {name: (own.keys(), pair_keys(owners[own.subjects], own.objects)) for name, own in found.items() if len(own)}

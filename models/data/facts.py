@@ -1,12 +1,13 @@
 """The facts that a model learns from, or is applied to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .property_paths import Conditions
 from .schema import Triple
 
 ACCEPTED = 0.99
@@ -27,11 +28,30 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Folded:
+    """The intermediate nodes, in whose place the facts have derived properties."""
+
+    triples: NDArray[np.int32] = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    """The nodes' own, as in `Facts`."""
+    entailed: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
+    say_more: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
+    """True for those of them that no predicted pair stands for, at a named node that has qualifiers."""
+    routes: NDArray[np.int32] = field(default_factory=lambda: np.empty((0, 4), np.int32))
+    """Shape (n, 4): a fact, and a node that it leads through or that annotates it."""
+    usual: Mapping[str, Sequence[Conditions]] = field(default_factory=dict)
+    """For each derived property that is to be predicted, the triples that each of its nodes has as a rule."""
+    qualifiers: frozenset[str] = frozenset()
+    """The other derived properties, which are only evidence."""
+    steps: frozenset[str] = frozenset()
+    """The properties of the nodes' triples."""
+
+
+@dataclass(frozen=True)
 class Facts:
     """Distinct triples, as positions in `terms`. The order of terms and triples has no effect on a model."""
 
     terms: Sequence[str]
-    """In N-Triples syntax."""
+    """In N-Triples syntax. A property may also be the name of a derived one."""
     triples: NDArray[np.int32]
     """Shape (n, 3): subject, property, object."""
     entailed: NDArray[np.bool_]
@@ -39,3 +59,4 @@ class Facts:
     members: NDArray[np.int32]
     """The population."""
     verdicts: Sequence[Verdict] = ()
+    folded: Folded = Folded()

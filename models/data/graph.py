@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, contains, pair_keys, run_starts, split_keys
 from ..matrices import matrix
+from .property_paths import Conditions
 from .schema import Directed
 from .terms import Terms
 
@@ -67,12 +69,20 @@ class Relation:
 NO_PAIRS = Relation(NO_IDS, NO_IDS, np.empty(0, np.bool_))
 
 
+class Routes(NamedTuple):
+    """Some pairs of a relation, each with the number of an intermediate node that it leads through."""
+
+    subjects: Ids
+    objects: Ids
+    nodes: Ids
+
+
 @dataclass(frozen=True)
 class Graph:
     """It depends on the set of facts alone: nodes and relations are sorted by name."""
 
     nodes: Terms
-    """IRIs, literals, the bins of numbers and dates, and only those blank nodes that a predicted path passes."""
+    """IRIs, literals, and the bins of numbers and dates."""
     entities: Mask
     """Per node: whether it is an IRI, and neither a class nor a property."""
     magnitudes: Doubles
@@ -82,15 +92,17 @@ class Graph:
     sample: Ids
     """The members to learn from, ascending."""
     relations: Mapping[str, Relation]
-    """By the property that stands for its inverses and equivalents.
-
-    A step through a blank node is a relation too, named as a path: `<p>/<q>` or `^<p>/<q>`.
-    """
+    """By the property that stands for its inverses and equivalents, or by the name of a derived property."""
     blank_objects: Mapping[str, Ids]
     """Per property, the subjects that have a blank node as a value."""
     blank_subjects: Mapping[str, Ids]
     paths: Mapping[str, Sequence[Directed]]
-    """The steps of each relation that is a predicted path."""
+    """For each predicted path that passes entities, the relations that it is made of."""
+    routes: Mapping[str, Routes]
+    usual: Mapping[str, Sequence[Conditions]]
+    qualifiers: frozenset[str]
+    steps: frozenset[str]
+    """These three are those of `Folded`."""
 
     @property
     def size(self) -> int:

@@ -1,24 +1,19 @@
 """From facts to the indexed graph."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ids, Mask, distinct, flags, ids_of, matches
-from ..options import LearningError, Options
-from .composition import compose
+from ..arrays import Ids, Mask, distinct, flags, ids_of
+from ..options import Options
 from .facts import Facts
-from .graph import Graph, Relation
-from .property_paths import is_own_reverse, is_path, path_name, represented
+from .graph import Graph, Relation, Routes
+from .property_paths import conditions_of, is_own_reverse, is_path, path_family, path_name, steps_of
 from .quantities import magnitude
 from .schema import Directed, Schema
 from .terms import RDF_TYPE, Terms
-
-# A blank node with more neighbours than this is a container, not a record, and pairing them all would be quadratic.
-_MOST_BLANK_NEIGHBOURS = 64
 
 
 class _Pairs(NamedTuple):
@@ -42,12 +37,6 @@ def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[s
     blank = np.fromiter((term.startswith(("_:", "<<")) for term in terms), np.bool_, len(terms))
     properties = _by_property(facts)
     families = _families(properties, schema)
-    paths = {name: represented(name, schema) for name in options.predict if is_path(name)}
-    passed = _blanks_on_the_way(paths.values(), families, blank)
-    for name in options.predict:
-        if (pairs := families.get(schema.representative(name).property)) and passed[np.append(*pairs[:2])].any():
-            raise LearningError(f"{name} has the blank nodes of a predicted path. Predict the two in separate models.")
-    is_named, blank = ~blank, blank & ~passed
 
     used = flags(facts.members, len(terms))
     for pairs in families.values():
@@ -66,12 +55,9 @@ def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[s
         found = {name: side.subjects[blank[side.objects] & ~blank[side.subjects]] for name, side in sides.items()}
         return {name: distinct(node_of[ends]) for name, ends in found.items() if len(ends)}
 
-    everything = families | _through_blanks(families, blank)
-    relations = {name: numbered(pairs, name in schema.symmetric) for name, pairs in sorted(everything.items())}
-    for name, steps in paths.items():
-        joined = compose(steps, relations)
-        joined = joined.only(is_named[kept][np.stack(joined.ends())].all(axis=0) & (joined.subjects != joined.objects))
-        relations[name] = replace(joined, symmetric=is_own_reverse(name, schema))
+    symmetric = schema.symmetric | {name for name in families if is_path(name) and is_own_reverse(name, schema)}
+    relations = {name: numbered(pairs, name in symmetric) for name, pairs in sorted(families.items())}
+    paths = {name: _legs(name, relations.keys() - {name}, schema) for name in options.predict if is_path(name)}
     nodes = Terms.of(names)
     members = distinct(node_of[facts.members[~blank[facts.members]]])
     graph = Graph(
@@ -83,7 +69,11 @@ def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[s
         dict(sorted(relations.items())),
         beside_blanks(False),
         beside_blanks(True),
-        paths,
+        {name: legs for name, legs in paths.items() if legs and name in relations},
+        _routes(facts, node_of, schema),
+        facts.folded.usual,
+        facts.folded.qualifiers,
+        facts.folded.steps,
     )
     return graph, {name: numbered(pairs.only(~pairs.entailed)) for name, pairs in sorted(properties.items())}
 
@@ -107,49 +97,32 @@ def _families(properties: Mapping[str, _Pairs], schema: Schema) -> dict[str, _Pa
     return {family: _Pairs(*map(np.concatenate, zip(*found, strict=True))) for family, found in parts.items()}
 
 
-def _blanks_on_the_way(paths: Iterable[Sequence[Directed]], families: Mapping[str, _Pairs], blank: Mask) -> Mask:
-    """The blank nodes that a path may pass through. They stay nodes, so that a hold-out can hide a step to one."""
-    passed = np.zeros(len(blank), np.bool_)
-    for steps in paths:
-        for name, flipped in (*steps[:-1], *(step.turned() for step in steps[1:])):
-            if name in families:
-                passed[families[name].turned(flipped).objects] = True
-    return passed & blank
+def _legs(name: str, relations: Collection[str], schema: Schema) -> list[Directed]:
+    """Cut a path into other relations, the longest first. There are none if it cannot be cut so."""
+    families = {
+        family.property: Directed(each, family.flipped) for each in relations for family in [path_family(each, schema)]
+    }
+    steps, conditions, legs = steps_of(name), conditions_of(name), []
+    while steps:
+        for size in range(len(steps), 0, -1):
+            family, flipped = path_family(path_name(steps[:size], conditions[: size - 1]), schema)
+            if family in families:
+                break
+        else:
+            return []
+        legs.append(families[family].turned(flipped))
+        steps, conditions = steps[size:], conditions[size:]
+    return legs
 
 
-def _through_blanks(families: Mapping[str, _Pairs], blank: Mask) -> dict[str, _Pairs]:
-    """For `a p [ q b ]` the pair (a, b) under `p/q`, and for `[ p a ; q b ]` under `^p/q`."""
-    entries = list(_steps_from_blanks(families, blank))
-    if not entries:
-        return {}
-    labels = [label for label, _ in entries]
-    steps = np.repeat(np.arange(len(entries)), [len(pairs) for _, pairs in entries])
-    hubs = np.concatenate([pairs.subjects for _, pairs in entries])
-    ends = np.concatenate([pairs.objects for _, pairs in entries])
-    order = np.argsort(hubs, kind="stable")
-    order = order[np.bincount(hubs)[hubs[order]] <= _MOST_BLANK_NEIGHBOURS]
-    steps, hubs, ends = steps[order], hubs[order], ends[order]
-
-    first, second = matches(hubs, hubs)
-    is_onward = np.array([not label.flipped for label in labels])
-    from_class = np.array([label == (RDF_TYPE, False) for label in labels])
-    keep = is_onward[steps[second]] & ~from_class[steps[first]] & (first != second)
-    first, second = first[keep], second[keep]
-    kinds = steps[first] * len(labels) + steps[second]
-    order = np.argsort(kinds, kind="stable")
-    paths = {}
-    for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
-        name = path_name([labels[steps[first[rows[0]]]].turned(), labels[steps[second[rows[0]]]]])
-        paths[name] = _Pairs(ends[first[rows]], ends[second[rows]], np.zeros(len(rows), np.bool_))
-    return paths
-
-
-def _steps_from_blanks(families: Mapping[str, _Pairs], blank: Mask) -> Iterator[tuple[Directed, Relation]]:
-    for name, pairs in families.items():
-        for flipped in (False, True):
-            side = pairs.turned(flipped)
-            if (leaves := blank[side.subjects] & ~blank[side.objects]).any():
-                yield Directed(name, flipped), Relation.of(*side.only(leaves))
+def _routes(facts: Facts, node_of: Ids, schema: Schema) -> dict[str, Routes]:
+    """Those through a node that has other pairs too."""
+    routes, found = facts.folded.routes, {}
+    routes = routes[(np.bincount(routes[:, 3])[routes[:, 3]] > 1) & (node_of[routes[:, ::2]] >= 0).all(axis=1)]
+    for number in distinct(routes[:, 1]).tolist():
+        own, (family, flipped) = routes[routes[:, 1] == number], schema.representative(facts.terms[number])
+        found[family] = Routes(node_of[own[:, 2 * flipped]], node_of[own[:, 2 - 2 * flipped]], own[:, 3])
+    return dict(sorted(found.items()))
 
 
 def _entities(nodes: Terms, relations: Mapping[str, Relation], schema: Schema) -> Mask:

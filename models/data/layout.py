@@ -10,7 +10,7 @@ from ..arrays import Ids, Mask, flags
 from ..options import Options
 from .copies import Implication, complete, find_duplicates, find_implications
 from .graph import Graph, Relation
-from .property_paths import is_path
+from .property_paths import properties_in
 from .quantities import quantile_edges
 from .roles import Role, choose_roles
 from .schema import Directed, Schema
@@ -43,8 +43,10 @@ class Layout:
         return self.aliases.get(property, Directed(property))
 
     def only(self, properties: Collection[str]) -> "Layout":
-        """Read the graph in the same way, but cover no more than these properties' relations."""
-        wanted = {self.resolve(name).property for name in properties}
+        """Read the graph in the same way, but cover no more than these properties and the paths along them."""
+        steps = properties_in(properties)
+        names = (name for name in (*self.known_as, *self.aliases) if not steps.isdisjoint(properties_in([name])))
+        wanted = {self.resolve(name).property for name in names}
         return replace(
             self,
             known_as={name: spelling for name, spelling in self.known_as.items() if name in wanted},
@@ -119,7 +121,9 @@ def choose_layout(graph: Graph, stored: Mapping[str, Relation], schema: Schema, 
     # Users know a family by the property that they asked for, else by the one that is stored most.
     spellings = [*sorted(stored, key=lambda name: len(stored[name])), *reversed(options.predict)]
     preferred = {layout.resolve(name).property: name for name in spellings}
-    known_as = {name: preferred.get(name, name) for name in sorted(asked_for or _of_members(graph))}
+    # The steps of a derived property are covered with it, so that a mark on one gets its facts and the way to more.
+    steps = {layout.resolve(name).property for name in graph.steps}
+    known_as = {name: preferred.get(name, name) for name in sorted(asked_for or _of_members(graph) | steps)}
     magnitudes = {name: graph.magnitudes[graph.relations[name].objects] for name in roles if roles[name] == "quantity"}
     return replace(
         layout,
@@ -145,6 +149,6 @@ def _of_members(graph: Graph) -> set[str]:
     members = flags(graph.members, graph.size)
     return {
         name
-        for name in graph.relations
-        if not is_path(name) and any(members[graph.holders(name, flipped)].any() for flipped in (False, True))
+        for name in graph.relations.keys() - graph.qualifiers
+        if any(members[graph.holders(name, flipped)].any() for flipped in (False, True))
     }

@@ -9,7 +9,6 @@ from ..arrays import NO_IDS, locate, maxima_by, pair_keys
 from ..calibration.probabilities import Estimated
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
-from ..data.property_paths import is_path
 from ..quantities.inputs import Input
 from .axis import Axis
 from .backgrounds import BaseRates
@@ -35,7 +34,7 @@ def assemble(
     spellings |= {
         name: dataset.schema.representative(name).property
         for name, family in layout.aliases.items()
-        if family.property in layout.known_as and (not is_path(name) or name in dataset.graph.paths)
+        if family.property in layout.known_as
     }
     by_spelling = {
         name: _with_unstated(dataset, name, predictions[family])

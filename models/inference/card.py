@@ -11,7 +11,7 @@ from ..calibration.missing import Missing
 from ..calibration.records import Record
 from ..calibration.whether import End
 from ..data.dataset import Dataset
-from ..data.property_paths import is_path, reversed_name
+from ..data.property_paths import reversed_name
 from ..data.schema import Directed
 from ..data.targets import options_by_end
 from ..options import PropertyOptions
@@ -53,8 +53,9 @@ def model_card(dataset: Dataset, fit: Fit, outcomes: Mapping[str, Outcome]) -> d
         "sample": len(graph.sample),
         "features": dataset.evidence.matrix.width - 1,
         "facts": sum(
-            len(pairs) for name, pairs in graph.relations.items() if not is_path(name) and name not in duplicates
+            len(pairs) for name, pairs in graph.relations.items() if name not in duplicates | graph.paths.keys()
         ),
+        "intermediate_nodes": {name: [list(map(list, each)) for each in own] for name, own in graph.usual.items()},
         "properties": [_property_card(dataset, fit, name, outcomes.get(name)) for name in fit.layout.known_as],
     }
 
@@ -69,13 +70,15 @@ def _property_card(dataset: Dataset, fit: Fit, relation: str, outcome: Outcome |
     card: dict[str, Any] = {
         "property": name,
         "aliases": sorted(
-            "^" * (is_flipped != flipped) + alias
+            reversed_name(alias) if is_flipped != flipped else alias
             for alias, is_flipped in names.items()
-            if alias != name and not is_path(alias)
+            if alias != name and alias not in dataset.graph.qualifiers
         ),
         "facts": facts,
         "learned": outcome is not None,
     }
+    if outcome is None and relation in dataset.graph.steps:
+        return card | {"note": "It joins intermediate nodes, and is estimated as a step of the paths through them."}
     if outcome is None:
         cause = "Its values are too few, or are names, identifiers or timestamps" if facts else "No member has it"
         return card | {"note": f"{cause}: there is nothing to learn, and it matches facts only."}

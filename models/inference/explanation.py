@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import contains
-from ..data.property_paths import is_path, steps_of
 from ..data.schema import Triple
 from ..data.terms import RDF_TYPE
 from ..matrices import binary, lengths
@@ -25,7 +23,7 @@ _LEAST_Z_SCORE = 3
 
 
 class Cited(NamedTuple):
-    """Facts that speak for an estimate together. Those on a path come in its order, and may share a blank node."""
+    """Facts that speak for an estimate together. Those on a path come in its order."""
 
     facts: tuple[Triple, ...]
     weight: float
@@ -51,15 +49,15 @@ def explain(learned: Learned, relation: str, stated_as: str, subject: int, objec
             support = signal_named(name).support
             found += [(name, reason) for reason in support(evidence, parameters, pair)]
             back = support(evidence, parameters, Fact(layout.slots[relation][1], object, subject))
-            found += [(name, _backwards(learned, reason)) for reason in back]
+            found += [(name, reason._replace(facts=reason.facts[::-1])) for reason in back]
         idle = set(_shared_classes(learned, pair))
         found = [(name, reason) for name, reason in found if idle.isdisjoint(reason.facts)]
 
     merged: dict[frozenset[Triple], Cited] = {}
     for name, (facts, weight, remark) in sorted(found, key=lambda item: -item[1].weight):
-        triples = [_as_stored(learned, fact, number) for number, fact in enumerate(facts) if fact.slot >= 0]
+        triples = [_as_stored(learned, fact) for fact in facts if fact.slot >= 0]
         if all(triples) and triples:
-            cited = Cited(tuple(dict.fromkeys(triple for part in triples for triple in part)), weight, remark, name)
+            cited = Cited(tuple(dict.fromkeys(filter(None, triples))), weight, remark, name)
             if earlier := merged.get(frozenset(cited.facts)):
                 cited = earlier._replace(
                     weight=earlier.weight + (1 - min(earlier.weight, 1)) * weight / 2, remark=earlier.remark or remark
@@ -88,18 +86,6 @@ def of_their_own(learned: Learned, cited: list[Cited], *ends: str) -> list[Cited
     return [] if any(is_bare(learned, node) for node in unnamed) else cited
 
 
-def _backwards(learned: Learned, reason: Reason) -> Reason:
-    """The same reason, read from its last fact to its first. A step through a blank node is turned round too."""
-    layout = learned.fit.layout
-    facts = [
-        Fact(int(layout.inverse[fact.slot]), fact.value, fact.entity)
-        if fact.slot >= 0 and is_path(layout.directed(fact.slot).property)
-        else fact
-        for fact in reversed(reason.facts)
-    ]
-    return reason._replace(facts=tuple(facts))
-
-
 def _shared_classes(learned: Learned, pair: Fact) -> Iterator[Fact]:
     """Each end's classes that all others at that end have too, and so say nothing. They come in both directions."""
     table, slots = learned.evidence.matrix, learned.fit.layout.slots
@@ -124,10 +110,10 @@ def _implying(learned: Learned, stated_as: str, pair: Fact) -> Iterator[Cited]:
             if (
                 table.is_link[slot]
                 and table.columns(slot, np.array([value]))[0] in table.row(entity)
-                and (facts := _as_stored(learned, Fact(slot, entity, value), 0))
+                and (fact := _as_stored(learned, Fact(slot, entity, value)))
             ):
                 yield Cited(
-                    facts,
+                    (fact,),
                     rule.confidence,
                     f"Such a fact goes with this statement in {rule.confidence:.0%} of the cases.",
                     "copies",
@@ -185,16 +171,13 @@ def _telling_traits(learned: Learned, slot: int, entity: int, weight: float) -> 
             yield Reason((fact_of(evidence, entity, int(own[best])),), weight, record)
 
 
-def _as_stored(learned: Learned, fact: Fact, number: int) -> tuple[Triple, ...]:
+def _as_stored(learned: Learned, fact: Fact) -> Triple | None:
     """A fact under the property that the store has it by, or nothing if the store has it by none."""
     layout = learned.fit.layout
     name, flipped = layout.directed(fact.slot)
     ends = (fact.entity, fact.value)[:: -1 if flipped else 1]
     if stored := layout.spell(name, ends[0], ends[1], learned.stored):
-        return ((learned.nodes[stored[0]], stored[1], learned.nodes[stored[2]]),)
+        return learned.nodes[stored[0]], stored[1], learned.nodes[stored[2]]
     if any(rule.conclusion == name and rule.confidence < 1 for rule in layout.implications) and name in learned.stored:
-        return ()
-    steps = steps_of(name)
-    terms = [learned.nodes[ends[0]], *(f"_:r{number}-{i}" for i in range(1, len(steps))), learned.nodes[ends[1]]]
-    triples = [(b, p, a) if back else (a, p, b) for (p, back), (a, b) in zip(steps, pairwise(terms), strict=True)]
-    return tuple(triples[:: -1 if flipped else 1])
+        return None
+    return learned.nodes[ends[0]], name, learned.nodes[ends[1]]

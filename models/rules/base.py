@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from ..data.property_paths import path_name, steps_of
+from ..data.property_paths import is_path, properties_in
 from ..data.quantities import magnitude
 from ..data.rules import Breach, Claim, Gap, Rule
 from ..data.schema import Directed
@@ -97,7 +97,7 @@ class Kind(ABC):
         return (
             set(cls.needs) <= given <= {*cls.needs, *cls.takes, "terms"}
             and re.fullmatch(cls.term_sorts, "".join(map(_sort, rule.terms))) is not None
-            and all(_sort(step.property) == "I" for step in (rule.end(), *rule.path))
+            and all(_is_property(step.property) for step in (rule.end(), *rule.path))
             and all(map(_is_sound, filter(None, (rule.scope, rule.condition))))
             and len(rule.path) <= cls.most_steps
             and 0 <= (rule.most or 0) < 2**31
@@ -117,9 +117,12 @@ def _sort(term: str) -> str:
     return next((sort for sort, form in _SORTS.items() if form.fullmatch(term)), "?")
 
 
+def _is_property(name: str) -> bool:
+    return all(_sort(term) == "I" for term in (properties_in([name]) if is_path(name) else [name]))
+
+
 def _is_sound(trait: Trait) -> bool:
-    steps = steps_of(trait.property)
-    is_named = bool(steps) and path_name(steps) == trait.property and all(_sort(name) == "I" for name, _ in steps)
+    is_named = _is_property(trait.property)
     if trait.value is None:
         return is_named
     return is_named and _sort(trait.value) != "?" and (trait.comparison == "=" or math.isfinite(magnitude(trait.value)))

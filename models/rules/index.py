@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,7 +18,6 @@ from ..arrays import (
     Keys,
     Mask,
     Sparse,
-    contains,
     flags,
     locate,
     matches,
@@ -27,7 +26,6 @@ from ..arrays import (
 )
 from ..data.classes import UNIVERSAL
 from ..data.facts import Facts
-from ..data.property_paths import steps_of
 from ..data.quantities import magnitude
 from ..data.rules import Rule
 from ..data.schema import Directed, Schema, Triple
@@ -44,12 +42,6 @@ def class_of(trait: Trait) -> str | None:
     """Give the class that a trait is about. One that everything is in counts only where it is stated, as a value."""
     is_class = trait == Trait(RDF_TYPE, value=trait.value) and trait.value not in UNIVERSAL
     return trait.value if is_class and trait.value and trait.value[0] == "<" else None
-
-
-def steps_to(trait: Trait) -> list[Directed]:
-    """List the steps from an entity to the value that a trait is about. Its property may be a path."""
-    steps = steps_of(trait.property)
-    return [step.turned() for step in reversed(steps)] if trait.flipped else steps
 
 
 @dataclass(frozen=True)
@@ -84,9 +76,27 @@ class TripleIndex:
     """Nodes are numbered in the order of their terms, and facts in that of their properties."""
 
     def __init__(
-        self, facts: Facts, schema: Schema, predict: Collection[str] = (), spelled: Mapping[Triple, str] = {}
+        self,
+        facts: Facts,
+        schema: Schema,
+        predict: Collection[str] = (),
+        spelled: Mapping[Triple, str] = {},
+        *,
+        with_nodes: bool = False,
     ) -> None:
-        """`spelled` has the object as the source writes it, where its canonical form hides that it is ill-formed."""
+        """`spelled` has the object as the source writes it, where its canonical form hides that it is ill-formed.
+
+        Of an intermediate node's triples it has those that say more than its pairs, or `with_nodes` all.
+        """
+        self._given, folded = (facts, predict), facts.folded
+        kept = folded.say_more | with_nodes
+        nodes = folded.triples[kept & ~folded.entailed, 0]
+        facts = replace(
+            facts,
+            triples=np.concatenate([facts.triples, folded.triples[kept]]),
+            entailed=np.append(facts.entailed, folded.entailed[kept]),
+            members=np.append(facts.members, nodes[~flags(facts.triples[:, 0], len(facts.terms))[nodes]]),
+        )
         order = np.array(sorted(range(len(facts.terms)), key=facts.terms.__getitem__), np.intp)
         numbers = np.argsort(order).astype(np.int32)
         triples = numbers[facts.triples]
@@ -108,7 +118,8 @@ class TripleIndex:
         """The facts of each property."""
         self._sources = self._find_sources()
         wanted = {schema.representative(name).property for name in predict}
-        usual = {schema.representative(p).property: p for p in sorted(self.stored, key=lambda p: len(self.stored[p]))}
+        by_size = sorted(self.stored.keys() - folded.qualifiers, key=lambda name: (len(self.stored[name]), name))
+        usual = {schema.representative(name).property: name for name in by_size}
         self.properties = sorted(name for family, name in usual.items() if family in wanted or not predict)
         """Those that rules are sought for, each under the name that is stored most."""
         self.all_properties = sorted(usual.values())
@@ -121,8 +132,11 @@ class TripleIndex:
 
         A mined rule goes by stated classes and their superclasses, or a wrong value would entail its own class.
         """
-        other = copy(self)
-        other._classify(self._entailed, self.schema.constraints.members)
+        (facts, predict), other = self._given, copy(self)
+        if len(facts.folded.triples):
+            other = type(self)(facts, self.schema, predict, self.spelled, with_nodes=True)
+            other.properties = self.properties
+        other._classify(other._entailed, self.schema.constraints.members)
         return other
 
     def triple(self, fact: int) -> Triple:
@@ -184,15 +198,12 @@ class TripleIndex:
         """Tell which nodes have a trait."""
         if kind := class_of(trait):
             return self.instances(kind)
-        *links, last = steps_to(trait)
-        pairs = self.pairs(last)
+        pairs = self.pairs(Directed(trait.property, trait.flipped))
         if trait.value and trait.comparison == "=":
             pairs = pairs[pairs.values == self.numbers.get(trait.value, -1)]
         elif trait.value:
             compare = np.less_equal if trait.comparison == "<=" else np.greater_equal
             pairs = pairs[compare(self.magnitudes[pairs.values], magnitude(trait.value))]
-        for before in map(self.pairs, reversed(links)):
-            pairs = before[contains(pairs.holders, before.values)]
         return flags(pairs.holders, self.size)
 
     def instances(self, kind: str) -> Mask:

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..data.datatypes import DATES
+from ..data.property_paths import FIRST, IN_LIST, REST, is_path, reversed_name, steps_of
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.traits import Trait
-from .index import ON_HIERARCHIES, SKOLEM, TripleIndex, class_of, steps_to
+from .index import ON_HIERARCHIES, SKOLEM, TripleIndex, class_of
 from .quantities import compared_in_sparql
 
 _OF_MEMBERS = ("has_value", "path")
@@ -36,6 +37,17 @@ def no_match(pattern: str) -> str:
     return f"sh:sparql [ sh:select {text(f'SELECT DISTINCT $this WHERE {{ {pattern} }}')} ]"
 
 
+def _steps(end: Directed) -> list[Directed]:
+    return steps_of(reversed_name(end.property) if end.flipped else end.property)
+
+
+def _shacl_path(end: Directed) -> str:
+    members = f"( [ sh:zeroOrMorePath {REST} ] {FIRST} )"
+    steps = ((members if name == IN_LIST else name, flipped) for name, flipped in _steps(end))
+    paths = [f"[ sh:inversePath {name} ]" if flipped else name for name, flipped in steps]
+    return paths[0] if len(paths) == 1 else f"( {' '.join(paths)} )"
+
+
 class Shapes:
     def __init__(self, index: TripleIndex) -> None:
         self._index = index
@@ -51,11 +63,13 @@ class Shapes:
     def on_focus(self, rule: Rule, *constraints: str, classes: Sequence[str] = ()) -> str:
         """Give a rule's shape, with its targets or these classes. Those that the rule is not about are let off."""
         index, scope = self._index, rule.scope or Trait(*rule.end())
-        steps, classes = steps_to(scope), classes or [*filter(None, [class_of(scope)])]
-        sources = () if classes else self._sources(steps[0], rule.claim in ON_HIERARCHIES)
+        end, classes = Directed(scope.property, scope.flipped), classes or [*filter(None, [class_of(scope)])]
+        sources = () if classes else [_steps(each)[0] for each in self._sources(end, rule.claim in ON_HIERARCHIES)]
         targets = [f"sh:targetClass {kind}" for kind in classes]
         targets += [f"sh:target{'Objects' if flipped else 'Subjects'}Of {name}" for name, flipped in sources]
-        narrowing = [scope] * bool(not classes and (scope.value or steps[1:])) + [*filter(None, [rule.condition])]
+        narrowing = [scope] * bool(not classes and (scope.value or is_path(scope.property))) + [
+            *filter(None, [rule.condition])
+        ]
         excused = [self._lacks(rule, trait) for trait in narrowing]
         excused += ["sh:nodeKind sh:BlankNode"] * index.has_blanks
         if rule.claim in _OF_MEMBERS and (index.having(scope) & index.is_literal).any():
@@ -74,13 +88,15 @@ class Shapes:
 
     def path(self, end: Directed) -> str:
         """Write a property as a path of SHACL."""
-        names = [f"[ sh:inversePath {name} ]" if flipped else name for name, flipped in self._sources(end)]
+        names = list(map(_shacl_path, self._sources(end)))
         return names[0] if len(names) == 1 else f"[ sh:alternativePath ( {' '.join(names)} ) ]"
 
     def sparql(self, rule: Rule, steps: Sequence[Directed]) -> str:
         """Write some steps of a rule as a path of SPARQL."""
         choices = (self._sources(step, rule.claim in ON_HIERARCHIES) for step in steps)
-        return "/".join(f"({'|'.join('^' * flipped + name for name, flipped in names)})" for names in choices)
+        return "/".join(
+            f"({'|'.join(reversed_name(name) if flipped else name for name, flipped in names)})" for names in choices
+        )
 
     def _sources(self, end: Directed, widely: bool = False) -> list[Directed]:
         return self._index.sources(end, widely=widely) or [end]
@@ -88,11 +104,11 @@ class Shapes:
     def _lacks(self, rule: Rule, trait: Trait) -> str:
         if kind := class_of(trait):
             return f"sh:not [ sh:class {kind} ]"
-        steps = steps_to(trait)
+        end = Directed(trait.property, trait.flipped)
         if trait.value and trait.comparison != "=":
             # `sh:minInclusive` cannot compare a year with a date, and takes INF for a number.
-            with_dates = bool(np.isin(self._index.datatypes[self._index.pairs(steps[-1]).values], DATES).any())
+            with_dates = bool(np.isin(self._index.datatypes[self._index.pairs(end).values], DATES).any())
             test = compared_in_sparql("?own", trait.comparison, trait.value, with_dates=with_dates)
-            return no_match(f"$this {self.sparql(rule, steps)} ?own FILTER({test})")
-        path = f"( {' '.join(map(self.path, steps))} )" if steps[1:] else self.path(steps[0])
+            return no_match(f"$this {self.sparql(rule, [end])} ?own FILTER({test})")
+        path = self.path(end)
         return f"sh:not [ sh:path {path} ; {f'sh:hasValue {trait.value}' if trait.value else 'sh:minCount 1'} ]"

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..arrays import NO_IDS, Ids, Keys, Mask, Sparse, contains, count_true, flags, locate, matches, pair_keys, scramble
 from ..data.composition import compose
-from ..data.copies import Implication, find_list_copies, list_entries
+from ..data.copies import Implication
 from ..data.dataset import Dataset
 from ..data.graph import Relation
 from ..data.layout import declared_implications
-from ..data.property_paths import is_path
+from ..data.property_paths import reversed_name
 from ..data.terms import RDF_TYPE
 from ..matrices import lengths, matrix
 
@@ -46,7 +46,7 @@ class Splitter:
             if rule.premise != rule.conclusion and rule.premise in relations:
                 self._premises[rule.conclusion].append(rule)
         self._paths = {name: steps for name, steps in dataset.graph.paths.items() if len(relations[name])}
-        self._list_copies = find_list_copies(dataset.graph)
+        self._composed = {name: compose(steps, relations) for name, steps in self._paths.items()}
         self._implied_facts: dict[str, Mask] = {}
 
     def fold(self, number: int, seed: int, folds: int = FOLDS, newcomers: bool = True) -> HoldOut:
@@ -88,11 +88,12 @@ class Splitter:
 
     def repeats(self, name: str) -> list[str]:
         """List the properties that copy this one or are copied by it, with `^` before those that run the other way."""
-        found = {copy.holder for copy in self._list_copies if copy.relation == name}
+        found = set()
         for premise, conclusion, flipped, confidence in self._dataset.layout.implications:
             if name in (premise, conclusion) and premise != conclusion and confidence < 1:
-                found.add("^" * flipped + (premise if conclusion == name else conclusion))
-        return sorted(other for other in found if not is_path(other))
+                other = premise if conclusion == name else conclusion
+                found.add(reversed_name(other) if flipped else other)
+        return sorted(found - self._graph.qualifiers)
 
     def _drawn(self, name: str, number: int, seed: int, folds: int) -> Mask:
         relation = self._graph.relations[name]
@@ -110,6 +111,7 @@ class Splitter:
             self._hide_premises(hidden)
             self._cut_routes(hidden)
             self._hide_cut_paths(hidden)
+        self._hide_with_nodes(hidden)
         self._hide_conclusions(hidden)
         return hidden
 
@@ -154,9 +156,6 @@ class Splitter:
                 self._add(hidden, name, pair_keys(gone.objects, gone.subjects))
             for rule in self._premises.get(name, ()):
                 self._add(hidden, rule.premise, pair_keys(*gone.ends(rule.flipped)))
-            for holder in (copy.holder for copy in self._list_copies if copy.relation == name):
-                for other, (entries, repeated) in list_entries(self._graph, holder).items():
-                    self._add(hidden, other, entries[contains(gone.keys(), repeated)])
             if name in self._schema.transitive:
                 left = relations[name].only(~hidden[name])
                 fact, step = matches(left.subjects, gone.subjects)
@@ -199,7 +198,29 @@ class Splitter:
         """Hides the pairs of each path that the steps in sight do not join."""
         for name, steps in self._paths.items():
             pairs, left = self._graph.relations[name], compose(steps, self._without(hidden))
-            hidden[name] = self._mask(hidden, name) | ~left.holds(*pairs.ends())
+            is_cut = self._composed[name].holds(*pairs.ends()) & ~left.holds(*pairs.ends())
+            hidden[name] = self._mask(hidden, name) | is_cut
+
+    def _hide_with_nodes(self, hidden: dict[str, Mask]) -> None:
+        """A hidden value leaves its intermediate node, and a node that is left with only qualifiers goes."""
+        graph = self._graph
+        routes = {name: own for name, own in graph.routes.items() if name in graph.relations}
+        places = {name: locate(graph.relations[name].keys(), pair_keys(*own[:2])) for name, own in routes.items()}
+        leaving, staying, lost = [np.empty(0, np.int64)], [NO_IDS], {}
+        for name, own in routes.items():
+            gone = np.append(self._mask(hidden, name), False)[places[name]]
+            gone &= (own.subjects < own.objects) | (not graph.relations[name].symmetric)
+            leaving.append(pair_keys(own.nodes[gone], own.objects[gone]))
+        left = np.sort(np.concatenate(leaving))
+        for name in sorted(routes, key=graph.qualifiers.__contains__):
+            subjects, objects, nodes = routes[name]
+            lost[name] = contains(left, pair_keys(nodes, subjects)) | contains(left, pair_keys(nodes, objects))
+            if name in graph.qualifiers:
+                lost[name] |= contains(left >> 32, nodes) & ~contains(np.sort(np.concatenate(staying)), nodes)
+            else:
+                staying.append(nodes[~lost[name]])
+            size, at = len(graph.relations[name]) + 1, places[name]
+            hidden[name] = self._mask(hidden, name) | (flags(at[lost[name]], size) & ~flags(at[~lost[name]], size))[:-1]
 
     def _implied(self, name: str) -> Mask:
         if name not in self._implied_facts:

@@ -29,6 +29,9 @@ class NothingEstimated:
     def cover(self, property):
         return None if is_path(property) else Covered("model", property, False, self._table)
 
+    def paths(self, steps):
+        return {}
+
     def properties(self):
         return self._properties
 

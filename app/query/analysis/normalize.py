@@ -15,6 +15,7 @@ from ...rdf.paths import MOST_STEPS, legs_of, name_of
 from ...rdf.terms import is_blank
 from ...rdf.vocabulary import XSD
 from ..coverage import Coverage
+from .derived import Joiner
 from .syntax import Names, RefusalError, marks_of, substitute
 
 Marks = tuple[tree.Mark, ...]
@@ -26,9 +27,11 @@ class Normalizer:
         self._names = names
         self._blanks: dict[tree.Term, tree.Var] = defaultdict(names.fresh)
         self._now = datetime.now(UTC)
+        self._joiner: Joiner | None = None
 
     def query(self, query: tree.Query) -> tree.Query:
         form = query.form
+        self._joiner = self._joiner or Joiner(self._coverage, query, self._blanks)
         if isinstance(form, tree.Select):
             everything = tree.Group((query.where, query.values)) if query.values else query.where
             items = tuple(in_scope(everything)) if form.items is None else form.items
@@ -45,7 +48,9 @@ class Normalizer:
     def _group(self, group: tree.Group, marks: Marks = ()) -> tree.Group:
         if group.mark:
             marks = (*marks, group.mark)
-        result = tree.Group(tuple(part for element in group.elements for part in self._element(element, marks)))
+        assert self._joiner
+        parts = [part for element in group.elements for part in self._element(element, marks)]
+        result = tree.Group(tuple(self._joiner.joined(parts, marks)))
         if group.mark and group.mark.variable.name not in marks_of(result):
             predicates = (part.predicate for part in walk(result) if isinstance(part, tree.Triple))
             properties = list(dict.fromkeys(each for each in predicates if isinstance(each, str)))
@@ -104,6 +109,8 @@ class Normalizer:
             return [tree.Triple(start, path, end, mark) for mark in by_variable.values()]
         if own and isinstance(path, str):
             raise RefusalError(f"No model covers {path}. {_learn(path)}", own, [path])
+        if own and not isinstance(path, tree.Var):
+            raise RefusalError(f"No model predicts the members of such a list. {_learn('PATH')}", own)
         if own:
             raise RefusalError(f"No model covers any property. {_learn('IRI')}", own)
         return [tree.Triple(start, path, end)]

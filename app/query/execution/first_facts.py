@@ -9,7 +9,7 @@ import numpy as np
 
 from ....grammar import tree
 from ....models.arrays import distinct
-from ....models.data.property_paths import steps_of
+from ....models.data.property_paths import IN_CONTAINER, IN_LIST, steps_of
 from ...rdf import vocabulary
 from ...rdf.terms import write
 from ...reasoning.lookup import Lookup
@@ -45,7 +45,7 @@ def _terms_with_facts(score: plan.Score, variable: str, context: Context) -> Int
     step = steps_of(score.property)[0 if at_start else -1]
     at_start ^= step.flipped
     sources = sorted(ontology.sources(step.property))
-    if any(source.property in vocabulary.RELATIONS for source in sources):
+    if any(source.property in (*vocabulary.RELATIONS, IN_LIST, IN_CONTAINER) for source in sources):
         return np.empty(0, np.int64)
     if step.property == vocabulary.RDF_TYPE and at_start:
         lookup = Lookup(context.reader.select, None, ontology.supplied)

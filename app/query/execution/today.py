@@ -6,10 +6,9 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from ....grammar.tree import Term
+from ....grammar.tree import InversePath, Term
 from ....models.data.property_paths import is_path
 from ....models.data.schema import Directed
-from ...rdf.paths import path_of
 from ...rdf.terms import is_blank, is_iri
 from ...reasoning import Ontology, count_values, match
 from ...reasoning.axioms import Pair
@@ -112,9 +111,8 @@ class Today:
 
     def _match(self, view: View, subjects: Terms, objects: Terms) -> set[Pair]:
         name, flipped = self._property
-        return match(
-            view.ontology, view.select, path_of(name, backwards=flipped), subjects, objects, max_rows=view.max_rows
-        )
+        path = InversePath(name) if flipped else name
+        return match(view.ontology, view.select, path, subjects, objects, max_rows=view.max_rows)
 
     def _read_before(self, subjects: Terms, objects: Terms) -> set[Pair] | None:
         for (read_subjects, read_objects), pairs in reversed(self._reads):

@@ -25,6 +25,12 @@ def notices(scores: Sequence[plan.Score], on_order: Iterable[str], cutoff: float
 
 def _on_triple(score: plan.Score) -> Iterator[str]:
     model, estimates = score.covered.model, score.covered.estimates
+    if paths := score.covered.paths:
+        yield (
+            f"{score.property} joins intermediate nodes, so by itself it matches facts only. "
+            f"For estimates, mark a whole path through such a node, such as {paths[0]}."
+        )
+        return
     if estimates is None:
         yield f"{score.property} gave the model {model} nothing to learn, so it matches facts only."
         return

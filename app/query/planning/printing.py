@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....grammar import to_sparql, tree
-from ...rdf.paths import path_of
+from ....models.data.property_paths import is_path
 from . import plan
 from .plan import Plan
 
@@ -14,7 +14,7 @@ def plan_lines(node: Plan, indent: str = "") -> Iterator[str]:
         if not isinstance(node, plan.Extend):
             yield f"{indent}  Filter {to_sparql(formula.expression)}"
         for each in formula.quantiles:
-            pair = f"{to_sparql(each.entity)} {to_sparql(path_of(each.property))}"
+            pair = f"{to_sparql(each.entity)} {_named(each.property)}"
             yield f"{indent}    Quantile {each.level:g} of {pair} as ?{each.variable} by model {each.covered.model}"
         for probe in formula.probes:
             yield f"{indent}    Exists ?{probe.variable}"
@@ -36,7 +36,7 @@ def _details(node: Plan) -> str:
         case plan.Entail(subject, path, object):
             return to_sparql(tree.Triple(subject, path, object))
         case plan.Score(subject, _, object, covered, variable):
-            triple = " ".join(map(to_sparql, (subject, path_of(covered.family), object)))
+            triple = f"{to_sparql(subject)} {_named(covered.family)} {to_sparql(object)}"
             return f"{triple} as ?{variable} by model {covered.model}{_economies(node)}"
         case plan.Eliminate():
             return f"{_variables(node.join.variables - node.variables)}{_economies(node)}"
@@ -71,3 +71,7 @@ def _economies(node: plan.Estimating) -> str:
 
 def _variables(names: tuple[str, ...] | plan.Variables) -> str:
     return " ".join(f"?{name}" for name in (names if isinstance(names, tuple) else sorted(names)))
+
+
+def _named(property: str) -> str:
+    return property if is_path(property) else to_sparql(property)

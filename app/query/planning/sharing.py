@@ -4,12 +4,13 @@ The plan is made with placeholders there. Beside the query, planning reads only 
 ontology. So the plan holds for as long as these questions get the same answers.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, cast
 
 from ....grammar import transform, tree
 from ....grammar.tree import Term
+from ....models.data.property_paths import Conditions
 from ..coverage import Coverage, Covered
 from . import plan
 from .prepare import Prepared, prepare
@@ -21,6 +22,10 @@ Constants: TypeAlias = Mapping[Term, Term]
 """For each placeholder, the term that stands there in one query."""
 
 
+class UnshareableError(Exception):
+    """The plan depends on the query's constants, as it does where they choose among derived properties."""
+
+
 class SharedPlan:
     def __init__(self, query: tree.Query, constants: Constants, coverage: Coverage, affects: Affects) -> None:
         asked, self._affected = _Recorder(coverage), dict[tuple[tree.Path, Term | None], bool]()
@@ -29,7 +34,7 @@ class SharedPlan:
             return self._affected.setdefault((path, object), affects(path, object and constants.get(object, object)))
 
         prepared = prepare(query, asked, recorded)
-        self._properties, self._covered = asked.every_property, asked.outlines
+        self._properties, self._covered, self._steps = asked.every_property, asked.outlines, asked.steps
         # A plan must not keep a version in memory that has been replaced or deleted.
         self._prepared = _Binder({}, _WithoutEstimates(coverage)).prepared(prepared)
 
@@ -37,6 +42,7 @@ class SharedPlan:
         return (
             (self._properties is None or self._properties == list(coverage.properties()))
             and all(_outline(coverage.cover(property)) == outline for property, outline in self._covered.items())
+            and not any(map(coverage.paths, self._steps))
             and all(
                 affects(path, object and constants.get(object, object)) == answer
                 for (path, object), answer in self._affected.items()
@@ -57,6 +63,7 @@ class _Recorder:
     def __init__(self, coverage: Coverage) -> None:
         self.outlines: dict[Term, object] = {}
         self.every_property: list[Term] | None = None
+        self.steps: list[Set[Term]] = []
         self._coverage = coverage
 
     def cover(self, property: Term) -> Covered | None:
@@ -67,6 +74,12 @@ class _Recorder:
     def properties(self) -> Sequence[Term]:
         self.every_property = list(self._coverage.properties())
         return self.every_property
+
+    def paths(self, steps: Set[Term]) -> Mapping[str, Sequence[Conditions]]:
+        if self._coverage.paths(steps):
+            raise UnshareableError
+        self.steps.append(steps)
+        return {}
 
 
 class _WithoutEstimates(_Recorder):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ....grammar import Node, in_scope, tree, walk
 from ...errors import LimitError
-from ...rdf.paths import name_of
+from ...rdf.paths import is_estimates, name_of
 from ...rdf.terms import canonical
 from ..analysis.functions import is_quantile, read_call
 from ..analysis.syntax import (
@@ -187,7 +187,7 @@ class Translator:
             case tree.Triple(subject, str() | tree.SequencePath() as path, object, tree.Mark() as mark):
                 property = name_of(path)
                 assert property, "only covered triples stay marked"
-                return self._score(subject, property, object, mark.variable.name)
+                return replace(self._score(subject, property, object, mark.variable.name), facts=not is_estimates(path))
             case tree.Triple(subject, path, object) if not isinstance(path, tree.Var):
                 return plan.Entail(_canonical(subject), path, _canonical(object))
             case tree.Group():

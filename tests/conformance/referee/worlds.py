@@ -105,6 +105,9 @@ class World:
         family, flipped = self.families[property]
         return Covered("model", family, flipped, self.tables[family], self.graphs, unchanged=self.unchanged)
 
+    def paths(self, steps):
+        return {}
+
     def properties(self):
         return sorted(self.families)
 

@@ -1,0 +1,196 @@
+"""Putting derived properties in the place of intermediate nodes, so that the later stages see only pairs."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import NO_IDS, Ids, Mask, contains, distinct, flags, ids_of, matches, pair_keys
+from .facts import Facts, Folded
+from .intermediates import FEWEST, RANK, TYPE, standard_of
+from .nodes import Kind, Links, find_kinds
+from .property_paths import (
+    RDF,
+    Conditions,
+    conditions_of,
+    is_path,
+    path_family,
+    path_name,
+    steps_of,
+)
+from .schema import Directed, Schema
+
+_MOST_NESTED = 2
+_DEPRECATED_RANK = "<http://wikiba.se/ontology#DeprecatedRank>"
+_TO_DETAILS = re.compile(r"<.*/prop/(statement|qualifier|reference)/value(-normalized)?/P\d+>")
+_OF_DETAILS = re.compile(rf"<.*/prop/reference/.*>|<{RDF}reifies>")
+"""A Wikibase's full values and references, and RDF 1.2's reifiers, are neither entities nor between any."""
+
+
+class _Routes(NamedTuple):
+    """Those of one derived property. Each has a subject, an object, and the first and the last node between them."""
+
+    name: str
+    rows: Ids
+    is_predicted: bool
+    usual: tuple[Conditions, ...]
+
+
+def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = NO_IDS) -> Facts:
+    """Fold the intermediate nodes. The `kept` ones stay, as do named ones that have an `asked` property."""
+    links, size = Links(facts, kept), len(facts.terms)
+    kinds = find_kinds(links, [name for name in asked if not is_path(name) and name != TYPE.property])
+    is_node = flags(np.concatenate([NO_IDS, *(kind.nodes for kind in kinds), _details(links)]), size)
+    if not (is_node.any() or links.is_blank.any()):
+        return facts
+    routes = _nested([each for kind in kinds for each in _routes(links, kind)], is_node)
+    routes = [each for each in _spelled_alike(routes, schema, asked) if each.is_predicted or len(each.rows) >= FEWEST]
+    numbers = {term: number for number, term in enumerate(facts.terms)}
+    through = [np.empty((0, 4), np.int32)]
+    for name, rows, _, _ in routes:
+        through.append(np.insert(rows[:, :3], 1, numbers.setdefault(name, len(numbers)), axis=1))
+    derived = np.unique(np.concatenate(through)[:, :3], axis=0)
+
+    subjects, properties, objects = facts.triples.T
+    # That an entity has a value counts, even if the value has no IRI.
+    is_value = links.is_blank & ~flags(np.concatenate([NO_IDS, *(k.nodes for k in kinds if _stands_between(k))]), size)
+    is_inner = is_node | links.is_blank
+    is_plain = ~is_inner[subjects] & (~is_inner | is_value)[objects]
+    plain = is_plain & ~_among(facts.triples, derived)
+    # Annotations have no pair of their own, so their qualifiers go with the triple that they are about.
+    through += [_annotated(links, kind, numbers) for kind in kinds if _is_annotation(links, kind)]
+    predicted = {each.name: each.usual for each in routes if each.is_predicted}
+    folded = Folded(
+        facts.triples[~is_plain],
+        facts.entailed[~is_plain],
+        _with_qualifiers(facts, links, kinds)[~is_plain],
+        np.concatenate(through),
+        predicted,
+        frozenset(each.name for each in routes).difference(predicted, asked),
+        frozenset(facts.terms[number] for number in distinct(properties[~is_plain]).tolist()),
+    )
+    return replace(
+        facts,
+        terms=list(numbers),
+        triples=np.concatenate([facts.triples[plain], derived]),
+        entailed=np.append(facts.entailed[plain], np.zeros(len(derived), np.bool_)),
+        members=facts.members[~is_node[facts.members]],
+        folded=folded,
+    )
+
+
+def _routes(links: Links, kind: Kind) -> Iterator[_Routes]:
+    """From the holder to each end and qualifier, and between the parties."""
+    habit, (nodes, numbers, others) = kind.habit, links.around(kind.nodes)
+    ranked, ranks = links.pairs(RANK)
+    is_false = np.array([links.terms[rank] == _DEPRECATED_RANK for rank in distinct(ranks).tolist()], np.bool_)
+    is_true = ~contains(np.sort(ranked[contains(distinct(ranks)[is_false], ranks)]), nodes)
+    own = {links.links[number]: ids_of((numbers == number) & is_true) for number in distinct(numbers).tolist()}
+    settled = {TYPE, RANK, *habit.mirrors, *(Directed(property) for property, _ in kind.conditions)}
+    is_annotation = _is_annotation(links, kind)
+    pairs = [(habit.holder, link) for link in own if link not in settled and not (is_annotation and link in habit.ends)]
+    for start, end in [*pairs, *combinations(habit.parties, 2)]:
+        first, second = matches(nodes[own[end]], nodes[own[start]])
+        starts, ends = own[start][first], own[end][second]
+        rows = np.column_stack([others[starts], others[ends], nodes[starts], nodes[starts]])
+        name = path_name([start.turned(), end], [kind.conditions])
+        if len(rows := rows[rows[:, 0] != rows[:, 1]]):
+            yield _Routes(name, rows, end in habit.ends and not kind.are_values, (habit.usual,))
+
+
+def _nested(routes: list[_Routes], is_node: Mask) -> list[_Routes]:
+    """Lead the routes that end at another intermediate node on through it. Keep those between other terms."""
+    inner = [each._replace(rows=each.rows[is_node[each.rows[:, 0]]]) for each in routes]
+    inner = [each._replace(rows=each.rows[np.argsort(each.rows[:, 2])]) for each in inner if len(each.rows)]
+    found = latest = [each._replace(rows=each.rows[~is_node[each.rows[:, 0]]]) for each in routes]
+    for _ in range(_MOST_NESTED):
+        leading_on = [each for each in latest if is_node[each.rows[:, 1]].any()]
+        latest = [_joined(outer, onward) for outer in leading_on for onward in inner if _meet(outer, onward)]
+        found = found + latest
+    return [each._replace(rows=rows) for each in found if len(rows := each.rows[~is_node[each.rows[:, 1]]])]
+
+
+def _meet(outer: _Routes, onward: _Routes) -> bool:
+    return steps_of(outer.name)[-1] == steps_of(onward.name)[0]
+
+
+def _joined(outer: _Routes, onward: _Routes) -> _Routes:
+    first, second = matches(onward.rows[:, 2], outer.rows[:, 1])
+    before, after = outer.rows[first], onward.rows[second]
+    rows = np.column_stack([before[:, 0], after[:, 1], before[:, 2], after[:, 3]])[before[:, 3] == after[:, 0]]
+    steps = [*steps_of(outer.name), *steps_of(onward.name)[1:]]
+    name = path_name(steps, [*conditions_of(outer.name), *conditions_of(onward.name)])
+    return _Routes(name, rows, outer.is_predicted and onward.is_predicted, outer.usual + onward.usual)
+
+
+def _spelled_alike(routes: list[_Routes], schema: Schema, asked: Collection[str]) -> Iterator[_Routes]:
+    """One name serves a path, the way back and its steps' inverses: the one that is asked for, else the commonest."""
+    names = [*filter(is_path, asked), *(each.name for each in sorted(routes, key=lambda r: (-len(r.rows), r.name)))]
+    chosen = {path_family(name, schema).property: name for name in reversed(names)}
+    for each in routes:
+        family, flipped = path_family(each.name, schema)
+        if flipped != path_family(chosen[family], schema).flipped:
+            each = each._replace(rows=each.rows[:, [1, 0, 2, 3]], usual=each.usual[::-1])
+        yield each._replace(name=chosen[family])
+
+
+def _details(links: Links) -> Ids:
+    found = (
+        links.pairs(link)[0]
+        for link in links.links
+        if (_TO_DETAILS if link.flipped else _OF_DETAILS).fullmatch(link.property)
+    )
+    return np.concatenate([NO_IDS, *found])
+
+
+def _stands_between(kind: Kind) -> bool:
+    return bool(kind.habit.ends) and not kind.are_values
+
+
+def _is_annotation(links: Links, kind: Kind) -> bool:
+    """Whether its nodes reify triples that are mostly stated too."""
+    if kind.habit.holder.flipped or not standard_of(kind.habit.holder):
+        return False
+    reified = _reified(links, kind)
+    stated = np.sort(pair_keys(*links.pairs(Directed(kind.conditions[0][1]))))
+    return bool(2 * contains(stated, pair_keys(reified[:, 0], reified[:, 1])).sum() >= len(reified))
+
+
+def _reified(links: Links, kind: Kind) -> Ids:
+    """Shape (n, 3): the subject, the object and the node."""
+    nodes, numbers, others = links.around(kind.nodes)
+    starts, ends = (ids_of(numbers == links.numbers[link]) for link in (kind.habit.holder, kind.habit.ends[0]))
+    first, second = matches(nodes[ends], nodes[starts])
+    return np.column_stack([others[starts[first]], others[ends[second]], nodes[starts[first]]])
+
+
+def _annotated(links: Links, kind: Kind, numbers: dict[str, int]) -> Ids:
+    return np.insert(_reified(links, kind), 1, numbers[kind.conditions[0][1]], axis=1)
+
+
+def _with_qualifiers(facts: Facts, links: Links, kinds: list[Kind]) -> Mask:
+    """The triples that say more of a named node than its pairs do, such as that a term starts before it ends."""
+    subjects, properties, objects = facts.triples.T
+    numbers = {facts.terms[number]: number for number in distinct(properties).tolist()}
+    size, having, stated = len(facts.terms), [NO_IDS], [np.empty(0, np.int64)]
+    for kind in kinds:
+        nodes, own, _ = links.around(kind.nodes)
+        plain = (TYPE, RANK, kind.habit.holder, *kind.habit.ends, *kind.habit.mirrors)
+        having.append(nodes[~np.isin(own, [links.numbers.get(link, -1) for link in plain])])
+        ends = (link.property for link in kind.habit.ends if link != kind.habit.holder and link.property in numbers)
+        stated += [pair_keys(kind.nodes, np.array(numbers[property])) for property in ends]
+    has_more = flags(np.concatenate(having), size) & links.is_iri
+    is_pair = contains(np.sort(np.concatenate(stated)), pair_keys(subjects, properties))
+    return np.asarray((has_more[subjects] | has_more[objects]) & ~is_pair & ~links.is_blank[objects])
+
+
+def _among(triples: Ids, others: Ids) -> Mask:
+    """A predicted path has been read as pairs already."""
+    found = np.zeros(len(triples), np.bool_)
+    for name in np.intersect1d(distinct(triples[:, 1]), distinct(others[:, 1])).tolist():
+        own, other = triples[:, 1] == name, others[others[:, 1] == name]
+        found[own] = contains(np.sort(pair_keys(other[:, 0], other[:, 2])), pair_keys(*triples[own, ::2].T))
+    return found
