@@ -143,11 +143,15 @@ def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Direct
     return Habit(holder, [*ends, *shared], is_single, tuple(sorted(usual)), mirrors, parties, repeated)
 
 
-def are_intermediate(nodes: Sequence[Node], habit: Habit, named: Set[str], described: Set[str]) -> bool:
+def are_intermediate(
+    nodes: Sequence[Node], habit: Habit, named: Set[str], described: Set[str], live_alone: bool
+) -> bool:
     """Tell whether nodes that have IRIs but no names only stand between other things.
 
-    `named` are the neighbours that have a name, and `described` those that are the subject of some triple.
-    Where the holders have no names either, that tells nothing, and the shape has to be plain beyond doubt.
+    `named` are the neighbours that have a name, and `described` those that are the subject of some triple. They
+    `live_alone` if their like is also found without a holder.
+
+    Where the holders have no names either, a lack of names tells nothing, and the shape has to be plain beyond doubt.
     """
     holder, values = habit.holder, _values(nodes)
     others = values.keys() - {TYPE, holder, *habit.mirrors}
@@ -158,7 +162,7 @@ def are_intermediate(nodes: Sequence[Node], habit: Habit, named: Set[str], descr
     stand_out = 2 * len(values[holder] & named) >= len(values[holder])
     if holder.flipped:
         has_one_end = len(links) <= 1 and habit.repeated.isdisjoint(links)
-        return stand_out or (holder not in habit.repeated and (habit.is_single or has_one_end))
+        return stand_out or (not live_alone and holder not in habit.repeated and (habit.is_single or has_one_end))
     if not links or not habit.repeated.isdisjoint([holder, *links]):
         return stand_out and habit.is_single
     # A node of a relation stands for its pair, whereas many entities have the same two values.

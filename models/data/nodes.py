@@ -126,7 +126,7 @@ def find_kinds(links: Links, asked: Collection[str]) -> list[Kind]:
         kinds += found
         for kind in found:
             is_node[kind.nodes] = True
-    return [kind for kind in kinds if links.is_blank[kind.nodes].any() or _fills_its_class(links, kind, is_node)]
+    return kinds
 
 
 def _holder_links(links: Links) -> list[Directed]:
@@ -156,7 +156,7 @@ def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node:
                 {links.terms[each] for each in distinct(near[own[near]]).tolist()}
                 for own in (links.is_named, links.is_described)
             )
-            if are_intermediate(sample, largest.habit, named, described):
+            if are_intermediate(sample, largest.habit, named, described, _live_alone(links, nodes, holders)):
                 return found
     is_fit &= is_blank & (holder.flipped | links.is_unreferred[everyone])
     are_values = 2 * links.is_named[everyone[is_fit]].sum() >= is_fit.sum() or holder.property.startswith(OWL, 1)
@@ -185,16 +185,18 @@ def _kinds(links: Links, nodes: Ids, holder: Directed, is_node: Mask) -> Iterato
             yield Kind(own[group], habit, ((sorting.property, sort),))
 
 
-def _fills_its_class(links: Links, kind: Kind, is_node: Mask) -> bool:
-    """A capital has the shape of an intermediate node, but other cities show that it is an entity."""
-    instances, classes = links.pairs(TYPE)
-    own = flags(classes[flags(kind.nodes, len(is_node))[instances]], len(is_node))
-    shares = np.bincount(classes[own[classes]], is_node[instances[own[classes]]], len(own))[own]
-    return (
-        standard_of(kind.habit.holder) is not None
-        or not own.any()
-        or bool((2 * shares >= np.bincount(classes, minlength=len(own))[own]).any())
-    )
+def _live_alone(links: Links, nodes: Ids, holders: Ids) -> bool:
+    """Whether more of the nodes' class are without a holder than of the holders' class are without a node.
+
+    That tells a person with a membership from a birth with its person, and a capital from an address.
+    """
+    (instances, classes), size = links.pairs(TYPE), len(links.terms)
+
+    def others_like(some: Ids) -> Ids:
+        is_one = flags(some, size)[instances]
+        return instances[(classes == np.bincount(classes[is_one], minlength=1).argmax()) & ~is_one & is_one.any()]
+
+    return bool(links.is_unreferred[others_like(nodes)].sum() > len(others_like(holders)))
 
 
 def _as_step(property: str) -> str:
