@@ -24,7 +24,8 @@ from .rdf.terms import canonical, is_blank, is_iri, to_oxigraph
 if TYPE_CHECKING:
     import pandas
 
-Triple: TypeAlias = tuple[Identifier, Identifier | rdflib.paths.Path, Identifier]
+Predicate: TypeAlias = Identifier | rdflib.paths.Path
+Triple: TypeAlias = tuple[Identifier, Predicate, Identifier]
 Row = TypeVar("Row")
 
 
@@ -99,7 +100,7 @@ class Explanation:
     probability: float | None
     model: str | None
     reasons: list[Reason]
-    labels: Mapping[Identifier, str]
+    labels: Mapping[Predicate, str]
     base_rate: bool = False
     """Whether an estimate rests only on how common such statements are."""
     interval: Interval | None = None
@@ -205,7 +206,7 @@ class Rule:
 class Page(Generic[Row]):
     rows: list[Row]
     more: bool
-    labels: Mapping[Identifier, str] = field(repr=False)
+    labels: Mapping[Predicate, str] = field(repr=False)
     notices: list[str]
     questions: list[Question] = field(default_factory=list)
 
@@ -252,8 +253,8 @@ def _reasons(found: Mapping[str, Any]) -> list[Reason]:
     ]
 
 
-def to_labels(found: Mapping[str, Any]) -> dict[Identifier, str]:
-    return {to_rdflib(term): label for term, label in found["labels"].items()}
+def to_labels(found: Mapping[str, Any]) -> dict[Predicate, str]:
+    return {_predicate(term): label for term, label in found["labels"].items()}
 
 
 def to_gap(row: Mapping[str, Any]) -> Gap:
@@ -319,10 +320,12 @@ def _match(found: Mapping[str, Any]) -> Match:
 
 
 def _triple(subject: Term, predicate: Term, object: Term) -> Triple:
-    return to_rdflib(subject), _path(predicate) if is_path(predicate) else to_rdflib(predicate), to_rdflib(object)
+    return to_rdflib(subject), _predicate(predicate), to_rdflib(object)
 
 
-def _path(name: str) -> rdflib.paths.Path:
+def _predicate(name: str) -> Predicate:
+    if not is_path(name):
+        return to_rdflib(name)
     if any(conditions_of(name)) or IN_LIST in name:
         return DerivedPath(name)
     steps = ((rdflib.URIRef(property[1:-1]), flipped) for property, flipped in steps_of(name))

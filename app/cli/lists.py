@@ -118,7 +118,7 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
         tell(
             f"No {'further ' * bool(options.baseline)}fact here is in doubt."
             if list == "audit"
-            else "Nothing here is likely to be missing."
+            else "The model has no statement to propose here."
         )
 
 

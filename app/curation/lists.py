@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 from ...grammar.tree import Term
 from ...models.options import Progress, silent
 from ..errors import AuditPendingError
+from ..query.coverage import through_nodes
 from ..query.execution.budget import Budget
 from ..registry.facts import labels_of, unknown
 from ..registry.registry import Registry
@@ -17,6 +18,7 @@ from ..registry.resolver import Resolver
 from ..stores.base import Dataset
 from . import elsewhere, spreadsheet
 from .auditing import run_audit
+from .blind_spots import blind_spots
 from .captions import IRI_IN_TEXT, Captions
 from .doubts import Doubt, Doubts
 from .families import Family, families
@@ -141,6 +143,10 @@ class Lists:
             told = [reason.to_json() for reason in reasons]
             rows.append({"triple": list(triple), "probability": probability, "model": model, "reasons": told})
         notices = [*resolver.notices, *_unlearned(chosen, options), *self._if_empty(head, options)]
+        if not head and not self._if_empty(head, options):
+            notices += map(
+                Captions({}, self._registry.prefixes).sentence, blind_spots(self._registry, chosen, options, budget)
+            )
         asked = questions(self._registry, resolver, chosen, options, budget)
         places = {gap: place_of(resolver, gap.triple) for gap in chain(gaps, *(examples for _, examples in asked))}
         terms = chain(*(question.rule.named() for question, _ in asked), *(gap.triple for gap in places))
@@ -207,7 +213,9 @@ class Lists:
 
 def _unlearned(chosen: Sequence[Family], options: ListOptions) -> list[str]:
     return [
-        f"{family.name} gave the model {family.covered.model} nothing to learn, so it has no estimates."
+        through_nodes(family.name, family.covered.paths)
+        if family.covered.paths
+        else f"{family.name} gave the model {family.covered.model} nothing to learn, so it has no estimates."
         for family in chosen
         if options.predict and family.covered.estimates is None
     ]

@@ -81,7 +81,7 @@ def questions(
 def askable(registry: Registry) -> dict[str, Rule]:
     """The rule of every group in every model, by its id."""
     resolvers = {name: Resolver(registry, [name], Dataset()) for name in registry.summaries()}
-    ends = (end for name, each in resolvers.items() for p in each.properties() for end in each.ends(p).get(name, ()))
+    ends = (end for name, each in resolvers.items() for p in each.predicted() for end in each.ends(p).get(name, ()))
     return {rule.id(): rule for end in ends for rule in map(end.rule, end.places().groups)}
 
 

@@ -71,3 +71,10 @@ def uncovered(property: Term) -> UsageError:
         f"No model covers {property}. Check its spelling, or learn one: "
         f"withprob learn SOURCE --name NAME --key CLASS --predict '{property}'"
     )
+
+
+def through_nodes(property: Term, paths: Sequence[str]) -> str:
+    return (
+        f"{property} joins intermediate nodes, so by itself it has facts and no estimates. "
+        f"Ask for a whole path through such a node, such as {paths[0]}."
+    )

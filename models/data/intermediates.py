@@ -157,12 +157,18 @@ def are_intermediate(
     others = values.keys() - {TYPE, holder, *habit.mirrors}
     links = sorted((link for link in others if _are_iris(values[link])), key=lambda link: -len(values[link]))
     referred = sum(any(link.flipped for link in others & node.keys()) for node in nodes)
-    if not others or 10 * referred > len(nodes):
+    telling = [link for link in others if 2 * sum(link in node for node in nodes) >= len(nodes)]
+    if not telling or 10 * referred > len(nodes):
         return False
     stand_out = 2 * len(values[holder] & named) >= len(values[holder])
     if holder.flipped:
         has_one_end = len(links) <= 1 and habit.repeated.isdisjoint(links)
-        return stand_out or (not live_alone and holder not in habit.repeated and (habit.is_single or has_one_end))
+        # Without a class, a chain of things that each have one other looks the same.
+        is_record = bool(habit.usual) or any(
+            link not in links or 2 * len(values[link]) <= len(nodes) for link in telling
+        )
+        is_own = not live_alone and holder not in habit.repeated
+        return stand_out or (is_own and is_record and (habit.is_single or has_one_end))
     if not links or not habit.repeated.isdisjoint([holder, *links]):
         return stand_out and habit.is_single
     # A node of a relation stands for its pair, whereas many entities have the same two values.

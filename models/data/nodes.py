@@ -160,8 +160,14 @@ def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node:
                 return found
     is_fit &= is_blank & (holder.flipped | links.is_unreferred[everyone])
     are_values = 2 * links.is_named[everyone[is_fit]].sum() >= is_fit.sum() or holder.property.startswith(OWL, 1)
-    are_values |= holder.flipped and is_blank.sum() < NEARLY_ALL * len(everyone)
-    return [replace(kind, are_values=bool(are_values)) for kind in _kinds(links, everyone[is_fit], holder, is_node)]
+
+    def is_exception(kind: Kind) -> bool:
+        """Whether entities have the same links, so that these nodes are only some that lack an IRI."""
+        alike = everyone if holder.flipped else np.intersect1d(everyone, links.pairs(kind.habit.ends[0])[0])
+        return bool(links.is_blank[alike].mean() < NEARLY_ALL)
+
+    found = list(_kinds(links, everyone[is_fit], holder, is_node))
+    return [replace(kind, are_values=bool(are_values or (kind.habit.ends and is_exception(kind)))) for kind in found]
 
 
 def _kinds(links: Links, nodes: Ids, holder: Directed, is_node: Mask) -> Iterator[Kind]:

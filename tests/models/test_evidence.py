@@ -26,14 +26,13 @@ def test_an_entity_with_nothing_but_a_name_is_placed_by_it(letters):
         assert any(words[n % 30] in reason.remark for reason in model.explain(*statement))
 
 
-@pytest.mark.parametrize("event", ["<http://example.org/voyage{}>", "_:voyage{}"], ids=["named", "blank"])
-def test_a_path_of_four_steps_leads_to_the_value(event):
+def test_a_path_of_four_steps_leads_to_the_value():
     sailor, ship, home, flag, serves = map(iri, ("sailor", "ship", "homePort", "flag", "serves"))
     draw = random.Random(0)
     flags = [iri(f"state{draw.randrange(20)}") for _ in range(150)]
 
     def route(n):
-        voyage, vessel, port = event.format(n), iri(f"ship{n}"), iri(f"port{n}")
+        voyage, vessel, port = iri(f"voyage{n}"), iri(f"ship{n}"), iri(f"port{n}")
         return [(voyage, sailor, person(n)), (voyage, ship, vessel), (vessel, home, port), (port, flag, flags[n])]
 
     triples = [fact for n in range(150) for fact in route(n)] + [(person(n), serves, flags[n]) for n in range(5, 150)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from withprob.models.data.dataset import Dataset
 from withprob.models.data.facts import Facts
+from withprob.models.data.folding import fold
 from withprob.models.data.schema import Schema
 from withprob.models.data.terms import RDF_TYPE
 from withprob.models.options import Options
@@ -47,6 +48,10 @@ def facts_of(triples, members=None, entailed=(), verdicts=()):
 
 def dataset_of(triples, schema=Schema(), members=None, entailed=(), **options):
     return Dataset.of(facts_of(triples, members, entailed), schema, Options(**options))
+
+
+def folded_dataset(triples, schema=Schema(), **options):
+    return Dataset.of(fold(facts_of(triples), schema, options.get("predict", ())), schema, Options(**options))
 
 
 def learned(triples, schema=Schema(), members=None, **options):

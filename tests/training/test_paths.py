@@ -21,6 +21,7 @@ from withprob.app.stores.source import Source
 from withprob.app.training.reading import read_facts
 from withprob.models.data.composition import compose
 from withprob.models.data.dataset import Dataset
+from withprob.models.data.property_paths import steps_of
 from withprob.models.validation.holdout import Splitter
 
 EX = rdflib.Namespace("http://example.org/")
@@ -158,7 +159,10 @@ def test_no_route_is_left_to_a_hidden_pair(open_registry, tmp_path, path, blank)
     for held in splitter.fold(0, seed=0), splitter.hide({name: whole.subjects % 9 == 0}):
         hidden, visible = held.hidden[name], held.visible.graph.relations
         assert 0 < len(hidden) < len(whole) / 2
-        assert not compose(dataset.graph.paths[name], visible).holds(*hidden.ends()).any()
+        if path != FIELD and not (blank and path == COAUTHOR):  # there the nodes on the way are folded
+            assert not compose(dataset.graph.paths[name], visible).holds(*hidden.ends()).any()
+        else:
+            assert not any(step.property in visible for step in steps_of(name))
         assert not any(visible[other].holds(*hidden.ends()).any() for other in visible if "/<" in other)
 
 

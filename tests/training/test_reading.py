@@ -82,17 +82,18 @@ def test_reads_the_members_neighbourhood_and_nothing_else(open_registry, file):
     assert not any("owl#" in term for triple in triples for term in triple)
 
 
-def test_follows_blank_nodes_one_step(open_registry, file):
-    _, triples = spelled(read(open_registry(file), key=":Person").facts)
-
-    (address,) = [o for _, p, o in triples if p == "address"]
-    (award,) = [s for s, p, _ in triples if p == "winner"]
-    assert {triple for triple in triples if any(term.startswith("_:") for term in triple)} == {
-        ("ann", "address", address),
-        (address, "city", "munich"),
-        (award, "winner", "bob"),
-        (award, "prize", "gold"),
+def test_reads_through_blank_nodes_and_those_in_them(open_registry, file):
+    facts = read(open_registry(file), key=":Person").facts
+    named = {
+        tuple(facts.terms[term].replace(ex("")[:-1], "").replace(">", "") for term in row) for row in facts.triples
     }
+
+    assert {triple for triple in named if "/" in triple[1] and "#" not in triple[1]} == {
+        ("ann", "address/city", "munich"),
+        ("ann", "address/next/secret", "far"),
+        ("gold", "^prize/winner", "bob"),
+    }
+    assert not any(term.startswith("_:") for triple in named for term in triple)
 
 
 @pytest.mark.parametrize(("triples", "is_read"), [(64, True), (65, False)])
@@ -100,9 +101,9 @@ def test_a_blank_node_with_over_64_triples_is_left_out(open_registry, tmp_path, 
     file = tmp_path / "data.ttl"
     file.write_text(PREFIXES + f":m a :Member ; :has [ :item {', '.join(f':i{n}' for n in range(triples - 1))} ] .")
 
-    _, found = spelled(read(open_registry(file), key=":Member").facts)
+    found = read(open_registry(file), key=":Member").facts
 
-    assert any(p == "item" for _, p, _ in found) == is_read
+    assert (f"{ex('has')}/{ex('item')}" in found.terms) == is_read
 
 
 def test_without_inference_only_stored_triples_count(open_registry, file):

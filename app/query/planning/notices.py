@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ....grammar import tree, walk
 from ..analysis.syntax import names_of, probability_variables
+from ..coverage import through_nodes
 from . import plan
 
 
@@ -26,10 +27,7 @@ def notices(scores: Sequence[plan.Score], on_order: Iterable[str], cutoff: float
 def _on_triple(score: plan.Score) -> Iterator[str]:
     model, estimates = score.covered.model, score.covered.estimates
     if paths := score.covered.paths:
-        yield (
-            f"{score.property} joins intermediate nodes, so by itself it matches facts only. "
-            f"For estimates, mark a whole path through such a node, such as {paths[0]}."
-        )
+        yield through_nodes(score.property, paths)
         return
     if estimates is None:
         yield f"{score.property} gave the model {model} nothing to learn, so it matches facts only."

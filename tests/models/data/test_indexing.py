@@ -1,4 +1,4 @@
-"""Terms, families, blank nodes, predicted paths and the feature matrix."""
+"""Terms, families, blank values, predicted paths and the feature matrix."""
 
 import numpy as np
 import pytest
@@ -27,22 +27,16 @@ def test_inverses_are_one_relation():
     assert triples_of(dataset_of([(A, P, B), (B, Q, A), (C, Q, D)], schema).graph) == {(A, P, B), (D, P, C)}
 
 
-def test_a_blank_value_is_followed_one_step_and_is_no_target():
-    dataset = dataset_of([(A, P, "_:x"), ("_:x", Q, C), (B, P, "_:y"), ("_:y", Q, C), ("_:y", Q, "_:z"), ("_:z", Q, D)])
-    assert triples_of(dataset.graph) == {(A, f"{P}/{Q}", C), (B, f"{P}/{Q}", C)}
-    assert not any(term.startswith("_:") for term in dataset.graph.nodes.all())
-    assert not dataset.layout.targets
+def test_a_blank_value_is_no_node_but_counts_as_a_value():
+    graph = dataset_of([(A, P, "_:x"), (B, P, C)]).graph
+    assert triples_of(graph) == {(B, P, C)}
+    assert sorted(graph.nodes.take(graph.holders(P, False))) == [A, B]
 
 
-def test_the_values_of_one_blank_record_are_joined():
-    dataset = dataset_of([("_:x", P, A), ("_:x", Q, B)])
-    assert triples_of(dataset.graph) == {(A, f"^{P}/{Q}", B), (B, f"^{Q}/{P}", A)}
-
-
-def test_a_predicted_path_is_a_relation_between_different_nodes():
-    facts, coauthor = [(C, P, A), (C, P, B), (D, P, B), (D, P, E), (A, Q, B)], f"^{P}/{P}"
-    joined = {(A, coauthor, B), (B, coauthor, A), (B, coauthor, E), (E, coauthor, B)}
-    assert triples_of(dataset_of(facts, predict=(coauthor,)).graph) == {*joined, *facts}
+def test_a_predicted_path_is_made_of_the_longest_relations_along_it():
+    place, path = f"{P}/{Q}", f"^{Q}/^{P}/{Q}"
+    facts = [(A, place, B), (A, Q, C), (B, path, C)]
+    assert dataset_of(facts, predict=(path,)).graph.paths == {path: [Directed(place, True), Directed(Q)]}
 
 
 def test_the_sample_is_seeded():

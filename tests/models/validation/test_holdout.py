@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.graphs import AGE, KNOWS, LIKES, NAME, dataset_of, iri, town, triples_of
+from support.graphs import AGE, KNOWS, LIKES, NAME, dataset_of, folded_dataset, iri, town, triples_of
+from withprob.models.data.property_paths import IN_CONTAINER, SLOT
 from withprob.models.data.schema import Directed, Schema
 from withprob.models.data.terms import RDF_TYPE
 from withprob.models.validation.holdout import FOLDS, Splitter
@@ -77,14 +78,15 @@ def test_undeclared_copies_are_hidden_together_and_named():
     likes = [t for t in TOWN if t[1] == LIKES]
     inverse = [(o, P, s) for s, _, o in likes]
     lists = [(s, Q, s.replace(">", "-list>")) for s, _, _ in likes]
-    entries = [(owned[2], iri(f"_{i % 7}"), t[2]) for i, (t, owned) in enumerate(zip(likes, lists, strict=True))]
-    splitter = Splitter(dataset_of([*TOWN, *inverse, *lists, *entries], predict=(LIKES,)))
+    entries = [(owned[2], f"<{SLOT}{i % 7 + 1}>", t[2]) for i, (t, owned) in enumerate(zip(likes, lists, strict=True))]
+    splitter = Splitter(folded_dataset([*TOWN, *inverse, *lists, *entries], predict=(LIKES,)))
+    listed = [(s, f"{Q}/{IN_CONTAINER}", o) for s, _, o in likes]
     held = splitter.fold(0, 0, newcomers=False)
     visible = triples_of(held.visible.graph)
     assert 0.85 < len(visible & {*likes}) / len(likes) < 0.95
-    for like, *copies in zip(likes, inverse, entries, strict=True):
+    for like, *copies in zip(likes, inverse, listed, strict=True):
         assert [copy in visible for copy in copies] == [like in visible] * 2
-    assert splitter.repeats(LIKES) == [Q, f"^{P}"]
+    assert splitter.repeats(LIKES) == [f"{Q}/{IN_CONTAINER}", f"^{P}"]
     assert held.shares[LIKES] == pytest.approx(0.1)
 
 

@@ -14,7 +14,7 @@ import { TermViews } from "./term-view.js";
 import { iri, isAskable, toNTriples } from "./terms.js";
 
 const MOST_FINDINGS = 10;
-const NONE = { audit: "None of its facts is in doubt.", gaps: "No statement about it is likely to be missing." };
+const NONE = { audit: "None of its facts is in doubt.", gaps: "The model has no statement about it to propose." };
 
 const form = byId("lookup");
 let requests = null;

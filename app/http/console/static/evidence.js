@@ -51,6 +51,7 @@ function nodeView({ term: text, isEnd }, terms) {
 }
 
 const propertyName = (name, terms) =>
+  terms.pathLabel(name) ??
   stepsOf(name)
     .map(({ property, inverse }) => (inverse ? "^" : "") + terms.name(property))
     .join(" / ");

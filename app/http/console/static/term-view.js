@@ -25,6 +25,11 @@ export class TermViews {
     return this.#labels.get(value) ?? (short.startsWith("<") ? /[^/#:]*[/#:]*$/.exec(value)[0] : short);
   }
 
+  /** What the server calls a derived property, if it has said. */
+  pathLabel(name) {
+    return name.includes(">/") || name.includes("]/") ? this.#labels.get(name.slice(1, -1)) : undefined;
+  }
+
   /** If it is to be `linked`, an IRI that is a web address leads there. */
   view(term, { linked = false } = {}) {
     if (term.type === "uri") {

@@ -4,16 +4,16 @@ const ESCAPED = { "\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r" };
 const LITERAL = /^(".*")(?:@(.+)|\^\^<(.+)>)?$/s;
 const NUMERIC = /^http:\/\/www\.w3\.org\/2001\/XMLSchema#(\w*[iI]nteger|decimal|double|float|long|int|short)$/;
 const ASKABLE = /^[a-z][a-z0-9+.-]*:[^\0- <>"{}|^`\\]*$/i;
-const STEP = /(\^?)<([^<>]*)>/g;
+const PART = /(?:^|\/)(\^?)\(?<([^<>]*)>|[[;] ?<[^<>]*> <([^<>]*)>/g;
 
 export const iri = (value) => ({ type: "uri", value });
 
 /** Whether a query can name the term as an IRI. Some stores hold IRIs that none can. */
 export const isAskable = ({ type, value }) => type === "uri" && ASKABLE.test(value);
 
-/** Those of a path that a model predicts, such as `^<author>/<author>`. A property is a path of one step. */
+/** Those of a derived property such as `^<author>/<author>`, and the IRIs that its nodes must have. */
 export const stepsOf = (name) =>
-  [...name.matchAll(STEP)].map(([, caret, value]) => ({ property: iri(value), inverse: caret === "^" }));
+  [...name.matchAll(PART)].map(([, caret, step, value]) => ({ property: iri(step ?? value), inverse: caret === "^" }));
 
 export const isNumber = (term) => NUMERIC.test(term.datatype ?? "");
 
@@ -26,11 +26,11 @@ export function toNTriples({ type, value, datatype, "xml:lang": language, "its:d
   return datatype ? `${quoted}^^<${datatype}>` : quoted;
 }
 
-/** The server writes only escapes that JSON has too. A triple term is kept as its text. */
+/** The server writes only escapes that JSON has too. A triple term is kept as its text, and a path passes for an IRI. */
 export function fromNTriples(text) {
   if (text.startsWith("_:")) return { type: "bnode", value: text.slice(2) };
   if (text.startsWith("<<")) return { type: "literal", value: text };
-  if (text.startsWith("<")) return iri(text.slice(1, -1));
+  if (!text.startsWith('"')) return iri(text.slice(1, -1));
   const [, quoted, language, datatype] = LITERAL.exec(text);
   return { type: "literal", value: JSON.parse(quoted), "xml:lang": language, datatype };
 }

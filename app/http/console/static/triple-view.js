@@ -17,5 +17,6 @@ export function endView(text, terms) {
 
 export function propertyView(name, terms) {
   const step = ({ property, inverse }, at) => [at > 0 && " / ", inverse && "^", terms.view(property)];
-  return h("span", { class: "property" }, stepsOf(name).map(step));
+  const label = terms.pathLabel(name);
+  return h("span", { class: "property" }, label ? h("bdi", { class: "label", title: name }, label) : stepsOf(name).map(step));
 }

@@ -95,7 +95,7 @@ function joinedView(triple, { terms, signal }) {
   const mark = h("small", {});
   decisionOn(triple, { signal, quiet: true }).then(
     (decision) => replace(mark, decision && factMark(decision)),
-    () => {}, // a path or a blank node cannot be judged
+    () => {}, // a blank node cannot be judged
   );
   return h("li", {}, tripleView(triple, terms), mark);
 }
