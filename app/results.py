@@ -275,7 +275,7 @@ def to_rule(row: Mapping[str, Any]) -> Rule:
         Breach(list(map(to_rdflib, each["entities"])), [_triple(*fact) for fact in each["facts"]], each["remark"])
         for each in row["exceptions"]
     ]
-    gaps = [tuple(term and to_rdflib(term) for term in gap) for gap in row["gaps"]]
+    gaps = [tuple(term and _predicate(term) for term in gap) for gap in row["gaps"]]
     return replace(Rule(*(row[each.name] for each in fields(Rule))), exceptions=exceptions, gaps=gaps)
 
 

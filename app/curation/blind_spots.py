@@ -20,7 +20,7 @@ def blind_spots(registry: Registry, families: Sequence[Family], options: ListOpt
     if not (listed := [each for each in learned if each not in numbers]):
         yield "The model cannot tell what is missing here: it found no links to learn from."
     elif options.entity and not (listed := [each for each in listed if _is_candidate(options.entity, each)]):
-        yield f"The model cannot tell what {options.entity} lacks: nothing like it has any of the links that it learned."
+        yield f"The model cannot tell what {options.entity} lacks: nothing like it has a link that it learned."
     summaries = registry.summaries()
     cards = ((each, card_entry(summaries.get(each.covered.model, {}), each.covering)) for each in listed)
     if weak := [each for each, card in cards if not card.get("beats_popularity", True)]:

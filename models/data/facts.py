@@ -35,7 +35,7 @@ class Folded:
     """The nodes' own, as in `Facts`."""
     entailed: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
     say_more: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
-    """True for those of them that no predicted pair stands for, at a named node that has qualifiers."""
+    """True where no predicted pair stands for one: at a named node with qualifiers, or at an entity with no IRI."""
     routes: NDArray[np.int32] = field(default_factory=lambda: np.empty((0, 4), np.int32))
     """Shape (n, 4): a fact, and a node that it leads through or that annotates it."""
     usual: Mapping[str, Sequence[Conditions]] = field(default_factory=dict)

@@ -66,7 +66,7 @@ def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = 
     folded = Folded(
         facts.triples[~is_plain],
         facts.entailed[~is_plain],
-        _with_qualifiers(facts, links, kinds)[~is_plain],
+        (_with_qualifiers(facts, links, kinds) | is_value[subjects] | is_value[objects])[~is_plain],
         np.concatenate(through),
         predicted,
         frozenset(each.name for each in routes).difference(predicted, asked),

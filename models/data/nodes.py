@@ -156,7 +156,9 @@ def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node:
                 {links.terms[each] for each in distinct(near[own[near]]).tolist()}
                 for own in (links.is_named, links.is_described)
             )
-            if are_intermediate(sample, largest.habit, named, described, _live_alone(links, nodes, holders)):
+            if not _are_like_holders(links, largest, holders) and are_intermediate(
+                sample, largest.habit, named, described, _live_alone(links, nodes, holders)
+            ):
                 return found
     is_fit &= is_blank & (holder.flipped | links.is_unreferred[everyone])
     are_values = 2 * links.is_named[everyone[is_fit]].sum() >= is_fit.sum() or holder.property.startswith(OWL, 1)
@@ -191,18 +193,29 @@ def _kinds(links: Links, nodes: Ids, holder: Directed, is_node: Mask) -> Iterato
             yield Kind(own[group], habit, ((sorting.property, sort),))
 
 
+def _are_like_holders(links: Links, kind: Kind, holders: Ids) -> bool:
+    """Whether the holders have the nodes' class or, if they have none, their links. A parent is such a node."""
+    if (alike := _of_class(links, kind.nodes)) is None:
+        alike = np.concatenate([NO_IDS, *(links.pairs(end)[0] for end in kind.habit.ends)])
+    return bool(2 * np.isin(holders, alike).sum() > len(holders))
+
+
+def _of_class(links: Links, some: Ids) -> Ids | None:
+    """The instances of the smallest class that most of these are in, if there is one."""
+    (instances, classes), size = links.pairs(TYPE), len(links.terms)
+    shared = ids_of(2 * np.bincount(classes[flags(some, size)[instances]]) > len(distinct(some)))
+    return instances[classes == shared[np.bincount(classes)[shared].argmin()]] if len(shared) else None
+
+
 def _live_alone(links: Links, nodes: Ids, holders: Ids) -> bool:
     """Whether more of the nodes' class are without a holder than of the holders' class are without a node.
 
     That tells a person with a membership from a birth with its person, and a capital from an address.
     """
-    (instances, classes), size = links.pairs(TYPE), len(links.terms)
-
-    def others_like(some: Ids) -> Ids:
-        is_one = flags(some, size)[instances]
-        return instances[(classes == np.bincount(classes[is_one], minlength=1).argmax()) & ~is_one & is_one.any()]
-
-    return bool(links.is_unreferred[others_like(nodes)].sum() > len(others_like(holders)))
+    lone, lacking = (
+        NO_IDS if (alike := _of_class(links, some)) is None else np.setdiff1d(alike, some) for some in (nodes, holders)
+    )
+    return bool(links.is_unreferred[lone].sum() > len(lacking))
 
 
 def _as_step(property: str) -> str:

@@ -44,6 +44,11 @@ def steps_of(name: str) -> list[Directed]:
     return [Directed(step[2], bool(step[1])) for step in _STEP.finditer(name)]
 
 
+def steps_from(end: Directed) -> list[Directed]:
+    """List the steps from one end of a property or a path to the other."""
+    return steps_of(reversed_name(end.property) if end.flipped else end.property)
+
+
 def conditions_of(name: str) -> list[Conditions]:
     """Give those of each node between a path's steps."""
     return [tuple(_CONDITION.findall(step[3] or "")) for step in _STEP.finditer(name)][:-1]

@@ -18,6 +18,7 @@ from ..arrays import (
     Keys,
     Mask,
     Sparse,
+    contains,
     flags,
     locate,
     matches,
@@ -26,6 +27,7 @@ from ..arrays import (
 )
 from ..data.classes import UNIVERSAL
 from ..data.facts import Facts
+from ..data.property_paths import steps_from
 from ..data.quantities import magnitude
 from ..data.rules import Rule
 from ..data.schema import Directed, Schema, Triple
@@ -91,6 +93,7 @@ class TripleIndex:
         self._given, folded = (facts, predict), facts.folded
         kept = folded.say_more | with_nodes
         nodes = folded.triples[kept & ~folded.entailed, 0]
+        nodes = nodes[[not facts.terms[node].startswith("_:") for node in nodes.tolist()]]
         facts = replace(
             facts,
             triples=np.concatenate([facts.triples, folded.triples[kept]]),
@@ -198,12 +201,17 @@ class TripleIndex:
         """Tell which nodes have a trait."""
         if kind := class_of(trait):
             return self.instances(kind)
-        pairs = self.pairs(Directed(trait.property, trait.flipped))
+        # A confirmed rule may have a path that is no derived property.
+        end = Directed(trait.property, trait.flipped)
+        *links, last = [end] if trait.property in self.stored else steps_from(end)
+        pairs = self.pairs(last)
         if trait.value and trait.comparison == "=":
             pairs = pairs[pairs.values == self.numbers.get(trait.value, -1)]
         elif trait.value:
             compare = np.less_equal if trait.comparison == "<=" else np.greater_equal
             pairs = pairs[compare(self.magnitudes[pairs.values], magnitude(trait.value))]
+        for before in map(self.pairs, reversed(links)):
+            pairs = before[contains(pairs.holders, before.values)]
         return flags(pairs.holders, self.size)
 
     def instances(self, kind: str) -> Mask:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..data.datatypes import DATES
-from ..data.property_paths import FIRST, IN_LIST, REST, is_path, reversed_name, steps_of
+from ..data.property_paths import FIRST, IN_LIST, REST, is_path, reversed_name, steps_from
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.traits import Trait
@@ -37,13 +37,9 @@ def no_match(pattern: str) -> str:
     return f"sh:sparql [ sh:select {text(f'SELECT DISTINCT $this WHERE {{ {pattern} }}')} ]"
 
 
-def _steps(end: Directed) -> list[Directed]:
-    return steps_of(reversed_name(end.property) if end.flipped else end.property)
-
-
 def _shacl_path(end: Directed) -> str:
     members = f"( [ sh:zeroOrMorePath {REST} ] {FIRST} )"
-    steps = ((members if name == IN_LIST else name, flipped) for name, flipped in _steps(end))
+    steps = ((members if name == IN_LIST else name, flipped) for name, flipped in steps_from(end))
     paths = [f"[ sh:inversePath {name} ]" if flipped else name for name, flipped in steps]
     return paths[0] if len(paths) == 1 else f"( {' '.join(paths)} )"
 
@@ -64,7 +60,7 @@ class Shapes:
         """Give a rule's shape, with its targets or these classes. Those that the rule is not about are let off."""
         index, scope = self._index, rule.scope or Trait(*rule.end())
         end, classes = Directed(scope.property, scope.flipped), classes or [*filter(None, [class_of(scope)])]
-        sources = () if classes else [_steps(each)[0] for each in self._sources(end, rule.claim in ON_HIERARCHIES)]
+        sources = () if classes else [steps_from(each)[0] for each in self._sources(end, rule.claim in ON_HIERARCHIES)]
         targets = [f"sh:targetClass {kind}" for kind in classes]
         targets += [f"sh:target{'Objects' if flipped else 'Subjects'}Of {name}" for name, flipped in sources]
         narrowing = [scope] * bool(not classes and (scope.value or is_path(scope.property))) + [
