@@ -199,7 +199,7 @@ class Rule:
     breaks: int
     implies: int
     exceptions: list[Breach]
-    gaps: list[tuple[Identifier | None, ...]]
+    gaps: list[tuple[Predicate | None, ...]]
 
 
 @dataclass(frozen=True)
