@@ -311,7 +311,7 @@ class Connection:
         offset: int = 0,
     ) -> ListOptions:
         kind, own = (None if given is None else self._term(given) for given in (key, entity))
-        return ListOptions(tuple(map(self._term, _names(predict))), kind, own, _names(model), limit, offset)
+        return ListOptions(tuple(map(self._property, _names(predict))), kind, own, _names(model), limit, offset)
 
     def _terms(self, triple: Sequence[str]) -> list[Term]:
         if isinstance(triple, str) or not all(isinstance(term, str) for term in triple):

@@ -49,7 +49,8 @@ def main() -> None:
         pattern, more = WAYS[way]
         with tempfile.TemporaryDirectory() as folder:
             links = (
-                pattern.format(s=s, p=numbers[p], o=o, ex=EX, node=f"<{EX}node{n}>") for n, (s, p, o) in enumerate(train)
+                pattern.format(s=s, p=numbers[p], o=o, ex=EX, node=f"<{EX}node{n}>")
+                for n, (s, p, o) in enumerate(train)
             )
             Path(folder, "data.ttl").write_text("".join(f"{link} {more} .\n" for link in links), "utf-8")
             started = time.perf_counter()

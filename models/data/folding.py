@@ -42,8 +42,10 @@ class _Routes(NamedTuple):
 def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = NO_IDS) -> Facts:
     """Fold the intermediate nodes. The `kept` ones stay, as do named ones that have an `asked` property."""
     links, size = Links(facts, kept), len(facts.terms)
+    details = _details(links)
+    links.is_open[details] = False
     kinds = find_kinds(links, [name for name in asked if not is_path(name) and name != TYPE.property])
-    is_node = flags(np.concatenate([NO_IDS, *(kind.nodes for kind in kinds), _details(links)]), size)
+    is_node = flags(np.concatenate([NO_IDS, *(kind.nodes for kind in kinds), details]), size)
     if not (is_node.any() or links.is_blank.any()):
         return facts
     routes = _nested([each for kind in kinds for each in _routes(links, kind)], is_node)

@@ -5,7 +5,7 @@ The learner reads their pairs by this, and a patch writes a new one by it.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import TypeAlias
@@ -41,10 +41,11 @@ _STANDARD = {
     REIFIED: (Directed(f"<{RDF}object>"), Directed(f"<{RDF}predicate>")),
     Directed(f"<{OWL}annotatedSource>"): (Directed(f"<{OWL}annotatedTarget>"), Directed(f"<{OWL}annotatedProperty>")),
 }
-_NAMES = ("label", "prefLabel", "name", "title")
+_NAME = re.compile(r"(pref)?label|title|headline|(given|family|first|last|full|sur)?_?name", re.IGNORECASE)
 _VALUES = ("value", "numericValue")
-_SORT = re.compile("type|kind|property", re.IGNORECASE)
+_SORT = re.compile("type|kind|property|predicate|relation", re.IGNORECASE)
 """By their shape alone, an event's sort and a country's few religions cannot be told apart."""
+_MOST_PARTIES = 4
 _FEW_VALUES = 12
 """A link with no more different values gives a role or a sort, and does not lead to a party."""
 
@@ -66,6 +67,8 @@ class Habit:
     """The ends that are related to one another too."""
     repeated: Set[Directed] = frozenset()
     """The links of which a node often has several."""
+    settled: Set[Directed] = frozenset()
+    """The links whose values the relation's name fixes."""
 
 
 def standard_of(holder: Directed) -> tuple[Directed, Directed | None] | None:
@@ -77,39 +80,39 @@ def standard_of(holder: Directed) -> tuple[Directed, Directed | None] | None:
 
 def is_name(property: str) -> bool:
     """Tell whether a property gives names. What has a name is an entity in its own right."""
-    return local_name(property) in _NAMES
+    return _NAME.fullmatch(local_name(property)) is not None
 
 
 def sorting_link(nodes: Sequence[Node], holder: Directed) -> Directed | None:
     """Find the link that tells several relations apart, as the class does where one property leads to all events."""
     if standard := standard_of(holder):
         return standard[1]
-    counts = class_counts(nodes)
-    classes = Counter(sort_of(node.get(TYPE, ()), counts) for node in nodes)
-    if sum(count >= FEWEST for kind, count in classes.items() if kind) > 1:
+    sizes = Counter(kind for node in nodes for kind in node.get(TYPE, ()))
+    classes = Counter(min(sorted(node[TYPE]), key=sizes.__getitem__) for node in nodes if TYPE in node)
+    if sum(count >= FEWEST for count in classes.values()) > 1:
         return TYPE
     for link, values in sorted(_values(nodes).items()):
         is_sort = link not in (TYPE, holder) and not link.flipped and _SORT.search(local_name(link.property))
-        pairs = [(each, value) for node in nodes for each in node[holder] for value in node.get(link, ())]
-        # A holder has several sorts of node, and few of each.
-        is_key = len(set(pairs)) >= max(MOST * len(nodes), len(dict(pairs)) + FEWEST, FEWEST * len(values))
-        if is_sort and is_key and all(map(CONDITION_VALUE.fullmatch, values)):
-            return link
+        is_common = sum(link in node for node in nodes) >= max(NEARLY_ALL * len(nodes), FEWEST * len(values))
+        if is_sort and is_common and len(values) > 1 and all(map(CONDITION_VALUE.fullmatch, values)):
+            return None if _is_role(nodes, holder, link) else link
     return None
 
 
-def class_counts(nodes: Sequence[Node]) -> Counter[str]:
-    """Count the nodes in each class."""
-    return Counter(kind for node in nodes for kind in node.get(TYPE, ()))
-
-
-def sort_of(values: Collection[str], counts: Mapping[str, int]) -> str | None:
-    """Give the rarest of a node's classes, which says most about it."""
-    return min(filter(CONDITION_VALUE.fullmatch, values), key=lambda each: (counts.get(each, 0), each), default=None)
+def _is_role(nodes: Sequence[Node], holder: Directed, link: Directed) -> bool:
+    """Whether a link's values qualify one relation: a holder has many nodes with the same, and all join like things."""
+    sorted_nodes = [(min(node[link]), node) for node in nodes if link in node]
+    if len({(sort, min(node[holder])) for sort, node in sorted_nodes}) >= MOST * len(sorted_nodes):
+        return False
+    ends = {
+        (sort, end) for sort, node in sorted_nodes for own in node.keys() - {TYPE, holder, link} for end in node[own]
+    }
+    sorts = Counter(end for _, end in ends)
+    return 2 * sum(count > 1 for count in sorts.values()) > len(sorts)
 
 
 def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Directed] = ()) -> Habit:
-    """Describe all the nodes of some holders. The `settled` links are those that the relation's name fixes."""
+    """Describe all the nodes of some holders."""
     having = Counter(link for node in nodes for link in node)
     values = _values(nodes)
     links = sorted(having.keys() - {TYPE, RANK, *settled}, key=lambda link: (link != holder, link.flipped, link))
@@ -120,7 +123,8 @@ def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Direct
             mirrors |= {other: one} if alike >= MOST * max(having[one], having[other]) else {}
     links = [link for link in links[1:] if link not in mirrors]
     repeated = {link for link in having if 10 * sum(len(node.get(link, ())) > 1 for node in nodes) > having[link]}
-    usual = [(TYPE.property, kind) for kind, count in class_counts(nodes).items() if count >= MOST * len(nodes)]
+    classes = Counter(kind for node in nodes for kind in node.get(TYPE, ()))
+    usual = [(TYPE.property, kind) for kind, count in classes.items() if count >= MOST * len(nodes)]
     usual += [(RANK.property, _NORMAL_RANK)] * (having[RANK] >= MOST * len(nodes))
     counts = Counter(each for node in nodes for each in node[holder])
     is_single = sum(count == 1 for count in counts.values()) >= NEARLY_ALL * len(counts)
@@ -140,27 +144,28 @@ def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Direct
         measured = [link for link in common if local_name(link.property) in _VALUES]
         ends = measured or parties or named[:1] or (common if len(common) == 1 and not shared else [])
     usual = [each for each in usual if CONDITION_VALUE.fullmatch(each[1])]
-    return Habit(holder, [*ends, *shared], is_single, tuple(sorted(usual)), mirrors, parties, repeated)
+    return Habit(
+        holder, [*ends, *shared], is_single, tuple(sorted(usual)), mirrors, parties, repeated, frozenset(settled)
+    )
 
 
 def are_intermediate(
-    nodes: Sequence[Node], habit: Habit, named: Set[str], described: Set[str], live_alone: bool
+    nodes: Sequence[Node], habit: Habit, entities: Set[str], described: Set[str], live_alone: bool
 ) -> bool:
     """Tell whether nodes that have IRIs but no names only stand between other things.
 
-    `named` are the neighbours that have a name, and `described` those that are the subject of some triple. They
-    `live_alone` if their like is also found without a holder.
-
-    Where the holders have no names either, a lack of names tells nothing, and the shape has to be plain beyond doubt.
+    Of their neighbours, `entities` are known as such and `described` are the subject of some triple. The nodes
+    `live_alone` if their like is also found without a holder. Unless the holders are known as entities, a lack of
+    names tells nothing, and the shape has to be plain beyond doubt.
     """
     holder, values = habit.holder, _values(nodes)
-    others = values.keys() - {TYPE, holder, *habit.mirrors}
+    others = values.keys() - {TYPE, holder, *habit.mirrors, *habit.settled}
     links = sorted((link for link in others if _are_iris(values[link])), key=lambda link: -len(values[link]))
     referred = sum(any(link.flipped for link in others & node.keys()) for node in nodes)
     telling = [link for link in others if 2 * sum(link in node for node in nodes) >= len(nodes)]
     if not telling or 10 * referred > len(nodes):
         return False
-    stand_out = 2 * len(values[holder] & named) >= len(values[holder])
+    stand_out = 2 * len(values[holder] & entities) >= len(values[holder])
     if holder.flipped:
         has_one_end = len(links) <= 1 and habit.repeated.isdisjoint(links)
         # Without a class, a chain of things that each have one other looks the same.
@@ -169,15 +174,24 @@ def are_intermediate(
         )
         is_own = not live_alone and holder not in habit.repeated
         return stand_out or (is_own and is_record and (habit.is_single or has_one_end))
+    if len(links) >= _MOST_PARTIES:
+        return False
     if not links or not habit.repeated.isdisjoint([holder, *links]):
         return stand_out and habit.is_single
-    # A node of a relation stands for its pair, whereas many entities have the same two values.
     pairs = [(min(node[holder]), min(node[links[0]])) for node in nodes if links[0] in node]
-    if len(set(pairs)) < MOST * len(nodes):
-        return stand_out and habit.is_single
+    if stand_out:
+        return habit.is_single or len(set(pairs)) >= MOST * len(nodes)
+    # A relation has one node for each pair, whereas entities have the same two values at least by chance.
+    repeats, starts, ends = (_coincidences(each) for each in (pairs, *zip(*pairs, strict=True)))
+    by_chance = starts * ends / max(len(pairs) * (len(pairs) - 1), 1)
     are_entities = all(len(values[link] & described) >= MOST * len(values[link]) for link in (holder, links[0]))
-    is_bare = len(links) == 1 and len(nodes) >= 2 * len(values[holder])
-    return stand_out or (bool(habit.usual) and len(links) <= 2 and (are_entities or is_bare))
+    is_plain = by_chance >= FEWEST or (are_entities and bool(habit.usual) and len(nodes) <= 2 * len(values[holder]))
+    return len(links) <= 2 and repeats <= by_chance / 4 + len(pairs) / 50 and is_plain
+
+
+def _coincidences(items: Iterable[object]) -> int:
+    """The number of ways to draw two equal items."""
+    return sum(count * (count - 1) for count in Counter(items).values())
 
 
 def _values(nodes: Sequence[Node]) -> Mapping[Directed, set[str]]:

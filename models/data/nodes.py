@@ -112,7 +112,8 @@ def find_kinds(links: Links, asked: Collection[str]) -> list[Kind]:
     size, kinds = len(links.terms), list[Kind]()
     is_node = np.zeros(size, np.bool_)
     ends = (end for name in asked for end in links.pairs(Directed(name)))
-    is_asked = flags(np.concatenate([NO_IDS, *ends]), size) & links.is_iri
+    is_entity = flags(np.concatenate([NO_IDS, *ends]), size) & links.is_iri
+    is_asked = is_entity.copy()
     for holder in _holder_links(links):
         nodes, holders = links.pairs(holder)
         is_free = ~is_node[nodes] & links.is_read[nodes] & (links.is_blank | links.is_iri)[holders]
@@ -121,8 +122,11 @@ def find_kinds(links: Links, asked: Collection[str]) -> list[Kind]:
         if standard := standard_of(holder):
             is_fit = links.is_open & (standard[1] is None or flags(links.pairs(standard[0])[0], size))
             found = list(_kinds(links, distinct(nodes[is_fit[nodes] & ~is_asked[nodes]]), holder, is_node))
+            for kind in found:
+                is_entity[links.around(kind.nodes)[2]] = True
+            is_entity &= links.is_iri
         else:
-            found = _by_shape(links, nodes, holders, holder, is_node, is_asked)
+            found = _by_shape(links, nodes, holders, holder, is_node, is_entity)
         kinds += found
         for kind in found:
             is_node[kind.nodes] = True
@@ -139,27 +143,23 @@ def _holder_links(links: Links) -> list[Directed]:
     return sorted((link for link in links.links if link.property != TYPE.property), key=rank)
 
 
-def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node: Mask, is_asked: Mask) -> list[Kind]:
+def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node: Mask, is_entity: Mask) -> list[Kind]:
     everyone = distinct(nodes)
     is_fit = links.is_open[everyone] & links.is_described[everyone]
-    is_plain = is_fit & ~(links.is_named | is_asked)[everyone] & (holder.flipped | links.is_unreferred[everyone])
+    is_plain = is_fit & ~(links.is_named | is_entity)[everyone] & (holder.flipped | links.is_unreferred[everyone])
     # Entities of one sort point at each other, and intermediate nodes do not.
     is_plain &= ~flags(holders, len(is_node))[everyone]
+    # What has an IRI is not a part of what has none.
+    is_plain &= ~np.isin(everyone, nodes[links.is_blank[holders]])
     is_blank = links.is_blank[everyone]
-    if (is_plain & ~is_blank).sum() >= FEWEST and is_plain.mean() >= NEARLY_ALL:
-        found = list(_kinds(links, everyone[links.is_open[everyone] & ~is_asked[everyone]], holder, is_node))
-        if found and len(nodes) <= _MOST_HOLDERS * len(everyone):
-            largest = max(found, key=lambda kind: len(kind.nodes))
-            sample = links.sample(largest.nodes, holder, is_node)
-            near = links.around(largest.nodes)[2]
-            named, described = (
-                {links.terms[each] for each in distinct(near[own[near]]).tolist()}
-                for own in (links.is_named, links.is_described)
-            )
-            if not _are_like_holders(links, largest, holders) and are_intermediate(
-                sample, largest.habit, named, described, _live_alone(links, nodes, holders)
-            ):
-                return found
+    if (
+        (is_plain & ~is_blank).sum() >= FEWEST
+        and is_plain.mean() >= NEARLY_ALL
+        and len(nodes) <= _MOST_HOLDERS * len(everyone)
+    ):
+        found = list(_kinds(links, everyone[links.is_open[everyone] & ~is_entity[everyone]], holder, is_node))
+        if found and _stand_between(links, max(found, key=lambda kind: len(kind.nodes)), nodes, holders, is_node):
+            return found
     is_fit &= is_blank & (holder.flipped | links.is_unreferred[everyone])
     are_values = 2 * links.is_named[everyone[is_fit]].sum() >= is_fit.sum() or holder.property.startswith(OWL, 1)
 
@@ -191,6 +191,19 @@ def _kinds(links: Links, nodes: Ids, holder: Directed, is_node: Mask) -> Iterato
         if CONDITION_VALUE.fullmatch(sort := links.terms[sorts[group[0]]]):
             habit = habit_of(links.sample(own[group], holder, is_node), holder, [sorting])
             yield Kind(own[group], habit, ((sorting.property, sort),))
+
+
+def _stand_between(links: Links, kind: Kind, nodes: Ids, holders: Ids, is_node: Mask) -> bool:
+    """Whether named nodes are intermediate. `kind` is the largest among all `nodes`, which have these `holders`."""
+    if _are_like_holders(links, kind, holders):
+        return False
+    # Like a name, other intermediate nodes show that something is an entity.
+    has_nodes = flags(links.around(ids_of(is_node & links.is_iri))[2], len(is_node)) & ~is_node
+    is_entity = links.is_named | (has_nodes & (has_nodes[kind.nodes].mean() < 0.5))
+    near = distinct(links.around(kind.nodes)[2])
+    entities, described = ({links.terms[each] for each in near[own[near]]} for own in (is_entity, links.is_described))
+    sample = links.sample(kind.nodes, kind.habit.holder, is_node)
+    return are_intermediate(sample, kind.habit, entities, described, _live_alone(links, nodes, holders))
 
 
 def _are_like_holders(links: Links, kind: Kind, holders: Ids) -> bool:
