@@ -1,7 +1,9 @@
 """Derived properties with no definition, from the data to queries and lists."""
 
+import re
 from collections import Counter
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import rdflib
@@ -68,6 +70,13 @@ def test_a_pattern_as_it_is_stored_gets_one_probability(graph, pattern, values):
     found = best(graph, pattern, len(values))
     assert {value for value, _ in found} == values
     assert all(0.5 < p < 1 for _, p in found)
+
+
+def test_the_manuals_queries_have_estimates(graph):
+    queries = re.findall(r"```sparql\n(.*?)```", (Path(__file__).parents[2] / "docs/events.md").read_text(), re.DOTALL)
+    assert len(queries) == 3
+    for query in queries:
+        assert any(row.p.value < 1 for row in graph.query(query.replace("LIMIT 10", "LIMIT 200")).rows)
 
 
 def test_the_same_pattern_with_another_class_gets_another_plan(graph):
