@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias, get_args
 Method: TypeAlias = Literal["auto", "svd", "nnmf", "lda"]
 METHODS: tuple[Method, ...] = get_args(Method)
 Values: TypeAlias = Literal["many", "at-most-one", "one"]
+Notation: TypeAlias = Literal["number", "decimal-comma", "date", "day-first", "month-first"]
+Read: TypeAlias = Literal["link", "text", "bookkeeping", Notation]
 
 DEFAULT_MISSING = 0.1
 """The share of the true statements that the data is taken to lack, where neither the user nor the data says."""
@@ -33,6 +35,8 @@ class PropertyOptions:
     values: Values | None = None
     """How many values a subject has; None leaves it to the ontology and the data."""
     missing: float | None = None
+    read: Read | None = None
+    """What its values are taken for; None leaves it to well-known vocabularies and the values."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +53,5 @@ class Options:
     properties: Mapping[str, PropertyOptions] = field(default_factory=dict)
     encoder: str | None = None
     """A sentence encoder for the graph's text: a folder, or a model on the Hugging Face hub."""
+    is_chosen: bool = True
+    """Whether the user named `predict`. If it only lists what could be read in full, bookkeeping stays bookkeeping."""

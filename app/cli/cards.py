@@ -56,8 +56,15 @@ def print_card(card: Card, prefixes: Mapping[str, str]) -> None:
         write_text("")
         headings = ["property", "values", "missing", "facts", "held out", "NDCG", "popularity", "MRR"]
         print_table(headings, [_quality_row(named([entry["property"], *entry["aliases"]]), entry) for entry in learned])
+    if readings := card.get("readings"):
+        write_text("")
+        print_table(["property", "read as", "why"], [[named(each["property"]), *_read(each)] for each in readings])
     if remarks := [*card["notes"], *_remarks(properties, named)]:
         write_text("".join(f"\n{visible(remark)}" for remark in remarks))
+
+
+def _read(entry: Card) -> tuple[str, str]:
+    return entry["read"] + (f" in text, like {entry['format']}" if entry["format"] else ""), entry["why"]
 
 
 def _benefit(card: Card) -> str:

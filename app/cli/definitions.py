@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
-from ...models.options import DEFAULT_MISSING, Method, Options, Values
+from ...models.options import DEFAULT_MISSING, Method, Options, Read, Values
 from ..errors import UsageError
 from .options import is_given
 
@@ -35,6 +35,7 @@ class _ForProperty(_PairType):
         return property, self._kind.convert(given, param, ctx)
 
 
+_OF_PROPERTIES = ("values", "missing", "read")
 _OPTIONS = {
     "key": click.option("--key", metavar="CLASS", help="Class of the key entities.  [default: every entity]"),
     "population": click.option("--population", metavar="PATTERN", help="Graph pattern over ?key that narrows them."),
@@ -72,6 +73,14 @@ _OPTIONS = {
         help="How many values a subject has, of one property or of each under --predict: many, at-most-one, or one to "
         "classify.  [repeatable; default: as the ontology and the data say]",
     ),
+    "read": click.option(
+        "--read",
+        type=_ForProperty(click.Choice(get_args(Read))),
+        metavar="IRI=KIND",
+        multiple=True,
+        help=f"What a property's values are taken for: {', '.join(get_args(Read))}.  [repeatable; default: as "
+        "well-known vocabularies and the values say]",
+    ),
     "encoder": click.option(
         "--encoder", metavar="NAME", help="Sentence encoder for the text: a Hugging Face model, or a folder."
     ),
@@ -93,7 +102,7 @@ def definition_options(*without: str) -> Callable[[F], F]:
 def only_amends(flags: Mapping[str, Any]) -> bool:
     """Whether no flag is given but options for properties, which say nothing of what a model is about."""
     given = {name for name in flags if is_given(name)}
-    return given <= {"values", "missing"} and all(property for property, _ in flags["missing"])
+    return given <= {*_OF_PROPERTIES} and all(property for property, _ in flags["missing"])
 
 
 def given_definition(
@@ -103,14 +112,16 @@ def given_definition(
     from ..rdf.paths import read_property
     from ..registry.definition import Definition
 
-    given = {name: value for name, value in flags.items() if is_given(name) and name not in ("values", "missing")}
+    given = {name: value for name, value in flags.items() if is_given(name) and name not in _OF_PROPERTIES}
     if shares := [share for property, share in flags["missing"] if not property]:
         given["missing"] = shares[-1]
     definition = Definition.parse((base.model_dump() if base else {}) | given).resolved(prefixes)
     if not definition.predict and not all(property for property, _ in flags["values"]):
         raise UsageError("--values needs to know the property. Write --values IRI=one, or name it with --predict.")
+    if not all(property for property, _ in flags["read"]):
+        raise UsageError("--read needs to know the property. Write --read IRI=date.")
     tables = definition.model_dump()["properties"]
-    for option in ("values", "missing"):
+    for option in _OF_PROPERTIES:
         for property, value in sorted(flags[option], key=lambda pair: bool(pair[0])):
             for name in [property] if property else definition.predict if option == "values" else ():
                 tables.setdefault(read_property(name, prefixes, or_inverse=True), {})[option] = value

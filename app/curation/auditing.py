@@ -168,7 +168,7 @@ def _worked_out(
         )
     today, checking = Facts(registry, definition.graphs, found.ontology), between(progress, _READING[work], 1)
     try:
-        index = TripleIndex(facts, schema, chosen.predict, out_of_range(today, facts))
+        index = TripleIndex(facts, schema, chosen, out_of_range(today, facts))
         audit = Audit(find_rules(index, confirmed, between(checking, 0, 1 if work == "rules" else 0.05)), [])
         if work == "audit":
             from ...models.audit import unusual_facts

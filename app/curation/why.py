@@ -31,10 +31,9 @@ def explained(
         triple, registry.store, coverage, registry.ontology(Dataset()), registry.settings
     )
     interval, grounds = None, None
-    if status in ("estimate", "none") and not isnan(magnitude(triple[2])):
-        covered = coverage.cover(property)
-        if covered and covered.quantiles:
-            interval = _quantities(registry, subject, property, covered).intervals().get(subject)
+    covered = coverage.cover(property) if status in ("estimate", "none") and triple[2][0] == '"' else None
+    if covered and any(not isnan(magnitude(quantiles.typed(triple[2]))) for _, quantiles in covered.quantiles):
+        interval = _quantities(registry, subject, property, covered).intervals().get(subject)
     decision = registry.decision_on(triple)
     is_accepted = decision and decision.is_true and not decision.shown_by  # its probability rests on that alone
     if (status == "estimate" or interval) and not is_accepted:
@@ -60,7 +59,8 @@ def explained(
 
 def _median(registry: Registry, coverage: Resolver, subject: Term, property: Term) -> Term:
     covered = with_quantiles(property, coverage.cover(property))
-    if (median := _quantities(registry, subject, property, covered).at(LEVELS["median"]).get(subject)) is None:
+    medians = _quantities(registry, subject, property, covered).at(LEVELS["median"], as_stored=True)
+    if (median := medians.get(subject)) is None:
         raise UsageError(f"{subject} has no number or date under {property}, and the model expects it to have none.")
     return median
 

@@ -5,11 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+)
 
 from ...grammar.tree import Term
-from ...models.data.property_paths import properties_in
-from ...models.options import Method, Options, PropertyOptions, Values
+from ...models.data.property_paths import is_path, properties_in
+from ...models.options import Method, Options, PropertyOptions, Read, Values
 from ..errors import UsageError, did_you_mean
 from ..rdf.paths import read_property
 from ..rdf.prefixes import expand
@@ -28,6 +36,12 @@ class PropertyDefinition(BaseModel):
 
     values: Values | None = None
     missing: _Share | None = None
+    read: Read | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unset_read(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A version is current while its stored definition equals this, and earlier releases stored no `read`."""
+        return {field: value for field, value in dump(self).items() if field != "read" or value}
 
 
 class Definition(BaseModel):
@@ -78,6 +92,14 @@ class Definition(BaseModel):
         properties = {term("properties", text): given for text, given in self.properties.items()}
         if len(properties) < len(self.properties):
             raise UsageError("properties: two tables name the same property. Merge them.")
+        for name, given in properties.items():
+            if given.read and name[0] == "^" and not is_path(name):
+                raise UsageError(f"properties: `read` is about a property's values. Set it for {name[1:]}, without ^.")
+            if given.read in ("text", "bookkeeping") and (name in predict or given.values or given.missing):
+                raise UsageError(
+                    f'properties: {name} has read = "{given.read}", so it is not predicted. It cannot stand under '
+                    "predict, or have `values` or `missing`."
+                )
         return self.model_copy(
             update={
                 "key": None if self.key is None else term("key", self.key),
@@ -100,7 +122,7 @@ class Definition(BaseModel):
         return own != others and all(theirs in (None, ours) for ours, theirs in zip(own, others, strict=True))
 
     def options(self, predict: tuple[Term, ...]) -> Options:
-        properties = {name: PropertyOptions(given.values, given.missing) for name, given in self.properties.items()}
+        properties = {name: PropertyOptions(**dict(given)) for name, given in self.properties.items()}
         return Options(
             predict=predict,
             method=self.method,
@@ -110,6 +132,7 @@ class Definition(BaseModel):
             seed=self.seed,
             properties=properties,
             encoder=self.encoder,
+            is_chosen=bool(self.predict) or not predict,
         )
 
 

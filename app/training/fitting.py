@@ -175,7 +175,8 @@ def _notes(record: Record, reading: Reading, model: Model) -> list[str]:
     damage = [f"{record.damage}, so the model was learned again."] if record.damage else []
     unused = [
         f"The table under `properties` for {name} has no effect, since the model does not cover that property."
-        for name in record.definition.properties
+        for name, given in record.definition.properties.items()
         if model.family(name) is None and model.family(reversed_name(name)) is None
+        if not (given.read and any(each["property"] == name for each in model.card["readings"]))
     ]
     return [*damage, *reading.notes, *unused]

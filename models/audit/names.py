@@ -39,7 +39,7 @@ def misnamed_numbers(index: TripleIndex) -> Iterator[Suspect]:
     namings = list(_namings(index))
     for name in index.properties:
         pairs = index.pairs(Directed(name))
-        numbers = index.magnitudes[pairs.values]
+        numbers = index.typed(name).magnitudes[pairs.values]
         is_only = np.bincount(pairs.holders)[pairs.holders] == 1
         is_number = ~np.isnan(numbers) & ~index.is_blank[pairs.holders] & is_only
         if len(np.unique(numbers[is_number])) < FEWEST:
@@ -78,7 +78,7 @@ def _namings(index: TripleIndex) -> Iterator[dict[int, str]]:
     """The nodes' local names, and their values of the property of short strings that most of them have."""
     yield {node: local_name(index.terms[node]) for node in ids_of(index.is_member).tolist()}
     labels = []
-    for pairs in (index.pairs(Directed(name)) for name in index.all_properties):
+    for pairs in (index.pairs(Directed(name)) for name in index.all_properties if not index.notation(name)):
         pairs = pairs[np.isin(index.datatypes[pairs.values], (STRING, TAGGED))]
         if len(pairs) and np.median([index.terms[value].count(" ") for value in pairs.values[:500]]) < _MOST_WORDS / 2:
             labels.append((len(np.unique(pairs.values)), pairs))

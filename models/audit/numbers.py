@@ -32,9 +32,10 @@ def doubtful_numbers(dataset: Dataset, involved: Mask, seed: int) -> Iterator[Fi
             for level in (0.1, 0.5, 0.9)
         )
         pairs, centre = graph.relations[name], np.interp(0.5, LEVELS, fitted.errors)
-        pairs = pairs.only(~np.isnan(graph.magnitudes[pairs.objects]))
+        magnitudes = graph.magnitudes_of(name)
+        pairs = pairs.only(~np.isnan(magnitudes[pairs.objects]))
         places = own.nodes.searchsorted(pairs.subjects)
-        errors = (fitted.scale(graph.magnitudes[pairs.objects]) - fitted.locations[places]) / fitted.spreads[places]
+        errors = (fitted.scale(magnitudes[pairs.objects]) - fitted.locations[places]) / fitted.spreads[places]
         # Each side by its own width, since a skewed quantity has many a large value that is right
         widths = np.abs(np.interp([0.03, 0.97], LEVELS, fitted.errors) - centre)
         sizes = 2 * np.abs(errors - centre) / np.maximum(widths, widths.max() / 3)[1 * (errors > centre)]

@@ -42,7 +42,7 @@ _MOST_ALIKE = 0.1
 
 class Peers:
     def __init__(self, index: TripleIndex) -> None:
-        self._ends = ends = index.ends(index.all_properties)
+        self._ends = ends = index.ends(sorted(set(index.all_properties) - index.bookkeeping) or index.all_properties)
         parts = [pairs[~index.is_blank[pairs.values]] for pairs in map(index.pairs, ends)]
         holders, values, facts = (np.concatenate([NO_IDS, *(vars(p)[name] for p in parts)]) for name in vars(parts[0]))
         kinds = np.arange(len(ends)).repeat(list(map(len, parts)))
@@ -76,12 +76,12 @@ class Peers:
         index, holders = self._index, self._traits.T.tocsr()
         for one in suspects:
             entity, value = (index.numbers[term] for term in one.triple[::2])
-            pairs, found = index.pairs(Directed(one.triple[1])), []
+            pairs, magnitudes, found = index.pairs(Directed(one.triple[1])), index.typed(one.triple[1]).magnitudes, []
             for entry in range(*self._traits.indptr[entity : entity + 2]) if one.doubt >= LEAST_DOUBT else ():
                 peers = holders.indices[slice(*holders.indptr[self._traits.indices[entry] :][:2])]
-                numbers = index.magnitudes[pairs.values[matches(pairs.holders, peers[peers != entity])[1]]]
+                numbers = magnitudes[pairs.values[matches(pairs.holders, peers[peers != entity])[1]]]
                 if len(numbers := numbers[~np.isnan(numbers)]) >= _FEWEST_PEERS:
-                    low, high, own = *np.quantile(numbers, [0.01, 0.99], method="nearest"), index.magnitudes[value]
+                    low, high, own = *np.quantile(numbers, [0.01, 0.99], method="nearest"), magnitudes[value]
                     distance = max(low - own, own - high)
                     merit = distance / (abs(distance) + high - low + 1e-300) * np.log(len(numbers))
                     most = "Nearly all of the" if count_true((numbers < low) | (numbers > high)) else "The"

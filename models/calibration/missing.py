@@ -63,9 +63,12 @@ def highest_odds(facts: Doubles, breaches: Doubles, everything: float) -> Double
 
     A complete part says nothing of the rest, which may lack the default share.
     """
-    # This is about the highest Poisson mean that the count would not surprise, at the 2% level.
-    gaps = breaches + 2 * np.sqrt(breaches) + 3
-    return np.asarray((gaps + odds_of(DEFAULT_MISSING) * (everything - facts)) / everything)
+    return np.asarray((_highest_mean(breaches) + odds_of(DEFAULT_MISSING) * (everything - facts)) / everything)
+
+
+def _highest_mean(counts: Doubles) -> Doubles:
+    """About the highest Poisson mean that each count would not surprise, at the 2% level."""
+    return np.asarray(counts + 2 * np.sqrt(counts) + 3)
 
 
 def bound_by_counts(holders: Integers) -> Bound:
@@ -74,6 +77,8 @@ def bound_by_counts(holders: Integers) -> Bound:
     degrees = np.arange(len(counts))
     # Where some have more than is usual, those with one less may lack as many.
     odds = highest_odds((counts * degrees)[2:], (counts * degrees[::-1])[1:-1], len(holders))
+    # A number is usual only if clearly more have it than have one less. That a lone hub has it shows nothing.
+    odds[counts[2:] <= _highest_mean(counts[1:-1])] = np.inf
     usual = int(odds.argmin()) + 2
     cause = f"Of the entities, {counts[usual]:,.0f} have {usual} values, and {counts[usual - 1]:,.0f} have {usual - 1}."
     return Bound(float(odds.min()), cause)

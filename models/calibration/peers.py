@@ -9,6 +9,7 @@ from scipy.special import xlogy
 
 from ..arrays import Doubles, Ids, Integers, Mask, count_true, locate, sums_by
 from ..data.dataset import Dataset
+from ..data.notations import typed
 from ..data.terms import RDF_TYPE
 from ..data.traits import Comparison, Trait
 from ..matrices import lengths, row_maxima, row_numbers
@@ -90,6 +91,7 @@ class Traits:
                 holders, sizes = sums_by(ranks, holds)[::order].cumsum(), np.bincount(ranks)[::order].cumsum()
                 gains = _gains(holders, sizes, has, len(bars))[::order]
                 bar = self.dataset.graph.nodes[numbers.literals[places[firsts[gains.argmax()]]]]
+                bar = typed(bar, self.dataset.layout.notation(self.dataset.layout.directed(slot).property))
                 chosen = numbers.nodes[places[order * ranks <= order * gains.argmax()]]
                 yield gains.max(), Trait(*self.dataset.layout.directed(slot), bar, comparison), chosen
 

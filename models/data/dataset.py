@@ -83,6 +83,7 @@ class Dataset:
         layout = layout or choose_layout(graph, stored, schema, options)
         graph, unstated = complete(graph, layout.implications, layout.aliases.keys() - layout.roles.keys())
         graph, unstated, denied = apply_verdicts(graph, layout, unstated, facts.verdicts)
+        graph = layout.with_magnitudes(graph)
         for name, pairs in pairs_by_relation(graph, layout, schema.constraints.denied).items():
             denied[name] = pairs.joined(*denied[name].ends(), denied[name].entailed) if name in denied else pairs
         return cls(graph, schema, layout, Classes(graph, schema), Text.of(graph, layout), stored, unstated, denied)
@@ -101,12 +102,12 @@ class Dataset:
         """What the signals read of this graph."""
         graph, layout, numbers = self.graph, self.layout, {}
         for name in layout.edges.keys() & graph.relations.keys():
-            pairs = graph.relations[name]
-            pairs = pairs.only(~np.isnan(graph.magnitudes[pairs.objects]))
-            order = np.lexsort((graph.magnitudes[pairs.objects], pairs.subjects))
+            pairs, magnitudes = graph.relations[name], graph.magnitudes_of(name)
+            pairs = pairs.only(~np.isnan(magnitudes[pairs.objects]))
+            order = np.lexsort((magnitudes[pairs.objects], pairs.subjects))
             nodes, firsts = np.unique(pairs.subjects[order], return_index=True)
             literals = pairs.objects[order[firsts]]
-            numbers[layout.slots[name][0]] = Numbers(nodes, graph.magnitudes[literals], literals)
+            numbers[layout.slots[name][0]] = Numbers(nodes, magnitudes[literals], literals)
         kinds = self.profiles.kinds[self.profiles.of_nodes]
         matrix = FeatureMatrix.of(graph, layout)
         is_typed = (lengths(self.profiles.types) > 0)[self.profiles.of_nodes]

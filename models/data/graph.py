@@ -1,7 +1,7 @@
 """Facts in the form that learning works on: numbered nodes, and one list of pairs per family of properties."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -103,6 +103,12 @@ class Graph:
     qualifiers: frozenset[str]
     steps: frozenset[str]
     """These three are those of `Folded`."""
+    written: Mapping[str, Doubles] = field(default_factory=dict)
+    """For each relation whose strings are numbers or dates, the `magnitudes` with those."""
+
+    def magnitudes_of(self, name: str) -> Doubles:
+        """Give each node's magnitude as a value of a relation. "1669" may be a year under one and a code elsewhere."""
+        return self.written.get(name, self.magnitudes)
 
     @property
     def size(self) -> int:

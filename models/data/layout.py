@@ -1,18 +1,18 @@
 """How a graph's facts are read. Learning decides this, and a refresh keeps it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Ids, Mask, flags
-from ..options import Options
+from ..arrays import Doubles, Ids, Mask, distinct, flags
+from ..options import Notation, Options
 from .copies import Implication, complete, find_duplicates, find_implications
 from .graph import Graph, Relation
 from .property_paths import properties_in
 from .quantities import quantile_edges
-from .roles import Role, choose_roles
+from .roles import Reader, Reading, Role, magnitudes_in
 from .schema import Directed, Schema
 from .targets import Target, choose_targets
 
@@ -37,6 +37,23 @@ class Layout:
     """For every covered relation, the property by which users know it."""
     targets: Mapping[str, Target]
     """The covered relations that give something to learn."""
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    """What lies behind the `roles`."""
+
+    def notation(self, relation: str) -> Notation | None:
+        """Give the notation of a relation whose strings are numbers or dates."""
+        return self.readings[relation].notation if relation in self.readings else None
+
+    def with_magnitudes(self, graph: Graph) -> Graph:
+        """Read the numbers and dates that a graph has in strings. Relations of one notation share an array."""
+        shared: dict[Notation, Doubles] = {}
+        written = {}
+        for name, pairs in graph.relations.items():
+            if notation := self.notation(name):
+                written[name] = shared[notation] = shared[notation] if notation in shared else graph.magnitudes.copy()
+                values = distinct(pairs.objects)
+                written[name][values] = magnitudes_in(graph.nodes.take(values), notation)
+        return replace(graph, written=written)
 
     def resolve(self, property: str) -> Directed:
         """Give the relation that stands for a property."""
@@ -117,14 +134,16 @@ def choose_layout(graph: Graph, stored: Mapping[str, Relation], schema: Schema, 
 
     layout = Layout({}, frozenset(), {}, implications, dict(sorted(aliases.items())), {}, {})
     asked_for = {layout.resolve(name).property for name in options.predict}
-    roles = choose_roles(graph, asked_for)
+    layout = replace(layout, readings=Reader(graph.nodes, graph.relations, schema).readings(options, layout.resolve))
+    graph, roles = layout.with_magnitudes(graph), {name: reading.role for name, reading in layout.readings.items()}
     # Users know a family by the property that they asked for, else by the one that is stored most.
     spellings = [*sorted(stored, key=lambda name: len(stored[name])), *reversed(options.predict)]
     preferred = {layout.resolve(name).property: name for name in spellings}
     # The steps of a derived property are covered with it, so that a mark on one gets its facts and the way to more.
     steps = {layout.resolve(name).property for name in graph.steps}
     known_as = {name: preferred.get(name, name) for name in sorted(asked_for or _of_members(graph) | steps)}
-    magnitudes = {name: graph.magnitudes[graph.relations[name].objects] for name in roles if roles[name] == "quantity"}
+    quantities = (name for name in roles if roles[name] == "quantity")
+    magnitudes = {name: graph.magnitudes_of(name)[graph.relations[name].objects] for name in quantities}
     return replace(
         layout,
         roles=roles,

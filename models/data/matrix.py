@@ -40,8 +40,8 @@ class FeatureMatrix:
                     rows.append(relation.ends(bool(flipped))[0])
                     keys.append(pair_keys(np.array(slot), relation.ends(bool(flipped))[1]))
             elif layout.roles.get(name) == "quantity":
-                numeric = relation.only(~np.isnan(graph.magnitudes[relation.objects]))
-                bins = bin_numbers(layout.edges[name], graph.magnitudes[numeric.objects])
+                numeric = relation.only(~np.isnan(graph.magnitudes_of(name)[relation.objects]))
+                bins = bin_numbers(layout.edges[name], graph.magnitudes_of(name)[numeric.objects])
                 rows.append(numeric.subjects)
                 keys.append(pair_keys(np.array(layout.slots[name][0]), bins))
         present, columns = np.unique(np.concatenate(keys), return_inverse=True)

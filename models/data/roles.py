@@ -1,15 +1,22 @@
 """What each relation is good for: links, quantities, text, or nothing but bookkeeping."""
 
 import re
-from typing import Literal, TypeAlias
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import Ids, Integers, distinct
-from .graph import Graph
+from ..arrays import Doubles, Ids, Integers, Mask, distinct, flags
+from ..options import LearningError, Notation, Options, Read
+from .graph import NO_PAIRS, Relation
+from .notations import FORMATS, MARKS, are_codes, date_notation, number_notation, typed
 from .property_paths import steps_of
-from .quantities import is_date
-from .terms import RDF_TYPE, XSD, datatype
+from .quantities import is_date, magnitude
+from .schema import Directed, Schema
+from .syntax import language
+from .terms import RDF_TYPE, XSD, Terms, datatype
+from .vocabularies import ANNOTATION, ONTOLOGY_TERMS, TERMS, use_of
 
 Role: TypeAlias = Literal["link", "quantity", "text", "bookkeeping"]
 
@@ -17,51 +24,143 @@ _INSPECTED = 500
 _FEW_NUMBERS = 12
 """Up to this many different numbers, each used several times, are categories, as the stars of a rating are."""
 _MANY_FACTS = 100
-_BOOKKEEPING = re.compile(
-    r"(?i)(change|editorial|history)Note|versionInfo|priorVersion|identifier|notation|revision.*|wikiPage(Revision)?ID"
-)
-_TIME_OF_EDIT = re.compile(r"(?i).*(creat|modif|updat|edit|generated|retriev|timestamp|submitted|accepted).*")
+_STRAY = 0.2
+"""Fewer strings than this among typed values are slips, which the rules report."""
+_WORDS_OF_PROSE, _WORDS_OF_A_SENTENCE = 12, 4
 _IDENTIFIER = re.compile(r'"\S*(\d|://|@)\S*"(?:@|\^\^|$)')
 
 
-def choose_roles(graph: Graph, asked_for: set[str]) -> dict[str, Role]:
-    """Give each relation its role. One that the user `asked_for` is not taken for a timestamp or a serial number."""
-    degrees = link_degrees(graph)
-    return {name: _role(graph, name, name in asked_for, degrees) for name in graph.relations}
+class Reading(NamedTuple):
+    """How a relation's values are taken, and in a few words why."""
+
+    kind: Literal["link", "number", "date", "text", "bookkeeping"]
+    why: str
+    notation: Notation | None = None
+    """That of its strings, if they are numbers or dates."""
+
+    @property
+    def role(self) -> Role:
+        """Numbers and dates are learned alike."""
+        return "quantity" if self.kind == "number" or self.kind == "date" else self.kind
 
 
-def link_degrees(graph: Graph) -> Integers:
+class Reader:
+    """It goes by the definition, then by well-known vocabularies, then by the values; never by a word in a name."""
+
+    def __init__(self, nodes: Terms, relations: Mapping[str, Relation], schema: Schema) -> None:
+        self._nodes, self._relations, self._schema = nodes, relations, schema
+        self._degrees = link_degrees(relations, len(nodes))
+        self._is_term, self._is_of_ontology = self._instances(TERMS), self._instances(ONTOLOGY_TERMS)
+        self._annotations = set(nodes.take(np.flatnonzero(self._instances([ANNOTATION]))))
+
+    def readings(self, options: Options, resolve: Callable[[str], Directed]) -> dict[str, Reading]:
+        """Read each relation. `resolve` finds that of a property."""
+        asked_for = {resolve(name).property for name in options.predict if options.is_chosen}
+        given = {resolve(name).property: own.read for name, own in options.properties.items() if own.read}
+        return {
+            name: self._as_given(name, given[name]) if name in given else self._read(name, name in asked_for)
+            for name in self._relations
+        }
+
+    def _as_given(self, name: str, read: Read) -> Reading:
+        why, terms = "the definition says so", self._sample(self._relations[name].objects)
+        strings = sorted(set(filter(is_string, terms)))
+        if read == "link" or read == "bookkeeping" or (read == "text" and (strings or not terms)):
+            return Reading(read, why)
+        if read != "text":
+            settled = {"date": date_notation, "number": number_notation}.get(read)
+            notation = (settled and settled(strings)) or read if strings else None
+            values = [value for term in terms if not np.isnan(magnitude(value := typed(term, notation)))]
+            if 2 * len(values) >= len(terms) and (read not in MARKS or not any(map(is_date, values))):
+                return Reading("number" if read in MARKS else "date", why, notation)
+        wanted = "strings" if read == "text" else f"written like {FORMATS[read]}"
+        raise LearningError(
+            f'properties: {name} cannot have read = "{read}". Its values, such as {terms[len(terms) // 2][:80]}, '
+            f"are mostly not {wanted}."
+        )
+
+    def _read(self, name: str, asked_for: bool) -> Reading:
+        """One that the user `asked_for` is predicted if its values allow that at all."""
+        pairs, use = self._relations[name], use_of(name, self._schema)
+        terms = self._sample(pairs.objects)
+        if asked_for:
+            return self._by_values(pairs, terms, asked_for)
+        if use == "description" and any(map(is_string, terms)):
+            return Reading("text", "a name or description in a well-known vocabulary")
+        if use == "record" or (use == "edit time" and any(map(_is_instant, terms))):
+            return Reading("bookkeeping", "about the record, in a well-known vocabulary")
+        if use in ("credit", "edit time") and 2 * self._is_term[pairs.subjects].sum() > len(pairs):
+            return Reading("bookkeeping", "about the editing of concepts, classes or properties")
+        reading = self._by_values(pairs, terms, asked_for)
+        is_annotation = use != "link" and steps_of(name)[-1].property in self._annotations and reading.kind != "text"
+        if is_annotation and 2 * self._is_of_ontology[pairs.subjects].sum() > len(pairs):
+            return Reading("bookkeeping", "an annotation property of an ontology’s terms")
+        return reading
+
+    def _by_values(self, pairs: Relation, terms: list[str], asked_for: bool) -> Reading:
+        values, literals = pairs.objects, [term for term in terms if term[0] == '"']
+        if 2 * len(literals) <= len(terms):
+            return Reading("link", "its values are entities")
+        strings, notation = list(filter(is_string, literals)), None
+        if len(strings) >= _STRAY * len(literals):
+            different = list(filter(is_string, self._sample(distinct(values)))) or strings
+            notation = date_notation(different) or (None if are_codes(different) else number_notation(different))
+        numbers = [value for term in literals if not np.isnan(magnitude(value := typed(term, notation)))]
+        if 2 * len(numbers) > len(terms):
+            return self._as_quantity(values, numbers, notation, asked_for)
+        if notation == "date" and any(typed(term, "day-first") != typed(term, "month-first") for term in strings):
+            return Reading("bookkeeping", "dates that do not show whether the day or the month comes first")
+        if not asked_for and 2 * len(strings) > len(terms) and _are_prose(strings):
+            return Reading("text", "sentences, or words in several languages")
+        if are_categories(self._nodes, *pairs.ends(), self._degrees):
+            return Reading("link", "its values repeat, as categories do")
+        if sum(not _IDENTIFIER.match(term) for term in strings) > 0.2 * len(literals):
+            return Reading("text", "words that seldom repeat")
+        return Reading("bookkeeping", "codes or identifiers that seldom repeat")
+
+    def _as_quantity(self, values: Ids, sample: list[str], notation: Notation | None, asked_for: bool) -> Reading:
+        nodes, uses = np.unique(values, return_counts=True)
+        sizes = magnitudes_in(self._nodes.take(nodes), notation)
+        uses, sizes = uses[~np.isnan(sizes)], sizes[~np.isnan(sizes)]
+        are_dates = any(map(is_date, sample))
+        is_serial = len(sizes) >= _MANY_FACTS and uses.max() == 1 and not are_dates and not (sizes % 1).any()
+        if is_serial and not asked_for and np.ptp(sizes) < 2 * len(sizes):
+            return Reading("bookkeeping", "serial numbers")
+        if len(sizes) > min(_FEW_NUMBERS, max(uses.sum() / 3, 2)):
+            why = "nearly all its strings parse so" if notation else "its datatype says so"
+            return Reading("date" if are_dates else "number", why, notation)
+        if not asked_for and all(_is_instant(term) for term in sample):
+            return Reading("bookkeeping", "a few instants that many share, as the stamps of imports")
+        return Reading("link", "a few numbers or dates that repeat, as categories do")
+
+    def _sample(self, values: Ids) -> list[str]:
+        return self._nodes.take(values[:: 1 + len(values) // _INSPECTED])
+
+    def _instances(self, classes: Collection[str]) -> Mask:
+        types = self._relations.get(RDF_TYPE, NO_PAIRS)
+        return flags(types.subjects[np.isin(types.objects, self._nodes.find(list(classes)))], len(self._nodes))
+
+
+def magnitudes_in(terms: Collection[str], notation: Notation | None) -> Doubles:
+    """Give the `magnitude` of each term, with strings read in a notation."""
+    return np.fromiter((magnitude(typed(term, notation)) for term in terms), np.float64, len(terms))
+
+
+def link_degrees(relations: Mapping[str, Relation], size: int) -> Integers:
     """Count each node's facts, classes aside."""
-    ends = [end for name, pairs in graph.relations.items() if name != RDF_TYPE for end in pairs.ends()]
-    return np.bincount(np.concatenate([np.empty(0, np.int32), *ends]), minlength=graph.size)
+    ends = [end for name, pairs in relations.items() if name != RDF_TYPE for end in pairs.ends()]
+    return np.bincount(np.concatenate([np.empty(0, np.int32), *ends]), minlength=size)
 
 
-def are_categories(graph: Graph, values: Ids, degrees: Integers) -> bool:
-    """Tell whether these values, one for each fact, are more than names: used once, with nothing else known of them."""
+def are_categories(terms: Terms, holders: Ids, values: Ids, degrees: Integers) -> bool:
+    """Tell whether the values of these facts are more than names: used once, with nothing else known of them.
+
+    Each holder has one vote, or one with thousands of values of its own would decide for all.
+    """
     nodes, places, uses = np.unique(values, return_inverse=True, return_counts=True)
-    is_iri = graph.nodes.text[graph.nodes.starts[nodes]] == ord("<")
+    is_iri = terms.text[terms.starts[nodes]] == ord("<")
     telling = (uses >= (3 if len(values) >= _MANY_FACTS else 2)) | (is_iri & (degrees[nodes] > 1))
-    return len(values) >= 2 and bool(telling[places].mean() >= 0.1)
-
-
-def _role(graph: Graph, name: str, asked_for: bool, degrees: Integers) -> Role:
-    values = graph.relations[name].objects
-    literals = [term for term in graph.nodes.take(values[:: 1 + len(values) // _INSPECTED]) if term.startswith('"')]
-    local_name = re.split(r"[/#:]", steps_of(name)[-1].property[:-1])[-1]
-    is_timestamp = _TIME_OF_EDIT.fullmatch(local_name) and any("#dateTime" in term for term in literals)
-    if (is_timestamp or _BOOKKEEPING.fullmatch(local_name)) and not asked_for:
-        return "bookkeeping"
-    if 2 * len(literals) <= len(values[:: 1 + len(values) // _INSPECTED]):
-        return "link"
-    numbers = values[~np.isnan(graph.magnitudes[values])]
-    if 2 * len(numbers) > len(values):
-        if not asked_for and not any(map(is_date, literals)) and _are_serial_numbers(graph, numbers):
-            return "bookkeeping"
-        return "quantity" if len(distinct(numbers)) > min(_FEW_NUMBERS, max(len(numbers) / 3, 2)) else "link"
-    if are_categories(graph, values, degrees):
-        return "link"
-    is_text = [is_string(term) and not _IDENTIFIER.match(term) for term in literals]
-    return "text" if np.mean(is_text) > 0.2 else "bookkeeping"
+    return len(values) >= 2 and bool(np.average(telling[places], weights=1 / np.bincount(holders)[holders]) >= 0.1)
 
 
 def is_string(term: str) -> bool:
@@ -75,9 +174,15 @@ def is_string(term: str) -> bool:
     )
 
 
-def _are_serial_numbers(graph: Graph, values: Ids) -> bool:
-    """Whether the values are many distinct whole numbers that fill most of their range."""
-    numbers = graph.magnitudes[values]
-    if len(values) < _MANY_FACTS or len(distinct(values)) < len(values):
-        return False
-    return bool((numbers % 1 == 0).all() and np.ptp(numbers) < 2 * len(numbers))
+def _is_instant(term: str) -> bool:
+    return "#dateTime" in term
+
+
+def _are_prose(strings: list[str]) -> bool:
+    """Whether they are long, or sentences by their language or full stop, or translations of each other."""
+    are_sentences = [
+        term.count(" ") + 1 >= (_WORDS_OF_A_SENTENCE if language(term) or term.endswith('."') else _WORDS_OF_PROSE)
+        for term in strings
+    ]
+    languages = Counter(filter(None, map(language, strings)))
+    return 2 * sum(are_sentences) > len(strings) or languages.total() - max([0, *languages.values()]) > len(strings) / 3

@@ -129,4 +129,4 @@ class Measured(NamedTuple):
     strength: float
     """The probability that an exception is an error, as long as nobody has vouched for the rule."""
     shape: str
-    """The properties of its SHACL shape, in Turtle."""
+    """The properties of its SHACL shape, in Turtle, or "" if SHACL cannot say it."""

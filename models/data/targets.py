@@ -41,8 +41,8 @@ def choose_targets(
     resolve: Callable[[str], Directed],
 ) -> dict[str, Target]:
     """Give a target for each family in `known_as` that has something to learn. `resolve` finds a property's family."""
-    members, sampled, degrees = flags(graph.members, graph.size), flags(graph.sample, graph.size), link_degrees(graph)
-    given = options_by_end(options, resolve)
+    members, sampled = flags(graph.members, graph.size), flags(graph.sample, graph.size)
+    given, degrees = options_by_end(options, resolve), link_degrees(graph.relations, graph.size)
     single = {resolve(name) for name in schema.functional} | {
         resolve(name).turned() for name in schema.inverse_functional
     }
@@ -62,8 +62,8 @@ def choose_targets(
         outgoing, incoming = (int(members[ends].sum()) for ends in relation.ends(flipped))
         key_is_object = flipped != (2 * outgoing < incoming) and not relation.symmetric and roles[name] == "link"
         keys, values = relation.ends(key_is_object)
-        own = values[members[keys]]
-        if len(own) < 2 or (roles[name] == "link" and not are_categories(graph, own, degrees)):
+        keys, values = keys[members[keys]], values[members[keys]]
+        if len(keys) < 2 or (roles[name] == "link" and not are_categories(graph.nodes, keys, values, degrees)):
             continue
         # Only the key end's facts are all read, so only there does the data show that nobody has two.
         seen_all = (

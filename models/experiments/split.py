@@ -19,7 +19,8 @@ from ..arrays import (
     run_starts,
     split_keys,
 )
-from ..data.quantities import bin_numbers, magnitude
+from ..data.quantities import bin_numbers
+from ..data.roles import magnitudes_in
 from ..data.schema import Triple
 from ..options import LearningError
 from ..validation.holdout import HoldOut, Splitter
@@ -101,7 +102,7 @@ def from_test(whole: Table, test: Sequence[Triple], seed: int) -> Split:
     subjects, objects = (graph.nodes.find(terms) for terms in zip(*pairs, strict=True))
     stored = contains(np.sort(pair_keys(subjects, objects)), graph.relations[target.name].keys())
     if whole.edges is not None:
-        sizes = np.array([magnitude(value) for _, value in pairs])
+        sizes = magnitudes_in([value for _, value in pairs], whole.dataset.layout.notation(target.name))
         objects = np.where(np.isnan(sizes), -1, bin_numbers(whole.edges, sizes))
     known = (subjects >= 0) & (objects >= 0)
     questions = pair_keys(*(subjects[known], objects[known])[:: -1 if target.key_is_object else 1])

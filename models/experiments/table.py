@@ -51,7 +51,7 @@ class Table:
         return (
             nodes
             if self.edges is None
-            else bin_numbers(self.edges, self.dataset.graph.magnitudes[nodes]).astype(np.int32)
+            else bin_numbers(self.edges, self.dataset.graph.magnitudes_of(self.target.name)[nodes]).astype(np.int32)
         )
 
     def admitted(self, rows: Integers) -> Mask:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import NO_IDS, Doubles, Floats, Ids, Integers, Keys
 from ..saturation import ALMOST_ONE
+from ..options import Notation
 from .axis import FACTOR, Axis
 
 _SLACK = np.float32(1.00001)
@@ -98,6 +99,8 @@ class Distributions:
     """Where several terms have one value, the share of each."""
     unit: float
     """That of the `Scale` which the locations and the stretches are on."""
+    notation: Notation | None = None
+    """That of the objects which are strings."""
 
     def entries(self, rows: Integers, columns: Integers) -> Floats:
         low, high = (

@@ -11,6 +11,7 @@ from ..calibration.missing import Missing
 from ..calibration.records import Record
 from ..calibration.whether import End
 from ..data.dataset import Dataset
+from ..data.notations import FORMATS
 from ..data.property_paths import reversed_name
 from ..data.schema import Directed
 from ..data.targets import options_by_end
@@ -57,6 +58,15 @@ def model_card(dataset: Dataset, fit: Fit, outcomes: Mapping[str, Outcome]) -> d
         ),
         "intermediate_nodes": {name: [list(map(list, each)) for each in own] for name, own in graph.usual.items()},
         "properties": [_property_card(dataset, fit, name, outcomes.get(name)) for name in fit.layout.known_as],
+        "readings": [
+            {
+                "property": fit.layout.known_as.get(name, name),
+                "read": kind,
+                "format": notation and FORMATS[notation],
+                "why": why,
+            }
+            for name, (kind, why, notation) in fit.layout.readings.items()
+        ],
     }
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Doubles, Floats, Integers
+from ..data.notations import typed
 from ..data.quantities import INTEGERS, LEVELS, Scale, literal_of, magnitude
 from ..data.terms import XSD, datatype
 from .backgrounds import Distributions
@@ -29,6 +30,10 @@ class Quantiles:
         if prediction is None or not isinstance(prediction.background, Distributions):
             return None
         return cls(prediction, prediction.background)
+
+    def typed(self, term: str) -> str:
+        """Give a value as a typed number or date, if it is a string in the property's notation."""
+        return typed(term, self._distributions.notation)
 
     def chances(self, rows: Integers) -> Floats:
         """Give the probability that each subject has a value which the data lacks."""
@@ -55,13 +60,13 @@ class Quantiles:
         """The data's lowest and highest value. In the estimates too, these take the chance of all beyond them."""
         lower = self._distributions.lower
         terms = self._prediction.objects.take(np.array([lower.argmin(), lower.argmax()]))
-        return np.array([magnitude(term) for term in terms])
+        return np.array([magnitude(self.typed(term)) for term in terms])
 
     @cached_property
     def _example(self) -> str:
         """A value of the commonest datatype. Whole numbers count only if there are no others."""
         objects = self._prediction.objects
-        terms = objects.take(np.arange(0, len(objects), 1 + len(objects) // _INSPECTED))
+        terms = list(map(self.typed, objects.take(np.arange(0, len(objects), 1 + len(objects) // _INSPECTED))))
         whole = {f"<{XSD}{name}>" for name in INTEGERS}
         counts = Counter(map(datatype, terms))
         return max(terms, key=lambda term: (datatype(term) not in whole, counts[datatype(term)]))

@@ -37,11 +37,12 @@ def quantity_prediction(
     whether = end.by_peers_alone()
     totals = whether * end.shortfalls * ALMOST_ONE
 
-    values, uses = np.unique(relation.objects[~np.isnan(graph.magnitudes[relation.objects])], return_counts=True)
+    magnitudes = graph.magnitudes_of(target.name)
+    values, uses = np.unique(relation.objects[~np.isnan(magnitudes[relation.objects])], return_counts=True)
     # A declared datatype or list of values is applied to all subjects, since a distribution cannot tell them apart.
     allowed = np.diff(bans.objects[values].indptr) == 0
     values, uses = values[allowed | ~allowed.any()], uses[allowed | ~allowed.any()]
-    points, ranks = np.unique(fitted.scale(graph.magnitudes[values]), return_inverse=True)
+    points, ranks = np.unique(fitted.scale(magnitudes[values]), return_inverse=True)
     edges = np.concatenate([[-1e300], (points[1:] + points[:-1]) / 2, [1e300]])
     shares = (uses / np.bincount(ranks, uses)[ranks]).astype(np.float32)
     background = Distributions(
@@ -54,6 +55,7 @@ def quantity_prediction(
         edges[ranks + 1],
         shares,
         fitted.scale.unit,
+        dataset.layout.notation(target.name),
     )
     subjects, objects = split_keys(np.union1d(relation.keys(), bans.pairs))
     rows, columns = locate(end.nodes, subjects), locate(values, objects)

@@ -1,7 +1,7 @@
 """What a refresh and the reasons need of a model. docs/format.md lists the keys."""
 
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..data.dataset import Evidence, Numbers
 from ..data.graph import Relation
 from ..data.layout import Layout
 from ..data.matrix import FeatureMatrix
+from ..data.roles import Reading
 from ..data.schema import Directed
 from ..data.targets import Target
 from ..data.terms import Terms
@@ -107,14 +108,13 @@ def _encode_options(options: Options) -> Json:
         "missing": options.missing,
         "seed": options.seed,
         "encoder": options.encoder,
-        "properties": {
-            name: {"values": own.values, "missing": own.missing} for name, own in options.properties.items()
-        },
+        "properties": {name: asdict(own) for name, own in options.properties.items()},
+        "is_chosen": options.is_chosen,
     }
 
 
 def _decode_options(one: Json) -> Options:
-    properties = {name: PropertyOptions(own["values"], own["missing"]) for name, own in one["properties"].items()}
+    properties = {name: PropertyOptions(**own) for name, own in one["properties"].items()}
     return Options(
         tuple(one["predict"]),
         one["method"],
@@ -124,12 +124,14 @@ def _decode_options(one: Json) -> Options:
         one["seed"],
         properties,
         one["encoder"],
+        one.get("is_chosen", True),
     )
 
 
 def _encode_layout(layout: Layout) -> Json:
     return {
         "relations": [[name, role] for name, role in layout.roles.items()],
+        "readings": {name: list(reading) for name, reading in layout.readings.items()},
         "symmetric": sorted(layout.symmetric),
         "edges": {name: list(edges) for name, edges in layout.edges.items()},
         "implications": [
@@ -164,6 +166,7 @@ def _decode_layout(one: Json) -> Layout:
             )
             for name, own in one["targets"].items()
         },
+        {name: Reading(*reading) for name, reading in one.get("readings", {}).items()},
     )
 
 

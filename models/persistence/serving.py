@@ -60,6 +60,7 @@ def encode(model: Model, terms: Terms) -> Part:
             "upper": put(one.upper),
             "shares": put(one.shares),
             "unit": one.unit,
+            "notation": one.notation,
         }
 
     estimates = {
@@ -102,7 +103,7 @@ def decode(part: Part, card: Mapping[str, Any], load_learned: "Callable[[Terms],
 
     def distributions(one: Json) -> Distributions:
         keys = "totals", "locations", "spreads", "errors", "levels", "lower", "upper", "shares"
-        return Distributions(**{key: get(one[key]) for key in keys}, unit=one["unit"])
+        return Distributions(**{key: get(one[key]) for key in keys}, unit=one["unit"], notation=one.get("notation"))
 
     def prediction(one: Json) -> Prediction:
         subjects, objects, dense = axis(one["subjects"]), axis(one["objects"]), one["background"]

@@ -78,7 +78,8 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
             if origin == "confirmed" or (is_told and (origin == "declared" or outcome.is_usual)):
                 seen.add(rule.key())
                 strength = error_share(*outcome.evidence(), kind.strictness, kind.error_rate)
-                yield Measured(rule, origin, outcome.holds, outcome.breaches, outcome.gaps, strength, kind.shape(rule))
+                shape = kind.shape(rule) if kind.shapes.can_say(rule) else ""
+                yield Measured(rule, origin, outcome.holds, outcome.breaches, outcome.gaps, strength, shape)
 
 
 def _worth(measured: Measured) -> float:

@@ -22,7 +22,7 @@ class Between(Kind):
     def mine(self) -> Iterator[Rule]:
         for name in self.index.properties:
             for scale in scales_of(self.index, name, FEWEST):
-                numbers = on_scale(self.index, self.index.own(Rule(self.claim, name)).values, scale)
+                numbers = on_scale(self.index.typed(name), self.index.own(Rule(self.claim, name)).values, scale)
                 if len(numbers := numbers[~np.isnan(numbers)]) and np.ptp(np.quantile(numbers, [0.05, 0.95])):
                     bounds = outward(*_fences(numbers))
                     if np.isfinite(bounds).all():
@@ -31,7 +31,7 @@ class Between(Kind):
     def check(self, rule: Rule) -> Outcome:
         assert rule.bounds
         pairs, (low, high) = self.index.own(rule), rule.bounds
-        numbers = on_scale(self.index, pairs.values, rule.terms[0])
+        numbers = on_scale(self.index.typed(rule.property), pairs.values, rule.terms[0])
         inside, is_odd = numbers[(low <= numbers) & (numbers <= high)], (numbers < low) | (numbers > high)
         usual, breaches = np.quantile(inside, [0, 0.5, 1]) if len(inside) else np.array([low, low, high]), []
         scale, variety = Scale.of(np.append(inside, high or 1)), len(np.unique(numbers[is_odd]))
@@ -54,7 +54,8 @@ class Between(Kind):
     def shape(self, rule: Rule) -> str:
         assert rule.bounds
         test = f"?number < {double(rule.bounds[0])} || ?number > {double(rule.bounds[1])}"
-        return self.shapes.without(rule, f"BIND({in_sparql('?value', rule.terms[0])} AS ?number) FILTER({test})")
+        number = in_sparql("?value", rule.terms[0], self.index.notation(rule.property))
+        return self.shapes.without(rule, f"BIND({number} AS ?number) FILTER({test})")
 
 
 def _fences(numbers: Doubles) -> tuple[float, float]:

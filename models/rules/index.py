@@ -19,6 +19,7 @@ from ..arrays import (
     Mask,
     Sparse,
     contains,
+    distinct,
     flags,
     locate,
     matches,
@@ -27,13 +28,17 @@ from ..arrays import (
 )
 from ..data.classes import UNIVERSAL
 from ..data.facts import Facts
+from ..data.graph import Relation
+from ..data.notations import typed
 from ..data.property_paths import steps_from
 from ..data.quantities import magnitude
+from ..data.roles import Reader, Reading
 from ..data.rules import Rule
 from ..data.schema import Directed, Schema, Triple
-from ..data.terms import RDF_TYPE, datatype
+from ..data.terms import RDF_TYPE, Terms, datatype
 from ..data.traits import Trait
 from ..matrices import binary, matrix
+from ..options import Notation, Options
 
 SKOLEM = "/.well-known/genid/"
 """An IRI with this stands for a blank node: https://www.w3.org/TR/rdf11-concepts/#section-skolemization"""
@@ -81,7 +86,7 @@ class TripleIndex:
         self,
         facts: Facts,
         schema: Schema,
-        predict: Collection[str] = (),
+        options: Options = Options(),
         spelled: Mapping[Triple, str] = {},
         *,
         with_nodes: bool = False,
@@ -90,7 +95,7 @@ class TripleIndex:
 
         Of an intermediate node's triples it has those that say more than its pairs, or `with_nodes` all.
         """
-        self._given, folded = (facts, predict), facts.folded
+        self._given, folded = (facts, options), facts.folded
         kept = folded.say_more | with_nodes
         nodes = folded.triples[kept & ~folded.entailed, 0]
         nodes = nodes[[not facts.terms[node].startswith("_:") for node in nodes.tolist()]]
@@ -120,24 +125,50 @@ class TripleIndex:
         self.stored = {self.terms[p]: range(a, a + n) for p, a, n in zip(predicates, starts, counts, strict=True)}
         """The facts of each property."""
         self._sources = self._find_sources()
-        wanted = {schema.representative(name).property for name in predict}
+        wanted = {schema.representative(name).property for name in options.predict}
         by_size = sorted(self.stored.keys() - folded.qualifiers, key=lambda name: (len(self.stored[name]), name))
         usual = {schema.representative(name).property: name for name in by_size}
-        self.properties = sorted(name for family, name in usual.items() if family in wanted or not predict)
+        self.properties = sorted(name for family, name in usual.items() if family in wanted or not wanted)
         """Those that rules are sought for, each under the name that is stored most."""
         self.all_properties = sorted(usual.values())
         self._usual = usual
         self._entailed = triples[facts.entailed & (triples[:, 1] == self.numbers.get(RDF_TYPE, -1))][:, ::2]
         self._classify(self._entailed[:0], ())
+        pairs = {name: self.pairs(Directed(name)) for name in self.all_properties}
+        relations = {name: Relation(p.holders, p.values, np.zeros(len(p), np.bool_)) for name, p in pairs.items()}
+        reader = Reader(Terms.of(self.terms), relations, schema)
+        self._readings: dict[str, Reading] = reader.readings(options, lambda name: self.usual(Directed(name)))
+        self.bookkeeping = {name for name, reading in self._readings.items() if reading.kind == "bookkeeping"}
+        self._typed: dict[Notation, TripleIndex] = {}
+
+    def notation(self, name: str) -> Notation | None:
+        """Give the notation of a property whose strings are numbers or dates."""
+        reading = self._readings.get(self.usual(Directed(name)).property)
+        return reading.notation if reading else None
+
+    def typed(self, name: str) -> "TripleIndex":
+        """Give the index whose `terms`, `datatypes` and `magnitudes` have a property's strings as what they stand for."""
+        if (notation := self.notation(name)) and notation not in self._typed:
+            other = self._typed[notation] = copy(self)
+            other.terms, other.datatypes, other.magnitudes = (
+                [*self.terms],
+                self.datatypes.copy(),
+                self.magnitudes.copy(),
+            )
+            alike = (self.pairs(Directed(each)).values for each in self._readings if self.notation(each) == notation)
+            for node in distinct(np.concatenate([*alike])).tolist():
+                other.terms[node] = term = typed(self.terms[node], notation)
+                other.datatypes[node], other.magnitudes[node] = datatype(term) or "", magnitude(term)
+        return self._typed[notation] if notation else self
 
     def with_reasoning(self) -> Self:
         """Give the same facts with every class that the ontology gives an entity, as declared rules mean them.
 
         A mined rule goes by stated classes and their superclasses, or a wrong value would entail its own class.
         """
-        (facts, predict), other = self._given, copy(self)
+        (facts, options), other = self._given, copy(self)
         if len(facts.folded.triples):
-            other = type(self)(facts, self.schema, predict, self.spelled, with_nodes=True)
+            other = type(self)(facts, self.schema, options, self.spelled, with_nodes=True)
             other.properties = self.properties
         other._classify(other._entailed, self.schema.constraints.members)
         return other
@@ -209,7 +240,7 @@ class TripleIndex:
             pairs = pairs[pairs.values == self.numbers.get(trait.value, -1)]
         elif trait.value:
             compare = np.less_equal if trait.comparison == "<=" else np.greater_equal
-            pairs = pairs[compare(self.magnitudes[pairs.values], magnitude(trait.value))]
+            pairs = pairs[compare(self.typed(last.property).magnitudes[pairs.values], magnitude(trait.value))]
         for before in map(self.pairs, reversed(links)):
             pairs = before[contains(pairs.holders, before.values)]
         return flags(pairs.holders, self.size)

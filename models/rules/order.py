@@ -16,9 +16,10 @@ from ..data.rules import Breach, Rule
 from ..data.schema import Directed
 from ..data.syntax import lexical_form
 from ..data.terms import RDF_TYPE, datatype
+from ..data.vocabularies import use_of
 from ..matrices import column_lengths, lengths, matrix
 from .base import FEWEST, LEAST_SHARE, Kind, Outcome
-from .index import Pairs
+from .index import Pairs, TripleIndex
 from .quantities import YEARS, double, in_sparql, on_scale, outward, scales_of
 from .strength import suspicion
 from .words import bound, chain, quoted
@@ -32,17 +33,6 @@ _LEAST_BY_CHANCE = 0.1
 _NEGLIGIBLE = 0.1
 _MARGIN = 1
 """Beyond the middle nine tenths of the distances, in widths of those."""
-_EDIT_TIMES = frozenset(
-    f"<{namespace}{name}>"
-    for namespace, names in {
-        "http://purl.org/dc/terms/": "created modified",
-        "http://purl.org/pav/": "createdOn lastUpdateOn",
-        "http://schema.org/": "dateModified",
-        "https://schema.org/": "dateModified",
-    }.items()
-    for name in names.split()
-)
-"""They tell in which order records were typed in, and links are added at any time."""
 _DAY = "^-?[0-9]+((-[0-9][0-9]){0,2})([^:0-9].*)?$"
 """Its first group has the month and the day, as far as a date has them."""
 
@@ -75,12 +65,13 @@ class _Comparison(Kind):
 
     def check(self, rule: Rule) -> Outcome:
         index, scale = self.index, rule.terms[0]
-        own, later = (self._extremes(pairs, scale) for pairs in (index.own(rule), index.pairs(rule.path[-1])))
+        first, second = self._typed(rule)
+        own, later = _extremes(first, index.own(rule), scale), _extremes(second, index.pairs(rule.path[-1]), scale)
         places, walks = index.walks(own.holders, rule.path[:-1])
         linked, onward = matches(later.holders, walks.ends)
         own, later = own[places[linked]], later[onward]
         values, facts = np.c_[own.values, later.values], np.c_[own.facts, walks.facts[linked], later.facts]
-        distances = on_scale(index, later.values, scale) - on_scale(index, own.values, scale)
+        distances = on_scale(second, later.values, scale) - on_scale(first, own.values, scale)
         holds, breaches = self._holds(rule, distances, values), []
         for case, weights in zip(ids_of(~holds).tolist(), suspicion(facts, holds).tolist(), strict=True):
             triples = tuple(map(index.triple, facts[case].tolist()))
@@ -88,7 +79,8 @@ class _Comparison(Kind):
         return Outcome(int(holds.sum()), breaches)
 
     def shape(self, rule: Rule) -> str:
-        distance = f"{in_sparql('?other', rule.terms[0])} - {in_sparql('?value', rule.terms[0])}"
+        ends = ("?other", rule.path[-1].property), ("?value", rule.property)
+        distance = " - ".join(in_sparql(variable, rule.terms[0], self.index.notation(name)) for variable, name in ends)
         later = f"$this {self.shapes.sparql(rule, rule.path)} ?other BIND({distance} AS ?distance)"
         return self.shapes.without(rule, f"{later} FILTER({self._breaks_in_sparql(rule)})")
 
@@ -98,14 +90,8 @@ class _Comparison(Kind):
     @abstractmethod
     def _breaks_in_sparql(self, rule: Rule) -> str: ...
 
-    def _extremes(self, pairs: Pairs, scale: str) -> Pairs:
-        """Each holder's few lowest and highest numbers. Any other breaks a rule only where one of these does."""
-        numbers = on_scale(self.index, pairs.values, scale, whole_years=False)
-        order = np.lexsort((numbers, pairs.holders))
-        order = order[~np.isnan(numbers[order])]
-        holders, places = pairs.holders[order], np.arange(len(order))
-        depths = np.minimum(places - holders.searchsorted(holders), holders.searchsorted(holders, "right") - 1 - places)
-        return pairs[np.sort(order[depths < _EXTREMES])]
+    def _typed(self, rule: Rule) -> tuple[TripleIndex, TripleIndex]:
+        return self.index.typed(rule.property), self.index.typed(rule.path[-1].property)
 
     def _samples(self) -> Iterator[_Sample]:
         """Each two quantities that can be compared, turned so that the second is mostly the larger."""
@@ -113,10 +99,12 @@ class _Comparison(Kind):
         for name in index.all_properties:
             for scale in scales_of(index, name, FEWEST):
                 pairs = index.pairs(Directed(name))
-                numbers = on_scale(index, pairs.values, scale, whole_years=False)
+                numbers = on_scale(index.typed(name), pairs.values, scale, whole_years=False)
                 holders, numbers = pairs.holders[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
                 columns[name, scale] = holders[run_starts(holders)], np.append(numbers[run_starts(holders)], np.nan)
         keys, parts = list(columns), [holders for holders, _ in columns.values()]
+        # These tell in which order records were typed in, and links are added at any time.
+        edit_times = {name for name, _ in keys if use_of(name, index.schema) in ("record", "edit time")}
         owners = np.arange(len(keys)).repeat(list(map(len, parts)))
         having = matrix(np.concatenate([NO_IDS, *parts]), owners, (index.size, len(keys)))
 
@@ -132,7 +120,8 @@ class _Comparison(Kind):
             for (one, first), (other, second) in product(firsts, read(ends[::step]).items()):
                 # Across a link, only dates and the same quantity are of one dimension for sure.
                 is_comparable = one == other or one[1] == YEARS if links else one < other
-                is_comparable &= not links or _EDIT_TIMES.isdisjoint((one[0], other[0]))
+                is_comparable &= not links or edit_times.isdisjoint((one[0], other[0]))
+                is_comparable &= one[1] != YEARS or (one[0] in index.bookkeeping) == (other[0] in index.bookkeeping)
                 if is_comparable and one[1] == other[1] and (both := np.isfinite(first + second)).sum() >= FEWEST:
                     rule = Rule(self.claim, one[0], path=(*links, Directed(other[0])), terms=(one[1],))
                     sample = _Sample(rule, first[both], second[both])
@@ -151,6 +140,16 @@ class _Comparison(Kind):
             pairs = pairs[is_measured[pairs.holders] & is_measured[pairs.values]]
             if len(pairs) >= FEWEST:
                 yield from compared((Directed(name),), pairs.holders, pairs.values)
+
+
+def _extremes(index: TripleIndex, pairs: Pairs, scale: str) -> Pairs:
+    """Each holder's few lowest and highest numbers. Any other breaks a rule only where one of these does."""
+    numbers = on_scale(index, pairs.values, scale, whole_years=False)
+    order = np.lexsort((numbers, pairs.holders))
+    order = order[~np.isnan(numbers[order])]
+    holders, places = pairs.holders[order], np.arange(len(order))
+    depths = np.minimum(places - holders.searchsorted(holders), holders.searchsorted(holders, "right") - 1 - places)
+    return pairs[np.sort(order[depths < _EXTREMES])]
 
 
 def _compared(rule: Rule, relation: str) -> str:
@@ -174,9 +173,9 @@ class Order(_Comparison):
         return _compared(rule, "is no earlier than" if rule.terms == (YEARS,) else "is at least")
 
     def _holds(self, rule: Rule, distances: Doubles, values: Ids) -> Mask:
-        holds = distances >= 0
+        holds, (first, second) = distances >= 0, self._typed(rule)
         for case in ids_of(abs(distances) <= 1).tolist() if rule.terms == (YEARS,) else ():
-            one, other = (self.index.terms[value] for value in values[case].tolist())
+            one, other = first.terms[values[case, 0]], second.terms[values[case, 1]]
             holds[case] = not _is_later(one, other, distances[case])
         return holds
 

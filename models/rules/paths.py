@@ -171,7 +171,9 @@ class EqualsPath(Kind):
             is_usual: Mask = hits.data >= np.maximum(FEWEST / 4, (2 * LEAST_SHARE - 1) * totals)
             for second, head, hit, total in zip(*(x[is_usual] for x in (*hits.coords, hits.data, totals)), strict=True):
                 path = (ends[number], *ends[second : second + 1])
-                if path != (ends[head],) and ends[head].property in index.properties:
+                # Bookkeeping is no ground for doubting anything else.
+                is_fair = ends[head].property in index.bookkeeping or index.bookkeeping.isdisjoint(dict(path))
+                if path != (ends[head],) and ends[head].property in index.properties and is_fair:
                     # A head with few values can be contradicted, and forward steps are easier to read.
                     merit = hit / (total + 5) * np.log(hit * len(parts[number]) / len(pairs)) / fan_outs[head]
                     merit *= 0.9 ** sum(step.flipped for step in (*path, ends[head]))

@@ -11,11 +11,13 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 import numpy as np
 
 from ..arrays import Doubles, Ids
-from ..data.datatypes import DATES, NUMBERS, retyped
+from ..data.datatypes import DATES, NUMBERS, STRING, retyped
+from ..data.notations import MARKS, NUMERALS
 from ..data.quantities import is_date, literal_of, magnitude
 from ..data.schema import Directed
 from ..data.syntax import lexical_form
 from ..data.terms import XSD
+from ..options import Notation
 from .index import TripleIndex
 
 YEARS, PLAIN = DATES[0], NUMBERS[1]
@@ -26,7 +28,7 @@ _NEW_YEAR = "-01-01T00:00:00"
 
 def scales_of(index: TripleIndex, name: str, fewest: int) -> list[str]:
     """List the scales on which a property has at least so many values."""
-    values, counts = index.pairs(Directed(name)).values, Counter[str]()
+    index, values, counts = index.typed(name), index.pairs(Directed(name)).values, Counter[str]()
     for kind, count in Counter(index.datatypes[values].tolist()).items():
         is_unit = kind and not kind.startswith("<http://www.w3.org/")
         counts[YEARS if kind in DATES else PLAIN if kind in NUMBERS else kind if is_unit else ""] += count
@@ -51,12 +53,16 @@ def on_scale(index: TripleIndex, nodes: Ids, scale: str, *, whole_years: bool = 
     return numbers
 
 
-def in_sparql(variable: str, scale: str) -> str:
-    """Give the expression for what `on_scale` does. Where that has NaN, it fails."""
+def in_sparql(variable: str, scale: str, notation: Notation | None = None) -> str:
+    """Give the expression for what `on_scale` does. Where that has NaN, it fails. A `notation` is one of numbers."""
     text = f"STR({variable})"
     test = f"isNumeric({variable})" if scale in (YEARS, PLAIN) else f"DATATYPE({variable}) = {scale}"
     # Without a digit, it is INF or NaN.
     number = f'<{XSD}double>(IF({test} && REGEX({text}, "[0-9]"), {text}, ""))'
+    if notation and scale in (YEARS, PLAIN):
+        is_text = f'isLiteral({variable}) && (LANG({variable}) != "" || DATATYPE({variable}) = {STRING})'
+        digits = f'REPLACE(REPLACE({text}, "{MARKS[notation][0]}", ""), ",", ".")'
+        number = f'IF({is_text} && REGEX({text}, "{NUMERALS[notation]}"), <{XSD}double>({digits}), {number})'
     if scale != YEARS:
         return number
     is_dated = f'DATATYPE({variable}) IN ({", ".join(DATES)}) && REGEX({text}, "{_YEAR}")'

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..data.datatypes import DATES
+from ..data.notations import MARKS
 from ..data.property_paths import FIRST, IN_LIST, REST, is_path, reversed_name, steps_from
 from ..data.rules import Rule
 from ..data.schema import Directed
@@ -47,6 +48,13 @@ def _shacl_path(end: Directed) -> str:
 class Shapes:
     def __init__(self, index: TripleIndex) -> None:
         self._index = index
+
+    def can_say(self, rule: Rule) -> bool:
+        """Tell whether a rule has a shape. SPARQL cannot parse dates in text, and a condition needs typed values."""
+        notation, traits = self._index.notation, filter(None, (rule.scope, rule.condition))
+        compared = (rule.end(), *rule.path[-1:]) if rule.claim in ("between", "order", "distance") else ()
+        bounded = (trait.property for trait in traits if trait.comparison != "=")
+        return all(notation(name) in (None, *MARKS) for name, _ in compared) and not any(map(notation, bounded))
 
     def on_values(self, rule: Rule, *constraints: str) -> str:
         """Give a rule's shape, which holds for the values of its property."""

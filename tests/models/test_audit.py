@@ -20,7 +20,7 @@ ROME, CITY, HUMAN = map(iri, ("Rome", "City", "Human"))
 
 def audited(triples, schema=Schema(), entailed=(), **options):
     facts = facts_of(triples, entailed=entailed)
-    index = TripleIndex(facts, schema, options.get("predict", ()))
+    index = TripleIndex(facts, schema, Options(**options))
     rules = find_rules(index)
     return Audit(rules, unusual_facts(facts, index, rules, Options(**options)))
 

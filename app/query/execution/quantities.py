@@ -35,7 +35,7 @@ class Quantities:
         left = wanted.difference(self._stored)
         if left and not today.covered.unchanged:
             left -= today.vanished(left)
-        self._layers = []
+        self._layers, self._quantiles = [], [quantiles for _, quantiles in today.covered.quantiles]
         for model, quantiles in today.covered.quantiles:
             terms = sorted(left)
             rows = quantiles.subjects.find(terms)
@@ -44,12 +44,17 @@ class Quantities:
             known = known[quantiles.chances(rows[known]) > 0]
             self._layers.append((model, quantiles, [terms[at] for at in known], rows[known]))
 
-    def at(self, level: float) -> dict[Term, Term]:
+    def typed(self, value: Term) -> Term:
+        """A string as the number or date that a model reads it as. Any other term stays."""
+        return next((canonical(read) for each in self._quantiles if (read := each.typed(value)) != value), value)
+
+    def at(self, level: float, *, as_stored: bool = False) -> dict[Term, Term]:
         """The quantile of each entity that has one. `level` is strictly between 0 and 1."""
         found: dict[Term, Term] = {}
         for entity, values in self._stored.items():
-            if ordered := sorted((size, value) for value in values if not isnan(size := magnitude(value))):
-                found[entity] = ordered[int(level * len(ordered))][1]
+            read = zip(map(self.typed, values), values, strict=True)
+            if ordered := sorted((size, *each) for each in read if not isnan(size := magnitude(each[0]))):
+                found[entity] = ordered[int(level * len(ordered))][2 if as_stored else 1]
         for _, quantiles, entities, rows in self._layers:
             found |= zip(entities, map(canonical, quantiles.literals(rows, level)), strict=True)
         return found

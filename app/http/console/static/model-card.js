@@ -14,6 +14,7 @@ export class ModelCard {
   #progress = h("div", {});
   #about = h("div", {});
   #quality = h("div", {});
+  #readings = h("div", {});
 
   constructor({ edit, refresh, remove }) {
     const button = (name, action) => h("button", { onclick: () => action(this.#card) }, name);
@@ -25,7 +26,8 @@ export class ModelCard {
       button("Delete", remove),
     );
     const summary = h("div", { class: "summary" }, this.#title, this.#state, buttons);
-    this.element = h("article", { class: "panel model" }, summary, this.#progress, this.#about, this.#quality);
+    const parts = [summary, this.#progress, this.#about, this.#quality, this.#readings];
+    this.element = h("article", { class: "panel model" }, parts);
   }
 
   show(card) {
@@ -36,6 +38,7 @@ export class ModelCard {
     replace(this.#progress, card.state === "learning" && progressView(card));
     this.#update(this.#about, { ...card, progress: null, state: null }, aboutView);
     this.#update(this.#quality, card.properties, (properties) => properties && qualityView(properties));
+    this.#update(this.#readings, card.readings, (readings) => readings?.length > 0 && readingsView(readings));
   }
 
   /** A part is only built anew when its data has changed, so that a poll undoes no choice or selection in it. */
@@ -57,6 +60,13 @@ function aboutView(card) {
     card.definition.method && list("Definition", definitionEntries(card)),
     card.version !== null && list("Version", versionEntries(card)),
   ];
+}
+
+function readingsView(readings) {
+  const line = ({ property, read, format, why }) =>
+    h("li", {}, h("code", {}, briefly(property)), ` ${read}${format ? ` in text, like ${format}` : ""}: ${why}`);
+  const summary = h("summary", {}, "How each property was read");
+  return h("details", { class: "readings" }, summary, h("ul", {}, readings.map(line)));
 }
 
 function definitionEntries({ definition, configured }) {

@@ -1,0 +1,125 @@
+"""Numbers and dates that are written as strings. All values of a property are read in one notation, or none is."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from ..options import Notation
+from .terms import XSD
+
+FORMATS: dict[Notation, str] = {
+    "date": "2007-12-31 or 31 Dec 2007",
+    "day-first": "31/12/2007",
+    "month-first": "12/31/2007",
+    "number": "1,234.5",
+    "decimal-comma": "1.234,5",
+}
+MARKS: dict[Notation, tuple[str, str]] = {"number": ("[, ]", "[.]"), "decimal-comma": ("[. ]", ",")}
+"""Between groups of digits, and before the fraction."""
+NUMERALS = {
+    notation: f"^-?([0-9]+|[1-9][0-9]?[0-9]?({group}[0-9][0-9][0-9])+)({point}[0-9]+)?([eE][-+]?[0-9][0-9]?)?$"
+    for notation, (group, point) in MARKS.items()
+}
+"""Python and SPARQL read these alike."""
+
+_NEARLY_ALL = 0.8
+"""Of the distinct values. The rest may be such as "ABT 1669" and "unknown"."""
+_YEARS = range(1000, 2200)
+_YEAR = re.compile(r"(?<![0-9])[1-9][0-9]{3}(?![0-9])")
+_NO_DATE = re.compile(r"\W|.{50}|\d{4}[.,](?!\d\d\.\d\d)|[^:]*(?<!\d)(?!2000)\d{3}")
+"""dateutil would take a negative number, a decimal, a version and "2000-001" for dates."""
+_YEAR_LAST = re.compile(r"(\d\d?)\W+\d\d?\W+2000")
+_DEFAULTS = datetime(2004, 1, 1, 0), datetime(2008, 3, 2, 1)
+"""They differ in every part, so a part that is the same under both stands in the text."""
+
+
+def typed(term: str, notation: Notation | None) -> str:
+    """Give the typed literal that a string stands for. Any other term, and a string that does not parse, stays.
+
+    >>> [typed(term, "day-first").split('"')[1] for term in ('"1/3/2007"', '"NOV 1669"', '"ABT 1669"')]
+    ['2007-03-01', '1669-11', 'ABT 1669']
+    """
+    if notation is None or (text := _text(term)) is None:
+        return term
+    if notation in MARKS:
+        if not re.match(NUMERALS[notation], text):
+            return term
+        text = re.sub(MARKS[notation][0], "", text).replace(",", ".")
+        return f'"{text}"^^<{XSD}{"double" if "e" in text.lower() else "decimal" if "." in text else "integer"}>'
+    # With one leap year in the place of all, a few hundred texts are parsed however many dates there are.
+    if (year := _YEAR.search(text)) and (rest := _within_year(_YEAR.sub("2000", text.strip(), 1), notation)):
+        return f'"{year[0]}{rest}'
+    return term
+
+
+def date_notation(terms: Sequence[str]) -> Notation | None:
+    """Give the notation in which nearly all these strings are dates. It is "date" unless they show which comes first.
+
+    That may then leave most of them unread: "01/03/2007" and "02/04/2007" settle nothing.
+    """
+    plain, day, month = (_parsed(terms, notation) for notation in ("date", "day-first", "month-first"))
+    years = [int(date[1:5]) for date in (month | day).values()]
+    if sum(year in _YEARS for year in years) < _NEARLY_ALL * len(terms):
+        return None
+    only_day, only_month = len(day.keys() - month.keys()), len(month.keys() - day.keys())
+    if len(plain) == len(years) or max(only_day, only_month) <= _NEARLY_ALL * (only_day + only_month):
+        return "date"
+    return "day-first" if only_day > only_month else "month-first"
+
+
+def number_notation(terms: Sequence[str]) -> Notation | None:
+    """Give the notation in which nearly all these strings are numbers."""
+    point, comma = (len(_parsed(terms, notation)) for notation in MARKS)
+    if max(point, comma) < _NEARLY_ALL * len(terms):
+        return None
+    # Where "12.345" stands beside "987", and nothing settles it, the point parts thousands.
+    is_grouped = point == comma and 0 < sum("." in term for term in terms) < len(terms)
+    return "decimal-comma" if comma > point or is_grouped else "number"
+
+
+def are_codes(terms: Sequence[str]) -> bool:
+    """Tell whether strings that parse as numbers look like postcodes, telephone numbers, identifiers or versions."""
+    texts = [_text(term) or "" for term in terms]
+
+    def share(pattern: str) -> float:
+        return sum(bool(re.fullmatch(pattern, text)) for text in texts) / len(texts)
+
+    # An amount is often round, and a code is not.
+    lengths = Counter(len(text) for text in texts if re.fullmatch(r"[\d ]{4,}(?<!00)", text))
+    is_even = max(lengths.values(), default=0) >= _NEARLY_ALL * len(texts) or share(r"\d{9,}") > 0.5
+    # Decimals that have both 1.9 and 1.10 also have 1.05.
+    are_versions = share(r"\d+\.\d") and share(r"\d+\.[1-9]0") and not share(r"\d+\.0\d+")
+    return bool(is_even or are_versions or share(r"0\d.*|\d+\.\d+\.\d\d?") > 0.02)
+
+
+def _text(term: str) -> str | None:
+    text, _, suffix = term.rpartition('"')
+    return text[1:] if term[0] == '"' and suffix[:1] in ("", "@") else None
+
+
+def _parsed(terms: Sequence[str], notation: Notation) -> dict[str, str]:
+    return {term: read for term in terms if (read := typed(term, notation)) != term}
+
+
+@lru_cache(20_000)
+def _within_year(text: str, notation: Notation) -> str | None:
+    """What follows the year in the typed form of a date in 2000, as exact as the text is."""
+    from dateutil.parser import parse  # most graphs have no such text
+
+    numeric = _YEAR_LAST.match(text)
+    if _NO_DATE.match(text) or (numeric and notation == "date"):
+        return None
+    day_first = bool(numeric) and notation == "day-first"
+    try:
+        one, other = (parse(text, default=each, dayfirst=day_first, ignoretz=True) for each in _DEFAULTS)
+    except (ValueError, ArithmeticError):
+        return None
+    given = [getattr(one, part) == getattr(other, part) for part in ("year", "month", "day", "hour")]
+    # dateutil swaps day and month where only that gives a date.
+    is_swapped = numeric and int(numeric[1]) != (one.day if day_first else one.month)
+    if one.year != 2000 or is_swapped or given != sorted(given, reverse=True):
+        return None
+    stop, datatype = ((4, "gYear"), (7, "gYearMonth"), (10, "date"), (19, "dateTime"))[sum(given) - 1]
+    return f'{one.isoformat()[4:stop]}"^^<{XSD}{datatype}>'
