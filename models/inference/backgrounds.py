@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import NO_IDS, Doubles, Floats, Ids, Integers, Keys
-from ..saturation import ALMOST_ONE
 from ..options import Notation
+from ..saturation import ALMOST_ONE
 from .axis import FACTOR, Axis
 
 _SLACK = np.float32(1.00001)

@@ -147,7 +147,7 @@ class TripleIndex:
         return reading.notation if reading else None
 
     def typed(self, name: str) -> "TripleIndex":
-        """Give the index whose `terms`, `datatypes` and `magnitudes` have a property's strings as what they stand for."""
+        """Give the index whose `terms`, `datatypes` and `magnitudes` have a property's strings in typed form."""
         if (notation := self.notation(name)) and notation not in self._typed:
             other = self._typed[notation] = copy(self)
             other.terms, other.datatypes, other.magnitudes = (

@@ -26,6 +26,7 @@ def test_a_card_says_what_to_do_and_how_current_it_is(page, server):
     for entry in card["properties"]:
         entry["advice"] = "Most members have no value of <http://example.org/likes>."
         entry["verdicts"] = {"judged": 40, "expected": 21.5, "found": 9}
+    card["readings"][0] = {"property": "<http://example.org/born>", "read": "date", "format": "31/12/2007", "why": "so"}
     page.route("**/models", lambda route: route.fulfill(json={"models": [card]}))
     page.goto(f"{server.url}/#models")
     for text in (
@@ -34,6 +35,7 @@ def test_a_card_says_what_to_do_and_how_current_it_is(page, server):
         "Signalsdegrees, low rank",
         "Most members have no value of :likes.",
         "Of 40 judged estimates, 21.5 were expected to be true, and 9 were.",
+        ":born date in text, like 31/12/2007: so",
     ):
         expect(page.get_by_role("article")).to_contain_text(text)
 

@@ -124,3 +124,15 @@ def test_where_both_ends_have_one_value_both_sum_to_about_one():
     matrix = whole(learned(triples, predict=(seat,), properties=one).estimates(seat))
     for sums in (matrix.sum(axis=0), matrix.sum(axis=1)):
         assert 0.9 < sums[sums > 0].min() <= sums.max() <= 1
+
+
+@pytest.mark.parametrize("size", [300, 3000])
+def test_a_collector_of_rarities_takes_no_estimates_from_the_others(size):
+    tastes = [triple for triple in town(80) if triple[1] in (LIKES, RDF_TYPE)]
+    rarities = [(person(0), LIKES, iri(f"rarity{n}")) for n in range(size)]
+    without, beside = (learned(triples, method="svd", rank=4) for triples in (tastes, tastes + rarities))
+    assert card_of(beside, LIKES)["missing"] == pytest.approx(card_of(without, LIKES)["missing"], rel=0.1)
+    assert (
+        sum(row(beside.estimates(LIKES), person(7)).values())
+        > sum(row(without.estimates(LIKES), person(7)).values()) / 2
+    )

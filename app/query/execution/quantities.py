@@ -52,9 +52,9 @@ class Quantities:
         """The quantile of each entity that has one. `level` is strictly between 0 and 1."""
         found: dict[Term, Term] = {}
         for entity, values in self._stored.items():
-            read = zip(map(self.typed, values), values, strict=True)
-            if ordered := sorted((size, *each) for each in read if not isnan(size := magnitude(each[0]))):
-                found[entity] = ordered[int(level * len(ordered))][2 if as_stored else 1]
+            if ordered := sorted((size, each) for each in values if not isnan(size := magnitude(self.typed(each)))):
+                value = ordered[int(level * len(ordered))][1]
+                found[entity] = value if as_stored else self.typed(value)
         for _, quantiles, entities, rows in self._layers:
             found |= zip(entities, map(canonical, quantiles.literals(rows, level)), strict=True)
         return found

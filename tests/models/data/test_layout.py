@@ -31,7 +31,8 @@ def candidates(dataset, name):
         ("serial", lambda n: typed(1000 + n), "bookkeeping"),
         ("code", lambda n: f'"X-{n}"', "bookkeeping"),
         ("modified", lambda n: typed(f"2020-01-0{1 + n % 4}T00:00:00Z", "dateTime"), "bookkeeping"),
-        ("changeNote", lambda n: f'"Edited by {n % 3}"', "bookkeeping"),
+        ("revisionOf", lambda n: iri(f"draft{n % 8}"), "link"),
+        ("expeditionStart", lambda n: typed(f"{1800 + n}-01-01T08:00:00Z", "dateTime"), "quantity"),
     ],
 )
 def test_a_property_has_the_role_that_its_values_suggest(name, value, role):
