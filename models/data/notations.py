@@ -25,7 +25,7 @@ NUMERALS = {
 """Python and SPARQL read these alike."""
 
 _NEARLY_ALL = 0.8
-"""Of the distinct values. The rest may be such as "ABT 1669" and "unknown"."""
+"""Of the distinct values. The rest may be such as "unknown"."""
 _YEARS = range(1000, 2200)
 _YEAR = re.compile(r"(?<![0-9])[1-9][0-9]{3}(?![0-9])")
 _NO_DATE = re.compile(r"\W|.{50}|\d{4}[.,](?!\d\d\.\d\d)|[^:]*(?<!\d)(?!2000)\d{3}")
@@ -55,16 +55,17 @@ def typed(term: str, notation: Notation | None) -> str:
 
 
 def date_notation(terms: Sequence[str]) -> Notation | None:
-    """Give the notation in which nearly all these strings are dates. It is "date" unless they show which comes first.
+    """Give the notation of strings that nearly all have a year, and mostly parse, as "ABT 1669" does not.
 
-    That may then leave most of them unread: "01/03/2007" and "02/04/2007" settle nothing.
+    It is "date" unless they show whether the day or the month comes first, and "01/03/2007" then stays unread.
     """
-    plain, day, month = (_parsed(terms, notation) for notation in ("date", "day-first", "month-first"))
-    years = [int(date[1:5]) for date in (month | day).values()]
-    if sum(year in _YEARS for year in years) < _NEARLY_ALL * len(terms):
+    if sum(int(year[0]) in _YEARS for year in map(_YEAR.search, terms) if year) < _NEARLY_ALL * len(terms):
         return None
-    only_day, only_month = len(day.keys() - month.keys()), len(month.keys() - day.keys())
-    if len(plain) == len(years) or max(only_day, only_month) <= _NEARLY_ALL * (only_day + only_month):
+    day, month = _parsed(terms, "day-first"), _parsed(terms, "month-first")
+    if len(day | month) <= max(len(terms) / 2, _NEARLY_ALL * len(_parsed(terms, "number"))):
+        return None
+    only_day, only_month = len(day - month), len(month - day)
+    if max(only_day, only_month) <= _NEARLY_ALL * (only_day + only_month):
         return "date"
     return "day-first" if only_day > only_month else "month-first"
 
@@ -99,8 +100,8 @@ def _text(term: str) -> str | None:
     return text[1:] if term[0] == '"' and suffix[:1] in ("", "@") else None
 
 
-def _parsed(terms: Sequence[str], notation: Notation) -> dict[str, str]:
-    return {term: read for term in terms if (read := typed(term, notation)) != term}
+def _parsed(terms: Sequence[str], notation: Notation) -> set[str]:
+    return {term for term in terms if typed(term, notation) != term}
 
 
 @lru_cache(20_000)

@@ -127,7 +127,7 @@ class Reader:
         if is_serial and not asked_for and np.ptp(sizes) < 2 * len(sizes):
             return Reading("bookkeeping", "serial numbers")
         if len(sizes) > min(_FEW_NUMBERS, max(uses.sum() / 3, 2)):
-            why = "nearly all its strings parse so" if notation else "its datatype says so"
+            why = "its strings parse so" if notation else "its datatype says so"
             return Reading("date" if are_dates else "number", why, notation)
         if not asked_for and all(_is_instant(term) for term in sample):
             return Reading("bookkeeping", "a few instants that many share, as the stamps of imports")

@@ -90,7 +90,9 @@ def _property_card(dataset: Dataset, fit: Fit, relation: str, outcome: Outcome |
     if outcome is None and relation in dataset.graph.steps:
         return card | {"note": "It joins intermediate nodes, and is estimated as a step of the paths through them."}
     if outcome is None:
-        cause = "Its values are too few, or are names, identifiers or timestamps" if facts else "No member has it"
+        cause = "Its values are too few, or are only names" if facts else "No member has it"
+        if facts and layout.roles.get(relation) in ("text", "bookkeeping"):
+            cause = f"It is read as {layout.roles[relation]}"
         return card | {"note": f"{cause}: there is nothing to learn, and it matches facts only."}
     target, record, order = layout.targets[relation], outcome.record, -1 if flipped else 1
     (subjects, objects), (values, inverse_values) = outcome.candidates[::order], target.values[::order]

@@ -50,7 +50,7 @@ def test_a_string_is_as_exact_as_its_text_or_stays(text, notation, value):
 @pytest.mark.parametrize(
     ("value", "read"),
     [
-        (lambda n: f"ABT {1600 + n}" if n % 8 == 0 else f"{1 + n % 28} {MONTHS[n % 4]} {1600 + n}", "date"),
+        (lambda n: f"ABT {1600 + n}" if n % 3 == 0 else f"{1 + n % 28} {MONTHS[n % 4]} {1600 + n}", "date"),
         (lambda n: f"{1600 + n % 40}", "date"),
         (lambda n: f"{1 + n % 28:02}/{1 + n % 12:02}/{1900 + n}", "day-first"),
         (lambda n: f"{1 + n % 12:02}/{1 + n % 28:02}/{1900 + n}", "month-first"),
@@ -59,6 +59,7 @@ def test_a_string_is_as_exact_as_its_text_or_stays(text, notation, value):
         (lambda n: f"{n**3 / 4:_}".replace(".", ",").replace("_", "."), "decimal-comma"),
         (lambda n: f"{n**3:,}", "number"),
         (lambda n: f"{n**3:_}".replace("_", "."), "decimal-comma"),
+        (lambda n: f"{1000 + 7 * n}{'.5' * (n % 3 == 0)}", "number"),
         (lambda n: f"{30_000 + 500 * n}", "number"),
         (lambda n: f"{10115 + 731 * (n % 30)}", "link"),
         (lambda n: f"{1011 + 273 * (n % 30)}", "link"),

@@ -219,7 +219,7 @@ CASES = {
         Rule("at_most", P, condition=Trait(TYPE, value=C), most=1),
     ),
     "numbers in text": case(
-        each(lambda n, draw: f':e{n} :p "1.{100 + 9 * n},5" ; :q "1,{draw.randrange(500, 900)}.25"@en', 40)
+        each(lambda n, draw: f':e{n} :p "1.{100 + 9 * n},5" ; :q "1,{105 + 9 * n + draw.randrange(20)}.25"@en', 40)
         + ' :bad :p "1.950,5" ; :q "1,510" . :bad2 :p "9.999.999" . :bad3 :q -4 . :e40 :p "ca. 1.990" ; :q "1,600" .',
         "order between",
     ),
