@@ -28,7 +28,7 @@ class AtMost(Kind):
             # An entity has a name in each language, and numbers recur by chance.
             if len({language(index.terms[value]) for value in distinct(pairs.values).tolist()}) > 1:
                 continue
-            if not np.isnan(index.magnitudes[pairs.holders]).all():
+            if not np.isnan(index.typed(end.property).magnitudes[pairs.holders]).all():
                 continue
             holders = np.bincount(np.unique(pairs.holders, return_counts=True)[1], minlength=1)
             beyond = holders.sum() - holders.cumsum()
