@@ -144,13 +144,14 @@ def choose_layout(graph: Graph, stored: Mapping[str, Relation], schema: Schema, 
     known_as = {name: preferred.get(name, name) for name in sorted(asked_for or _of_members(graph) | steps)}
     quantities = (name for name in roles if roles[name] == "quantity")
     magnitudes = {name: graph.magnitudes_of(name)[graph.relations[name].objects] for name in quantities}
+    learnable = {name: role for name, role in roles.items() if layout.readings[name].kind != "text"}
     return replace(
         layout,
         roles=roles,
         symmetric=frozenset(name for name, pairs in graph.relations.items() if pairs.symmetric),
         edges={name: quantile_edges(values[~np.isnan(values)]) for name, values in magnitudes.items()},
         known_as=known_as,
-        targets=choose_targets(graph, schema, options, roles, known_as, layout.resolve),
+        targets=choose_targets(graph, schema, options, learnable, known_as, layout.resolve),
     )
 
 

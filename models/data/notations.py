@@ -28,6 +28,7 @@ _NEARLY_ALL = 0.8
 """Of the distinct values. The rest may be such as "unknown"."""
 _YEARS = range(1000, 2200)
 _YEAR = re.compile(r"(?<![0-9])[1-9][0-9]{3}(?![0-9])")
+_MINUTES = re.compile(r":([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?")
 _NO_DATE = re.compile(r"\W|.{50}|\d{4}[.,](?!\d\d\.\d\d)|[^:]*(?<!\d)(?!2000)\d{3}")
 """dateutil would take a negative number, a decimal, a version and "2000-001" for dates."""
 _YEAR_LAST = re.compile(r"(\d\d?)\W+\d\d?\W+2000")
@@ -48,9 +49,10 @@ def typed(term: str, notation: Notation | None) -> str:
             return term
         text = re.sub(MARKS[notation][0], "", text).replace(",", ".")
         return f'"{text}"^^<{XSD}{"double" if "e" in text.lower() else "decimal" if "." in text else "integer"}>'
-    # With one leap year in the place of all, a few hundred texts are parsed however many dates there are.
-    if (year := _YEAR.search(text)) and (rest := _within_year(_YEAR.sub("2000", text.strip(), 1), notation)):
-        return f'"{year[0]}{rest}'
+    # With one leap year in the place of all, and whole hours, few texts are parsed however many dates there are.
+    year, minutes = _YEAR.search(text), _MINUTES.search(text)
+    if year and (rest := _within_year(_YEAR.sub("2000", _MINUTES.sub(":00", text.strip(), 1), 1), notation)):
+        return f'"{year[0]}' + (rest.replace(":00:00", f":{minutes[1]}:{minutes[2] or '00'}") if minutes else rest)
     return term
 
 

@@ -37,11 +37,13 @@ class Reading(NamedTuple):
     why: str
     notation: Notation | None = None
     """That of its strings, if they are numbers or dates."""
+    repeats: bool = False
+    """Whether a text is often shared word for word. That joins its holders as a link does, but is never predicted."""
 
     @property
     def role(self) -> Role:
-        """Numbers and dates are learned alike."""
-        return "quantity" if self.kind == "number" or self.kind == "date" else self.kind
+        """What it is to the signals."""
+        return "quantity" if self.kind == "number" or self.kind == "date" else "link" if self.repeats else self.kind
 
 
 class Reader:
@@ -86,7 +88,7 @@ class Reader:
         if asked_for:
             return self._by_values(pairs, terms, asked_for)
         if use == "description" and any(map(is_string, terms)):
-            return Reading("text", "a name or description in a well-known vocabulary")
+            return self._as_text(pairs, "a name or description in a well-known vocabulary")
         if use == "record" or (use == "edit time" and any(map(_is_instant, terms))):
             return Reading("bookkeeping", "about the record, in a well-known vocabulary")
         if use in ("credit", "edit time") and 2 * self._is_term[pairs.subjects].sum() > len(pairs):
@@ -111,7 +113,7 @@ class Reader:
         if notation == "date" and any(typed(term, "day-first") != typed(term, "month-first") for term in strings):
             return Reading("bookkeeping", "dates that do not show whether the day or the month comes first")
         if not asked_for and 2 * len(strings) > len(terms) and _are_prose(strings):
-            return Reading("text", "sentences, or words in several languages")
+            return self._as_text(pairs, "sentences, or words in several languages")
         if are_categories(self._nodes, *pairs.ends(), self._degrees):
             return Reading("link", "its values repeat, as categories do")
         if sum(not _IDENTIFIER.match(term) for term in strings) > 0.2 * len(literals):
@@ -132,6 +134,9 @@ class Reader:
         if not asked_for and all(_is_instant(term) for term in sample):
             return Reading("bookkeeping", "a few instants that many share, as the stamps of imports")
         return Reading("link", "a few numbers or dates that repeat, as categories do")
+
+    def _as_text(self, pairs: Relation, why: str) -> Reading:
+        return Reading("text", why, repeats=are_categories(self._nodes, *pairs.ends(), self._degrees))
 
     def _sample(self, values: Ids) -> list[str]:
         return self._nodes.take(values[:: 1 + len(values) // _INSPECTED])

@@ -76,12 +76,13 @@ class Text:
         """Read a graph's text, if it has any. A string that is the value of a link is its own name."""
         relations = [
             (i, graph.relations[name])
-            for i, (name, role) in enumerate(layout.roles.items())
-            if role == "text" and name in graph.relations
+            for i, (name, reading) in enumerate(layout.readings.items())
+            if reading.kind == "text" and name in graph.relations
         ]
         if not sum(len(pairs) for _, pairs in relations):
             return None
-        linked = [pairs.objects for name, pairs in graph.relations.items() if layout.roles.get(name) == "link"]
+        links = (name for name, reading in layout.readings.items() if reading.kind == "link")
+        linked = [graph.relations[name].objects for name in links if name in graph.relations]
         categories = distinct(np.concatenate([NO_IDS, *linked]))
         categories = categories[graph.nodes.initials()[categories] == ord('"')]
         owners = np.concatenate([*(pairs.subjects for _, pairs in relations), categories])

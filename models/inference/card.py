@@ -65,7 +65,7 @@ def model_card(dataset: Dataset, fit: Fit, outcomes: Mapping[str, Outcome]) -> d
                 "format": notation and FORMATS[notation],
                 "why": why,
             }
-            for name, (kind, why, notation) in fit.layout.readings.items()
+            for name, (kind, why, notation, _) in fit.layout.readings.items()
         ],
     }
 
@@ -91,8 +91,8 @@ def _property_card(dataset: Dataset, fit: Fit, relation: str, outcome: Outcome |
         return card | {"note": "It joins intermediate nodes, and is estimated as a step of the paths through them."}
     if outcome is None:
         cause = "Its values are too few, or are only names" if facts else "No member has it"
-        if facts and layout.roles.get(relation) in ("text", "bookkeeping"):
-            cause = f"It is read as {layout.roles[relation]}"
+        if facts and (reading := layout.readings.get(relation)) and reading.kind in ("text", "bookkeeping"):
+            cause = f"It is read as {reading.kind}"
         return card | {"note": f"{cause}: there is nothing to learn, and it matches facts only."}
     target, record, order = layout.targets[relation], outcome.record, -1 if flipped else 1
     (subjects, objects), (values, inverse_values) = outcome.candidates[::order], target.values[::order]

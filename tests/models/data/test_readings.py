@@ -19,7 +19,7 @@ def column(value, name=P):
 
 
 def reading(triples, name=P, **options):
-    kind, _, notation = dataset_of(triples, **options).layout.readings[name]
+    kind, _, notation, _ = dataset_of(triples, **options).layout.readings[name]
     return notation or kind
 
 
@@ -33,6 +33,7 @@ def reading(triples, name=P, **options):
         ("1669", "date", typed("1669", "gYear")),
         ("2007-03-01", "day-first", typed("2007-03-01", "date")),
         ("2007-03-01 14:30+02:00", "date", typed("2007-03-01T14:30:00", "dateTime")),
+        ("1 Mar 2007, 2:05:09.25 pm", "date", typed("2007-03-01T14:05:09", "dateTime")),
         ("01/03/2007", "day-first", typed("2007-03-01", "date")),
         ("1.3.2007", "month-first", typed("2007-01-03", "date")),
         ("1,234.5", "number", typed("1234.5", "decimal")),
@@ -75,6 +76,13 @@ def test_a_string_is_as_exact_as_its_text_or_stays(text, notation, value):
 )
 def test_the_values_as_a_whole_say_how_strings_are_read(value, read):
     assert reading(column(value)) == read
+
+
+def test_a_description_that_repeats_is_evidence_twice_and_no_target():
+    dataset = dataset_of(column(lambda n: f"sort {n % 3}", DESCRIPTION))
+    assert not dataset.layout.targets
+    assert dataset.evidence.matrix.counts.max() == 40
+    assert dataset.text.words[dataset.graph.nodes.find([person(0)])].nnz == 2
 
 
 def test_one_string_is_read_by_the_property_that_has_it():
