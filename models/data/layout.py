@@ -144,7 +144,7 @@ def choose_layout(graph: Graph, stored: Mapping[str, Relation], schema: Schema, 
     known_as = {name: preferred.get(name, name) for name in sorted(asked_for or _of_members(graph) | steps)}
     quantities = (name for name in roles if roles[name] == "quantity")
     magnitudes = {name: graph.magnitudes_of(name)[graph.relations[name].objects] for name in quantities}
-    learnable = {name: role for name, role in roles.items() if layout.readings[name].kind != "text"}
+    learnable = {name: role for name, role in roles.items() if not layout.readings[name].repeats}
     return replace(
         layout,
         roles=roles,

@@ -38,7 +38,7 @@ class Reading(NamedTuple):
     notation: Notation | None = None
     """That of its strings, if they are numbers or dates."""
     repeats: bool = False
-    """Whether a text is often shared word for word. That joins its holders as a link does, but is never predicted."""
+    """Whether text or bookkeeping is often shared. That joins its holders as a link does, but is never predicted."""
 
     @property
     def role(self) -> Role:
@@ -90,13 +90,13 @@ class Reader:
         if use == "description" and any(map(is_string, terms)):
             return self._as_text(pairs, "a name or description in a well-known vocabulary")
         if use == "record" or (use == "edit time" and any(map(_is_instant, terms))):
-            return Reading("bookkeeping", "about the record, in a well-known vocabulary")
+            return self._as_bookkeeping(pairs, terms, "about the record, in a well-known vocabulary")
         if use in ("credit", "edit time") and 2 * self._is_term[pairs.subjects].sum() > len(pairs):
-            return Reading("bookkeeping", "about the editing of concepts, classes or properties")
+            return self._as_bookkeeping(pairs, terms, "about the editing of concepts, classes or properties")
         reading = self._by_values(pairs, terms, asked_for)
         is_annotation = use != "link" and steps_of(name)[-1].property in self._annotations and reading.kind != "text"
         if is_annotation and 2 * self._is_of_ontology[pairs.subjects].sum() > len(pairs):
-            return Reading("bookkeeping", "an annotation property of an ontology’s terms")
+            return self._as_bookkeeping(pairs, terms, "an annotation property of an ontology’s terms")
         return reading
 
     def _by_values(self, pairs: Relation, terms: list[str], asked_for: bool) -> Reading:
@@ -137,6 +137,13 @@ class Reader:
 
     def _as_text(self, pairs: Relation, why: str) -> Reading:
         return Reading("text", why, repeats=are_categories(self._nodes, *pairs.ends(), self._degrees))
+
+    def _as_bookkeeping(self, pairs: Relation, terms: list[str], why: str) -> Reading:
+        """Links stay evidence: what is defined in one file, or taken from one source, tends to be alike."""
+        are_links = 2 * sum(term[0] == "<" for term in terms) > len(terms)
+        return Reading(
+            "bookkeeping", why, None, are_links and are_categories(self._nodes, *pairs.ends(), self._degrees)
+        )
 
     def _sample(self, values: Ids) -> list[str]:
         return self._nodes.take(values[:: 1 + len(values) // _INSPECTED])

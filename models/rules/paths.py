@@ -171,8 +171,8 @@ class EqualsPath(Kind):
             is_usual: Mask = hits.data >= np.maximum(FEWEST / 4, (2 * LEAST_SHARE - 1) * totals)
             for second, head, hit, total in zip(*(x[is_usual] for x in (*hits.coords, hits.data, totals)), strict=True):
                 path = (ends[number], *ends[second : second + 1])
-                # Bookkeeping is no ground for doubting anything else.
-                is_fair = ends[head].property in index.bookkeeping or index.bookkeeping.isdisjoint(dict(path))
+                # A breach doubts all of its facts, and bookkeeping is no ground for doubting anything else.
+                is_fair = len({step.property in index.bookkeeping for step in (ends[head], *path)}) == 1
                 if path != (ends[head],) and ends[head].property in index.properties and is_fair:
                     # A head with few values can be contradicted, and forward steps are easier to read.
                     merit = hit / (total + 5) * np.log(hit * len(parts[number]) / len(pairs)) / fan_outs[head]

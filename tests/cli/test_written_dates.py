@@ -7,10 +7,12 @@ from datetime import date
 import pytest
 import rdflib
 
-from support.graphs import iri, learned, person, refreshed, town
+from support.graphs import facts_of, iri, learned, person, refreshed, town
 from withprob.app import connect
 from withprob.app.registry.definition import Definition
+from withprob.models.data.schema import Schema
 from withprob.models.inference.quantiles import Quantiles
+from withprob.models.rules import TripleIndex, find_rules
 
 
 def register():
@@ -95,6 +97,16 @@ def test_the_card_says_how_each_property_was_read_and_a_flag_overrules_it(run, w
 )
 def test_a_reading_that_makes_no_sense_is_refused(run, flags, said):
     assert said in " ".join(run("learn", f"--name odd --key :Person {flags}", code=2).err.split())
+
+
+def test_bookkeeping_is_no_ground_for_a_doubt():
+    source, shelf = "<http://www.w3.org/2000/01/rdf-schema#isDefinedBy>", iri("shelf")
+    triples = [(person(n), source, iri(f"file{n % 25}")) for n in range(200)]
+    triples += [(person(n), iri("room"), iri(f"file{(n + (n == 7)) % 25}")) for n in range(200)]
+    for name, cited in ((source, False), (shelf, True)):
+        index = TripleIndex(facts_of([(s, name if p == source else p, o) for s, p, o in triples]), Schema())
+        rules = [each.rule for each in find_rules(index) if each.rule.property == iri("room") and each.breaches]
+        assert any(name in rule.named() for rule in rules) == cited
 
 
 def test_a_definition_without_a_reading_is_stored_as_earlier_releases_did():

@@ -109,7 +109,8 @@ def test_one_string_is_read_by_the_property_that_has_it():
 )
 def test_a_vocabulary_decides_with_the_class_of_the_subjects(name, value, kind, read):
     declared = [(each, RDF_TYPE, OWL("AnnotationProperty")) for each in (P, SKOS("related"))]
-    assert reading([*column(value, name), *column(lambda n: kind, RDF_TYPE), *declared], name) == read
+    layout = dataset_of([*column(value, name), *column(lambda n: kind, RDF_TYPE), *declared]).layout
+    assert (layout.readings[name].kind, name in layout.targets) == (read, read in ("link", "date"))
 
 
 def test_bookkeeping_takes_in_subproperties_and_yields_to_a_choice():
