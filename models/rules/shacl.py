@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.datatypes import DATES
 from ..data.notations import MARKS
-from ..data.property_paths import FIRST, IN_LIST, REST, is_path, reversed_name, steps_from
+from ..data.property_paths import FIRST, IN_LIST, REST, is_path, properties_in, reversed_name, steps_from
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.traits import Trait
@@ -53,7 +53,8 @@ class Shapes:
         """Tell whether a rule has a shape. SPARQL cannot parse dates in text, and a condition needs typed values."""
         notation, traits = self._index.notation, filter(None, (rule.scope, rule.condition))
         compared = (rule.end(), *rule.path[-1:]) if rule.claim in ("between", "order", "distance") else ()
-        bounded = (trait.property for trait in traits if trait.comparison != "=")
+        bounded = {trait.property for trait in traits if trait.comparison != "="}
+        bounded |= properties_in(bounded)
         return all(notation(name) in (None, *MARKS) for name, _ in compared) and not any(map(notation, bounded))
 
     def on_values(self, rule: Rule, *constraints: str) -> str:
