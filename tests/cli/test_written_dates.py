@@ -105,7 +105,7 @@ def test_bookkeeping_is_no_ground_for_a_doubt():
     triples += [(person(n), iri("room"), iri(f"file{(n + (n == 7)) % 25}")) for n in range(200)]
     for name, cited in ((source, False), (shelf, True)):
         index = TripleIndex(facts_of([(s, name if p == source else p, o) for s, p, o in triples]), Schema())
-        rules = [each.rule for each in find_rules(index) if each.rule.property == iri("room") and each.breaches]
+        rules = [each.rule for each in find_rules(index) if iri("room") in each.rule.named() and each.breaches]
         assert any(name in rule.named() for rule in rules) == cited
 
 
