@@ -46,7 +46,7 @@ class Listed(NamedTuple):
         rule, severity = self.measured.rule, "Warning" if self.origin == "mined" else "Violation"
         if not self.measured.shape:
             said = text(captions.sentence(sentence(rule)))
-            return f"# Rule {rule.id()} is left out, since SHACL cannot parse the text that it compares: {said}\n"
+            return f"# Rule {rule.id()} is left out, since SHACL cannot say it: {said}\n"
         about = f"sh:severity sh:{severity} ;\n    sh:message {text(captions.sentence(sentence(rule)))}"
         return f"<urn:withprob:rule:{rule.id()}> {self.measured.shape} ;\n    {about} .\n"
 

@@ -33,7 +33,7 @@ def quantity_prediction(
 ) -> tuple[Prediction, Outcome, list[tuple[Input, float]]]:
     """Give the prediction, its record for the card, and the inputs that it rests on most."""
     graph, relation, bans = dataset.graph, dataset.graph.relations[target.name], find_bans(dataset, target.name)
-    fitted = distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed)
+    fitted = distributions.predict_quantity(_without_route(dataset, target.name).evidence, end.slot, end.nodes, seed)
     whether = end.by_peers_alone()
     totals = whether * end.shortfalls * ALMOST_ONE
 
@@ -72,6 +72,17 @@ def quantity_prediction(
         prediction,
         Outcome(record, missing, (len(end.nodes), len(values)), is_mostly_lacking(end), figures),
         fitted.inputs,
+    )
+
+
+def _without_route(dataset: Dataset, name: str) -> Dataset:
+    """Those that have a path's value have the entity that gives it away, and those that lack it do not."""
+    if not (legs := dataset.graph.paths.get(name)):
+        return dataset
+    first = dataset.layout.resolve(legs[0].property).property
+    hidden = {first, *(rule.conclusion for rule in dataset.layout.implications if rule.premise == first)}
+    return dataset.with_relations(
+        {each: pairs for each, pairs in dataset.graph.relations.items() if each not in hidden}
     )
 
 

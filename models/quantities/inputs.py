@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Doubles, Ids, Integers, Sparse, contains, pair_keys, sums_by
+from ..arrays import Doubles, Ids, Integers, Sparse, contains, pair_keys, scramble, sums_by
 from ..data.dataset import Evidence
 from ..data.quantities import Scale
 from ..matrices import binary, column_lengths, keep, lengths, row_numbers, scale_rows
 
 ITSELF = -1
 _MOST_INPUTS = 8
+_FOLDS = 5
 _SHARE_LEFT_BARE = 0.1
 
 
@@ -133,16 +134,22 @@ def _inputs(evidence: Evidence, target: int, nodes: Ids, holders: Ids, scale: Sc
         ]
         for quantity in quantities[:3]:
             yield Input(slot, quantity, False), mean(links, scaled(quantity, values))
-        # For each of a node's values, the mean of the others that have it. One that few have says more of each.
-        sums, counts = links.T @ np.nan_to_num(own), links.T @ (1.0 * ~np.isnan(own))
-        mine = own.repeat(lengths(links))
-        others = counts[links.indices] - ~np.isnan(mine)
-        weights = (others > 0) / (others + 1) ** 0.5
-        means = np.nan_to_num(ratio(sums[links.indices] - np.nan_to_num(mine), others))
-        rows = np.arange(len(nodes)).repeat(lengths(links))
-        # With few values, leaving its own out would shift a node's mean just enough for a tree to read it off.
-        if counts.max(initial=0) < len(holders) / 4 or np.median(counts[counts > 0]) < 30:
-            yield (
-                Input(slot, target, True),
-                ratio(*(sums_by(rows, part, len(nodes)) for part in (weights * means, weights))),
-            )
+        yield Input(slot, target, True), _means_of_others(links, own, nodes)
+
+
+def _means_of_others(links: Sparse, own: Doubles, nodes: Ids) -> Doubles:
+    """For each of a node's values, the mean of the others that have it. One that few have says more of each.
+
+    Among many, to leave out only its own number would shift the mean just enough for a tree to read that number off.
+    """
+    rows, values = row_numbers(links), links.indices
+    is_known, numbers = ~np.isnan(own[rows]), np.nan_to_num(own[rows])
+    counts, sums = (sums_by(values, part)[values] for part in (is_known, numbers))
+    cells = values.astype(np.int64) * _FOLDS + (scramble(nodes, 0) * _FOLDS).astype(int)[rows]
+    left_out = (
+        np.where(counts > 2 * _FOLDS, sums_by(cells, part)[cells], part) * is_known for part in (is_known, numbers)
+    )
+    others, total = (whole - part for whole, part in zip((counts, sums), left_out, strict=True))
+    weights = (others > 0) / (others + 1) ** 0.5
+    means = np.nan_to_num(ratio(total, others))
+    return ratio(*(sums_by(rows, part, len(nodes)) for part in (weights * means, weights)))

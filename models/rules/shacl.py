@@ -10,7 +10,17 @@ import numpy as np
 
 from ..data.datatypes import DATES
 from ..data.notations import MARKS
-from ..data.property_paths import FIRST, IN_LIST, REST, is_path, properties_in, reversed_name, steps_from
+from ..data.property_paths import (
+    FIRST,
+    IN_CONTAINER,
+    IN_LIST,
+    REST,
+    conditions_of,
+    is_path,
+    properties_in,
+    reversed_name,
+    steps_from,
+)
 from ..data.rules import Rule
 from ..data.schema import Directed
 from ..data.traits import Trait
@@ -19,6 +29,8 @@ from .quantities import compared_in_sparql
 
 _OF_MEMBERS = ("has_value", "path")
 """The claims that ask an entity to have something, which a literal is never asked."""
+_OF_TRIPLES = ("denied", "disjoint", "spelling")
+"""The claims whose shapes take a property and no path."""
 
 
 def any_of(constraints: Iterable[str]) -> str:
@@ -50,7 +62,15 @@ class Shapes:
         self._index = index
 
     def can_say(self, rule: Rule) -> bool:
-        """Tell whether a rule has a shape. SPARQL cannot parse dates in text, and a condition needs typed values."""
+        """Tell whether a rule has a shape. SPARQL cannot parse dates in text, and a condition needs typed values.
+
+        A path of SHACL cannot test the nodes on its way, nor take any of `rdf:_1`, `rdf:_2` and so on.
+        """
+        paths = list(filter(is_path, rule.named()))
+        if any(any(conditions_of(name)) or IN_CONTAINER in name for name in paths):
+            return False
+        if paths and rule.claim in _OF_TRIPLES:
+            return False
         notation, traits = self._index.notation, filter(None, (rule.scope, rule.condition))
         compared = (rule.end(), *rule.path[-1:]) if rule.claim in ("between", "order", "distance") else ()
         bounded = {trait.property for trait in traits if trait.comparison != "="}

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 from contextlib import ExitStack
 from statistics import mean
 
@@ -141,6 +142,25 @@ def test_an_export_names_the_path_and_stays_well_formed(graph):
     assert [(row["property"], row["property_label"]) for row in rows] == [(name, "prize / field")] * len(UNKNOWN)
     described = ox.parse(exported(format="ntriples"), ox.RdfFormat.N_TRIPLES)
     assert {quad.object.value for quad in described if quad.predicate.value.endswith(":path")} == {name}
+
+
+@pytest.mark.parametrize("name", ["", "; rdfs:label 'a birth'"], ids=["nodes", "entities"])
+def test_the_stated_error_of_a_date_is_that_for_those_who_lack_the_event(tmp_path, name):
+    draw = random.Random(0)
+    years = [1800 + 10 * (n % 10) + draw.randrange(-15, 16) for n in range(400)]
+    triples = [(f":p{n}", "a :Person ; :school", f":s{n % 10}") for n in range(400)]
+    triples += [(f":p{n} :birth :b{n} . :b{n}", "a :Birth ; :year", f"{years[n]} {name}") for n in range(100, 400)]
+    with connect(saved(tmp_path, triples), models=tmp_path / "models") as graph:
+        (stated,) = (each["error"] for each in graph.learn("born", key=":Person", predict=":birth/:year")["properties"])
+        rows = graph.query("SELECT ?who (<urn:withprob:median>(?who, ':birth/:year') AS ?year) { ?who a :Person }").rows
+    medians = {who: year.value for who, year in rows}
+    assert stated == pytest.approx(mean(abs(medians[EX[f"p{n}"]] - years[n]) for n in range(100)), rel=0.2)
+
+
+def test_the_gaps_of_a_path_are_listed_as_its_query_gives_them(graph):
+    (row,) = graph.gaps(entity=":p7", model="fields", limit=1).rows
+    (best,) = graph.query(f"SELECT ?field ?p {{ :p7 {FIELD} ?field WITH PROB ?p }} LIMIT 1").rows
+    assert (*row.triple, row.probability) == (EX.p7, EX.prize / EX.field, best.field, best.p.value)
 
 
 def reading(registry, path):

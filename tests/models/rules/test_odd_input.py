@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from support.graphs import facts_of, iri, typed
 from support.ontologies import PREFIXES, term, terms
+from withprob.models.data.property_paths import is_path
 from withprob.models.data.rules import Rule
 from withprob.models.data.schema import Constraints, Directed, Schema
 from withprob.models.data.traits import Trait
@@ -76,6 +77,9 @@ def check(triples, schema=Schema(), confirmed=()):
         assert 0 <= round(each.strength, 9) <= 1
         assert all(0 <= breach.oddity <= 1 and set(breach.facts) <= set(triples) for breach in each.breaches)
         assert KINDS[each.rule.claim].accepts(each.rule), "it could not be judged"
+        if not each.shape:
+            assert any(map(is_path, each.rule.named()))
+            continue
         shape = list(
             ox.parse(
                 f"PREFIX sh: <{PREFIXES['sh']}> PREFIX xsd: <{PREFIXES['xsd']}> <urn:s> {each.shape} .",
