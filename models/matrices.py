@@ -7,6 +7,8 @@ from scipy import sparse
 
 from .arrays import Doubles, Floats, Ids, Integers, Mask, Sparse
 
+MOST_ANCESTORS = 5_000_000
+
 
 def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Floats | Doubles | None = None) -> Sparse:
     """Put ones, or `values`, at the given places. Repeated places add up."""
@@ -87,3 +89,15 @@ def distinct_rows(source: Sparse) -> tuple[Ids, Ids]:
     sums = np.append(0, marks[source.indices].cumsum())[source.indptr]
     _, firsts, numbers = np.unique(np.diff(sums), return_index=True, return_inverse=True)
     return firsts.astype(np.int32), numbers.astype(np.int32)
+
+
+def closure(steps: Sparse) -> tuple[Sparse, bool]:
+    """Nodes by all that they lead to, and whether that is whole. Where those pairs are too many, it is the nearest."""
+    reached = steps
+    while (work := lengths(reached)[reached.indices].sum()) > 0:
+        if work > 100 * MOST_ANCESTORS or (further := binary(reached + reached @ reached)).nnz > MOST_ANCESTORS:
+            return reached, False
+        if further.nnz == reached.nnz:
+            break
+        reached = further
+    return reached, True

@@ -24,7 +24,10 @@ DISJOINT_UNION = f"<{OWL}disjointUnionOf>"
 DISJOINT_PROPERTY = f"<{OWL}propertyDisjointWith>"
 MEMBERS = f"<{OWL}members>"
 ON_PROPERTY = f"<{OWL}onProperty>"
+SOME_VALUES_FROM = f"<{OWL}someValuesFrom>"
 SOURCE_INDIVIDUAL = f"<{OWL}sourceIndividual>"
+
+ONTOLOGY, IMPORTS, VERSION_IRI = f"<{OWL}Ontology>", f"<{OWL}imports>", f"<{OWL}versionIRI>"
 
 SYMMETRIC = f"<{OWL}SymmetricProperty>"
 TRANSITIVE = f"<{OWL}TransitiveProperty>"

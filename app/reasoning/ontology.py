@@ -13,11 +13,12 @@ from typing import NamedTuple
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.schema import Constraints, Directed, Limit, Range, Schema
 from ..rdf import vocabulary as v
-from ..rdf.terms import Triple
+from ..rdf.terms import Triple, is_iri
 from . import owl
 from .axioms import Axioms, Evidence, Pair, Shape, both_ways, is_named
 from .digraph import Digraph
 from .hierarchy import Hierarchy
+from .retirement import retirements
 from .shacl import Shapes
 from .skos import Skos
 from .summary import summarise
@@ -98,7 +99,12 @@ class Ontology:
             across_hierarchy=self._skos.across_hierarchy,
             counts_as=self._skos.counts_as,
             required=frozenset(shapes.required()),
+            retired=frozenset(retirements(self.axioms)),
         )
+
+    @cached_property
+    def retired(self) -> frozenset[Term]:
+        return frozenset(self._constraints.retired_terms())
 
     def _with_members(self, constraints: Constraints) -> Constraints:
         bounds: list[Limit | Range] = [*constraints.limits, *constraints.ranges]
@@ -119,8 +125,12 @@ class Ontology:
 
     @cached_property
     def unread(self) -> list[str]:
-        """Sentences on what the shapes hold that is not among the constraints."""
-        return list(self._shapes.unread())
+        """Sentences on the imports that were not found, and on what the shapes hold beyond the constraints."""
+        statements = self.axioms.statements
+        read = {*statements.subjects(v.RDF_TYPE, v.ONTOLOGY), *(iri for _, iri in statements.pairs(v.VERSION_IRI))}
+        lacking = sorted({iri for _, iri in statements.pairs(v.IMPORTS) if is_iri(iri)} - read)
+        advice = "Nothing is fetched: put a copy beside the data's files, or give it with --ontology."
+        return [f"Imported, but not read: {', '.join(lacking)}. {advice}"] * bool(lacking) + list(self._shapes.unread())
 
     @cached_property
     def fingerprint(self) -> str:

@@ -7,21 +7,26 @@ from ...grammar.tree import Term
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_blank, literal, write
 from ..settings import Settings
+from ..stores import imported
 from ..stores.base import Dataset, Request, Store
 from ..stores.embedded.files import read_triples
+from ..stores.embedded.snapshots import IMPORTED
 from ..stores.requests import of_shapes, values
-from . import owl, shacl, skos
+from . import owl, retirement, shacl, skos
 from .axioms import Axioms, Shape
 from .ontology import Ontology
 
 _DISJOINT_SETS = (v.ALL_DISJOINT, v.ALL_DISJOINT_PROPERTIES)
-_CLASSES = (*_DISJOINT_SETS, *shacl.KINDS, *skos.CLASSES)
-_PROPERTIES = (v.DISJOINT_UNION, v.SOURCE_INDIVIDUAL, *owl.CARDINALITIES, *shacl.SIGNS, *skos.PROPERTIES)
+_CLASSES = (*_DISJOINT_SETS, *shacl.KINDS, *skos.CLASSES, *retirement.CLASSES)
+_PROPERTIES = (
+    *(v.DISJOINT_UNION, v.SOURCE_INDIVIDUAL, v.IMPORTS, *owl.CARDINALITIES),
+    *(*shacl.SIGNS, *skos.PROPERTIES, *retirement.PROPERTIES),
+)
 
 
 def read_ontology(store: Store, settings: Settings, dataset: Dataset) -> Ontology:
-    """The axioms and constraints of the dataset's default graph and of the `ontology` files."""
-    supplied = read_triples(settings.ontology, settings.input_format)
+    """The axioms and constraints of the dataset's default graph, of its imports and of the `ontology` files."""
+    supplied = read_triples([*settings.ontology, *imported(store)], (f"{IMPORTED}=ntriples", *settings.input_format))
     used = terms_in_use(store, dataset)
     denials = list(_denials(store, dataset)) if v.SOURCE_INDIVIDUAL in used else []
     ontology = Ontology((), supplied, used=used)
@@ -44,7 +49,7 @@ def ontology_shapes(ontology: Ontology) -> set[Shape]:
     lists = [v.FIRST] if ontology.axioms.statements.pairs(v.FIRST) else []
     properties = v.DISJOINT_UNION, v.MEMBERS, *denials, *restrictions, *shacl.PREDICATES, *lists
     shapes: set[Shape] = {(None, v.RDF_TYPE, kind) for kind in (*_DISJOINT_SETS, *shacl.KINDS)}
-    return shapes | {(None, property, None) for property in properties} | ontology.axioms.shapes()
+    return shapes | {(None, property, None) for property in properties} | retirement.SHAPES | ontology.axioms.shapes()
 
 
 def terms_in_use(store: Store, dataset: Dataset) -> frozenset[Term]:
@@ -75,9 +80,12 @@ def _patterns(axioms: Set[Shape], used: Set[Term]) -> list[str]:
         shapes |= {(None, v.RDF_TYPE, kind) for kind in shacl.KINDS}
     if shacl.IN in used:
         heads.append(f"?owner {shacl.IN} ?s")
+    shapes |= {shape for shape in retirement.SHAPES if not used.isdisjoint(shape[1:])}
+    if v.IMPORTS in used:
+        shapes |= {(None, v.IMPORTS, None), (None, v.VERSION_IRI, None), (None, v.RDF_TYPE, v.ONTOLOGY)}
     # A list comes back flat: every member as a first element of its head.
     patterns += [f"{head} . ?s {v.REST}* ?cell . ?cell ?p ?o {values('p', [v.FIRST])}" for head in heads]
-    return [*patterns, of_shapes(shapes)]
+    return [*patterns, *retirement.patterns(used), of_shapes(shapes)]
 
 
 def _denials(store: Store, dataset: Dataset) -> Iterator[Triple]:

@@ -13,7 +13,16 @@ from .embedded.formats.turtle import read_turtle
 from .embedded.snapshots import Snapshot, open_snapshot, stamps_now
 from .embedded.store import EmbeddedStore
 
-__all__ = ["Store", "files_have_changed", "is_remote", "open_store", "pinned", "read_triples", "read_turtle"]
+__all__ = [
+    "Store",
+    "files_have_changed",
+    "imported",
+    "is_remote",
+    "open_store",
+    "pinned",
+    "read_triples",
+    "read_turtle",
+]
 
 
 class _PinnedSource(str):
@@ -46,6 +55,11 @@ def open_store(sources: Sequence[str], settings: Settings, progress: Progress | 
         with suppress(OSError, ValueError):
             return EmbeddedStore(Snapshot(snapshot), name)
     return EmbeddedStore(open_snapshot(sources, settings, progress), name)
+
+
+def imported(store: Store) -> list[Path]:
+    """The file with the triples of all that the source's files import, if they do."""
+    return store.snapshot.imported if isinstance(store, EmbeddedStore) else []
 
 
 def files_have_changed(sources: Sequence[str], store: Store, settings: Settings) -> bool:

@@ -21,13 +21,12 @@ from ...models.data.facts import Facts
 from ...models.data.folding import fold
 from ...models.data.property_paths import is_path, properties_in
 from ...models.options import Progress
-from ...models.rules.spelling import standard_terms
-from ..rdf import vocabulary
 from ..rdf.terms import is_blank, is_iri
 from ..rdf.vocabulary import RDF_TYPE
-from ..reasoning import Ontology, shacl
+from ..reasoning import Ontology
 from ..registry.definition import Definition
 from ..stores.source import Source
+from .axioms import drop_axioms, drop_other_parents, is_ontology, is_vocabulary
 from .blanks import LABEL, through_blanks
 from .edges import IN, OUT, Edges, Fetched, Side
 from .peers import read_peers
@@ -35,9 +34,6 @@ from .population import read_members
 from .routes import Routes
 from .table import Table
 
-_AXIOMS = frozenset({*vocabulary.RELATIONS, vocabulary.DISJOINT_UNION, vocabulary.MEMBERS})
-_CONSTRAINTS = frozenset({*shacl.PREDICATES, vocabulary.ON_PROPERTY, vocabulary.SOURCE_INDIVIDUAL})
-"""Their subjects are shapes, restrictions and negative assertions."""
 _MOST_STEPS = 64
 """Along a transitive property."""
 _MOST_NESTED = 3
@@ -59,6 +55,7 @@ class NeighbourhoodReader:
         """Those whose entities were not read as peers."""
         self._source = source
         self._ontology = ontology if definition.infer else Ontology()
+        self._retired, self._is_ontology = ontology.retired, False
         self._definition = definition
         self._predict = definition.predict or covered
         self._progress = progress
@@ -72,8 +69,10 @@ class NeighbourhoodReader:
         members = self._whole_graph() if self._definition.takes_everything else self._neighbourhood()
         self._table.keep(~self._with_stray_blank())
         self._drop_axioms()
+        if self._is_ontology:
+            drop_other_parents(self._table)
         self._table.drop_repeats()
-        return self._facts(members)
+        return self._facts(members[~self._table.among(self._retired)[members]])
 
     def folded(self, facts: Facts) -> Facts:
         """With derived properties in place of the intermediate nodes. Those that are chosen as members stay."""
@@ -89,6 +88,7 @@ class NeighbourhoodReader:
         self._source.check_size()
         table = self._table
         table.add(self._edges.everything())
+        self._is_ontology = is_ontology(table, table.where(is_iri))
         self._drop_axioms()
         members = ids_of(table.where(is_iri) & table.mark(table.triples()[:, ::2]))
         self._follow_blanks(members)
@@ -100,6 +100,7 @@ class NeighbourhoodReader:
         table, names = self._table, read_members(self._source, self._ontology, self._definition)
         members = table.number(names)
         self.capped |= self._read(names, partial(self._member_edges.fetch, side=OUT), "the members' facts", 0.05, 0.7)
+        self._is_ontology = is_ontology(table, table.mark(members))
         table.drop_repeats()
         self.capped |= self._read(names, self._incoming(members), "facts about the members", 0.7, 0.8)
         self._drop_axioms()
@@ -183,7 +184,7 @@ class NeighbourhoodReader:
         linking &= is_member[triples[:, 0]] != is_member[triples[:, 2]]
         is_value = flags(triples[linking][:, ::2], size) & ~is_member
         classes = table.mark(triples[is_type[triples[:, 1]] & is_value[triples[:, 0]], 2])
-        return [kind for kind in table.names(ids_of(classes)) if is_iri(kind) and not _is_vocabulary(kind)]
+        return [kind for kind in table.names(ids_of(classes)) if is_iri(kind) and not is_vocabulary(kind)]
 
     def _follow_transitive(self, members: Ids, read: Ids) -> None:
         """From all that was read, along the stored direction. From the members, both ways if it is predicted."""
@@ -237,18 +238,7 @@ class NeighbourhoodReader:
         return ids_of(self._table.mark(triples[:, 1]) & (subjects == objects))
 
     def _drop_axioms(self) -> None:
-        """The ontology speaks of classes and properties, and reaches the model as its schema."""
-        table = self._table
-        triples = table.triples()
-        axioms = table.among(_AXIOMS - properties_in(self._definition.predict))[triples[:, 1]]
-        declarations = table.among([RDF_TYPE])[triples[:, 1]] & table.where(_is_vocabulary)[triples[:, 2]]
-        list_ends = table.among([vocabulary.NIL])[triples[:, 2]]  # or rdf:nil would be an entity with no class
-        declaring = table.among(_CONSTRAINTS - properties_in(self._definition.predict))
-        constraints = table.mark(triples[declaring[triples[:, 1]], 0])[triples[:, 0]]
-        table.keep(~(axioms | declarations | list_ends | constraints))
-        # The lists of those axioms and constraints are left with nothing that leads to them.
-        triples = table.triples()
-        table.keep(~table.among([vocabulary.FIRST])[triples[:, 1]] | table.mark(triples[:, 2])[triples[:, 0]])
+        drop_axioms(self._table, self._retired, properties_in(self._definition.predict), is_data=self._is_ontology)
 
     def _new(self, ids: Ids, known: Ids) -> Ids:
         """The IRIs among `ids` that are not `known`."""
@@ -274,9 +264,3 @@ def _fetch_unread(edges: Edges, known: Mapping[tuple[Term, Term], int], batch: S
 
 def _fetch_blanks(edges: Edges, batch: Sequence[Term]) -> Fetched:
     return Fetched(through_blanks(edges, batch), set())
-
-
-def _is_vocabulary(kind: Term) -> bool:
-    """Such as `owl:Class` and `owl:NamedIndividual`, which would make everything alike. A misspelt one is a fact."""
-    is_owl = kind.startswith(vocabulary.OWL, 1) and kind in standard_terms()
-    return is_owl or kind.startswith(vocabulary.SHACL, 1) or kind in vocabulary.KINDS

@@ -16,6 +16,13 @@ UNIVERSAL = (
     "<http://www.w3.org/2002/07/owl#NamedIndividual>",
     "<http://www.w3.org/2000/01/rdf-schema#Resource>",
 )
+DECLARATIONS = (
+    *(f"<http://www.w3.org/2002/07/owl#{kind}Property>" for kind in ("Object", "Datatype", "Annotation")),
+    "<http://www.w3.org/2002/07/owl#Class>",
+    "<http://www.w3.org/2002/07/owl#Ontology>",
+    "<http://www.w3.org/2000/01/rdf-schema#Class>",
+    "<http://www.w3.org/1999/02/22-rdf-syntax-ns#Property>",
+)
 
 
 class Classes:
@@ -41,9 +48,7 @@ class Classes:
 
     def disjoint_from(self, names: Iterable[str]) -> list[int]:
         """List the numbers of the classes that share no instance with one of these."""
-        above = self._schema.all_superclasses(names)
-        rivals = {rival for group in self._schema.disjoint for own in group & above for rival in group - {own}}
-        return sorted({number for rival in rivals for number in self.under(rival)})
+        return sorted({number for rival in self._schema.rivals(names) for number in self.under(rival)})
 
     def most_specific(self, types: Sparse) -> Sparse:
         """Leave out of each row of classes those that lie strictly above another of them."""

@@ -22,14 +22,13 @@ from ..arrays import (
     pair_keys,
     split_keys,
 )
-from ..matrices import binary, identity, lengths, matrix, row_numbers
+from ..matrices import MOST_ANCESTORS, binary, closure, identity, lengths, matrix, row_numbers
 from .dataset import Dataset
 from .datatypes import has_datatype
 from .graph import NO_PAIRS, Graph, Relation
 from .schema import Directed, Range
+from .taxonomy import Taxonomy
 from .terms import RDF_TYPE
-
-_MOST_ANCESTORS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,13 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
     def turns_in(property: str) -> list[bool]:
         return [flipped for each, flipped in _counted(dataset, property) if each == name]
 
-    for hierarchy in sorted(constraints.acyclic):
+    rules, acyclic = list(_rules(dataset, name)), constraints.acyclic
+    if taxonomy := Taxonomy.of(dataset, name):
+        banned += [taxonomy.entailed(), taxonomy.closing()]
+        rules += taxonomy.contradictions()
+        if taxonomy.is_too_deep:
+            acyclic |= {name}
+    for hierarchy in sorted(acyclic):
         if turns := turns_in(hierarchy):
             ancestors, is_whole = closure(steps := _links(dataset, hierarchy))
             if is_whole:
@@ -93,7 +98,6 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
     if relation.symmetric:
         ban([True], *split_keys(np.concatenate(banned)))
 
-    rules = list(_rules(dataset, name))
     rules += [(objects, subjects) for subjects, objects in rules if relation.symmetric]
     subjects, objects = (
         matrix(
@@ -216,7 +220,7 @@ def _lining_up(ancestors: Sparse, across: Sparse) -> Sparse:
     """The steps up that would put one end of a link `across` above the other. If too many, those between the ends."""
     across = binary((across + across.T).tocsr())
     reached = ancestors + identity(ancestors.shape[0])
-    if reached.sum(axis=1) @ (across @ reached.sum(axis=0)) > _MOST_ANCESTORS:
+    if reached.sum(axis=1) @ (across @ reached.sum(axis=0)) > MOST_ANCESTORS:
         return across
     # The step leaves one end or a node above it, and arrives at the other end or a node below it.
     return binary((reached.T @ across @ reached.T).tocsr())
@@ -225,18 +229,6 @@ def _lining_up(ancestors: Sparse, across: Sparse) -> Sparse:
 def _steps(relation: Relation, size: int) -> Sparse:
     """The links between different nodes."""
     return relation.only(relation.subjects != relation.objects).matrix(size)
-
-
-def closure(steps: Sparse) -> tuple[Sparse, bool]:
-    """Nodes by all that they lead to, and whether that is whole. Where those pairs are too many, it is the nearest."""
-    reached = steps
-    while (work := lengths(reached)[reached.indices].sum()) > 0:
-        if work > 100 * _MOST_ANCESTORS or (further := binary(reached + reached @ reached)).nnz > _MOST_ANCESTORS:
-            return reached, False
-        if further.nnz == reached.nnz:
-            break
-        reached = further
-    return reached, True
 
 
 def _topological_order(steps: Sparse) -> Integers:

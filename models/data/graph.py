@@ -84,7 +84,7 @@ class Graph:
     nodes: Terms
     """IRIs, literals, and the bins of numbers and dates."""
     entities: Mask
-    """Per node: whether it is an IRI, and neither a class nor a property."""
+    """Per node: whether it is an IRI, and not retired. Classes and properties count only beside their hierarchy."""
     magnitudes: Doubles
     """Per node: the value of a number or date, and NaN for the others."""
     members: Ids

@@ -10,7 +10,16 @@ from ..arrays import Ids, Mask, distinct, flags, ids_of
 from ..options import Options
 from .facts import Facts
 from .graph import Graph, Relation, Routes
-from .property_paths import conditions_of, is_own_reverse, is_path, path_family, path_name, steps_of
+from .property_paths import (
+    SUBCLASS,
+    SUBPROPERTY,
+    conditions_of,
+    is_own_reverse,
+    is_path,
+    path_family,
+    path_name,
+    steps_of,
+)
 from .quantities import magnitude
 from .schema import Directed, Schema
 from .terms import RDF_TYPE, Terms
@@ -127,6 +136,10 @@ def _routes(facts: Facts, node_of: Ids, schema: Schema) -> dict[str, Routes]:
 
 def _entities(nodes: Terms, relations: Mapping[str, Relation], schema: Schema) -> Mask:
     entities: Mask = nodes.initials() == ord("<")
+    retired = nodes.find(schema.constraints.retired_terms())
+    entities[retired[retired >= 0]] = False
+    if any(schema.representative(name).property in relations for name in (SUBCLASS, SUBPROPERTY)):
+        return entities
     if RDF_TYPE in relations:
         entities[relations[RDF_TYPE].objects] = False
     classes = {*schema.superclasses}.union(*schema.superclasses.values(), *schema.disjoint)

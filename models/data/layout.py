@@ -136,8 +136,9 @@ def choose_layout(graph: Graph, stored: Mapping[str, Relation], schema: Schema, 
     asked_for = {layout.resolve(name).property for name in options.predict}
     layout = replace(layout, readings=Reader(graph.nodes, graph.relations, schema).readings(options, layout.resolve))
     graph, roles = layout.with_magnitudes(graph), {name: reading.role for name, reading in layout.readings.items()}
-    # Users know a family by the property that they asked for, else by the one that is stored most.
-    spellings = [*sorted(stored, key=lambda name: len(stored[name])), *reversed(options.predict)]
+    # Users know a family by the property that they asked for, else by the live one that is stored most.
+    retired = set(schema.constraints.retired_terms())
+    spellings = [*sorted(stored, key=lambda name: (name not in retired, len(stored[name]))), *reversed(options.predict)]
     preferred = {layout.resolve(name).property: name for name in spellings}
     # The steps of a derived property are covered with it, so that a mark on one gets its facts and the way to more.
     steps = {layout.resolve(name).property for name in graph.steps}

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, count_true, flags, locate, runs
 from ..matrices import binary, distinct_rows, keep, lengths, matrix, row_numbers, row_shares, scale_rows
-from .classes import Classes
+from .classes import DECLARATIONS, Classes
 from .graph import NO_PAIRS, Graph
 from .layout import Layout
 from .schema import Schema
@@ -41,7 +41,10 @@ class Profiles:
             for wanted in (columns >= 0, (columns >= 0) & ~typing.entailed)
         )
         members = flags(graph.members, graph.size)
-        marks = sparse.csr_array(np.column_stack([members, graph.entities]))
+        # Declarations only tell classes from properties, and a term that lacks one is mostly defined elsewhere.
+        barred = graph.nodes.find([*schema.constraints.retired_terms(), *DECLARATIONS])
+        is_barred = flags(barred[barred >= 0], graph.size)
+        marks = sparse.csr_array(np.column_stack([members, graph.entities, is_barred]))
         firsts, self.of_nodes = distinct_rows(sparse.hstack([slots, types, stated, marks], format="csr"))
         self.sizes: Integers = np.bincount(self.of_nodes)
         self.slots: Sparse = slots[firsts]
@@ -50,6 +53,7 @@ class Profiles:
         self.stated_types: Sparse = stated[firsts]
         self.is_member: Mask = members[firsts]
         self.is_entity: Mask = graph.entities[firsts]
+        self._is_barred: Mask = is_barred[firsts]
         self._specific = classes.most_specific(self.types)
 
         telling = layout.slots_of("link", "quantity")
@@ -121,7 +125,7 @@ class Profiles:
         return count_true(np.unique(holders, return_counts=True)[1] == 1), len(holders)
 
     def _restrict(self, levels: NDArray[np.uint8]) -> None:
-        """Apply the population, the domains and ranges, and the limit of one value."""
+        """Apply the population, the domains and ranges, the retirements, and the limit of one value."""
         layout = self._layout
         required: dict[tuple[str, bool], set[str]] = {}
         for flipped, axioms in ((False, self._schema.domains), (True, self._schema.ranges)):
@@ -139,3 +143,4 @@ class Profiles:
                     level[~self.is_member] = 0
                 if target.values[side] != "many":
                     level[self.having(slot) & (level > 0)] = CLOSED
+        levels[:, self._is_barred] = 0

@@ -23,6 +23,7 @@ IN_CONTAINER = f"<{RDFS}member>"
 SLOT = f"{RDF}_"
 """How the properties `rdf:_1`, `rdf:_2` and so on start."""
 SUBCLASS, ON_PROPERTY, SOME_VALUES = f"<{RDFS}subClassOf>", f"<{OWL}onProperty>", f"<{OWL}someValuesFrom>"
+SUBPROPERTY = f"<{RDFS}subPropertyOf>"
 
 _IRI = r'<[^\x00-\x20<>"]*>'
 CONDITION_VALUE = re.compile(rf'{_IRI}|"[^"\\<>\[\]]*"')

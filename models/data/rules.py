@@ -26,6 +26,7 @@ Claim: TypeAlias = Literal[
     "disjoint_classes",
     "denied",
     "spelling",
+    "retired",
 ]
 Origin: TypeAlias = Literal["declared", "mined", "confirmed"]
 

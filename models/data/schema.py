@@ -38,6 +38,14 @@ class Range(NamedTuple):
     values: frozenset[str] | None = None
 
 
+class Retirement(NamedTuple):
+    """A term that is no longer to be used, with the live terms that replace it and those that are only suggested."""
+
+    term: str
+    replacements: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Constraints:
     """What the data declares to be false. Properties may go by any of their names."""
@@ -60,6 +68,11 @@ class Constraints:
     """
     required: frozenset[tuple[Directed, str | None]] = frozenset()
     """Each instance of the class, or anything if that is None, has a value of the property. It rules nothing out."""
+    retired: frozenset[Retirement] = frozenset()
+
+    def retired_terms(self) -> list[str]:
+        """List the terms that get no new statements, and are proposed for none."""
+        return sorted(each.term for each in self.retired)
 
 
 @dataclass(frozen=True)
@@ -119,3 +132,8 @@ class Schema:
             found |= new
             pending.extend(new)
         return found
+
+    def rivals(self, classes: Iterable[str]) -> set[str]:
+        """Give the classes that an axiom makes disjoint from one of these or from one above them."""
+        above = self.all_superclasses(classes)
+        return {rival for group in self.disjoint for own in group & above for rival in group - {own}}

@@ -53,10 +53,11 @@ def choose_targets(
     }
     has_inverse = {family for family, flipped in schema.aliases.values() if flipped}
     irreflexive = {resolve(name).property for name in schema.constraints.irreflexive}
+    retired = set(schema.constraints.retired_terms())
 
     targets = {}
     for name, spelling in known_as.items():
-        if roles.get(name) not in ("link", "quantity"):
+        if roles.get(name) not in ("link", "quantity") or spelling in retired:
             continue
         relation, flipped = graph.relations[name], resolve(spelling).flipped
         outgoing, incoming = (int(members[ends].sum()) for ends in relation.ends(flipped))

@@ -22,6 +22,7 @@ from .one_of import OneOf
 from .order import Distance, Order
 from .paths import EqualsPath
 from .patterns import Pattern
+from .retired import Retired
 from .spelling import Spelling
 from .strength import error_share
 from .well_formed import WellFormed
@@ -32,7 +33,7 @@ KINDS: dict[Claim, type[Kind]] = {
     kind.claim: kind
     for kind in (
         *(HasValue, AtMost, OfClass, OfDatatype, OneOf, Pattern, WellFormed, Between, EqualsPath, Order, Distance),
-        *(Acyclic, Irreflexive, Disjoint, AcrossHierarchy, DisjointClasses, Denied, Spelling),
+        *(Acyclic, Irreflexive, Disjoint, AcrossHierarchy, DisjointClasses, Denied, Spelling, Retired),
     )
 }
 
@@ -78,8 +79,9 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
             if origin == "confirmed" or (is_told and (origin == "declared" or outcome.is_usual)):
                 seen.add(rule.key())
                 strength = error_share(*outcome.evidence(), kind.strictness, kind.error_rate)
+                gaps = [gap for gap in outcome.gaps if stated.index.retired.isdisjoint(gap)]
                 shape = kind.shape(rule) if kind.shapes.can_say(rule) else ""
-                yield Measured(rule, origin, outcome.holds, outcome.breaches, outcome.gaps, strength, shape)
+                yield Measured(rule, origin, outcome.holds, outcome.breaches, gaps, strength, shape)
 
 
 def _worth(measured: Measured) -> float:

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Sparse, contains, ids_of, pair_keys
-from ..data.constraints import closure
 from ..data.rules import Breach, Rule
 from ..data.schema import Directed
-from ..matrices import matrix, row_numbers
+from ..matrices import closure, matrix, row_numbers
 from .base import Kind, Outcome
 from .words import as_triple, quoted
 

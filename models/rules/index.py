@@ -120,6 +120,8 @@ class TripleIndex:
         self.has_blanks = bool(self.is_blank.any())
         """Only some of them are read, so where there are any, a shape must expect them everywhere."""
         self.is_unknown = self.is_blank | np.array([term[0] == "<" and SKOLEM in term for term in self.terms], np.bool_)
+        self.retired = frozenset(schema.constraints.retired_terms())
+        self.is_retired = np.array([term in self.retired for term in self.terms], np.bool_)
         self._pairs: dict[tuple[Directed, bool], Pairs] = {}
         predicates, starts, counts = np.unique(self.triples[:, 1], return_index=True, return_counts=True)
         self.stored = {self.terms[p]: range(a, a + n) for p, a, n in zip(predicates, starts, counts, strict=True)}
@@ -218,7 +220,7 @@ class TripleIndex:
 
     def focus(self, rule: Rule) -> Mask:
         """Tell which nodes a rule is about. A blank node is none, since it is not read in full nor can be judged."""
-        wanted = ~self.is_blank
+        wanted = ~self.is_blank & ~self.is_retired
         for trait in filter(None, (rule.scope, rule.condition)):
             wanted &= self.having(trait)
         return wanted

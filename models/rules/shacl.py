@@ -97,6 +97,8 @@ class Shapes:
         ]
         excused = [self._lacks(rule, trait) for trait in narrowing]
         excused += ["sh:nodeKind sh:BlankNode"] * index.has_blanks
+        if len(retired := np.flatnonzero(index.having(scope) & index.is_retired)):
+            excused.append(f"sh:in ( {' '.join(index.terms[node] for node in retired)} )")
         if rule.claim in _OF_MEMBERS and (index.having(scope) & index.is_literal).any():
             excused.append("sh:nodeKind sh:Literal")
         body = [any_of([*excused, " ; ".join(constraints)])] if excused else constraints

@@ -14,7 +14,8 @@ from ..data.copies import Implication
 from ..data.dataset import Dataset
 from ..data.graph import Relation
 from ..data.layout import declared_implications
-from ..data.property_paths import reversed_name
+from ..data.property_paths import SUBCLASS, reversed_name
+from ..data.taxonomy import Taxonomy
 from ..data.terms import RDF_TYPE
 from ..matrices import lengths, matrix
 
@@ -63,6 +64,8 @@ class Splitter:
                 continue
             drawn = self._drawn(target.name, number, seed, folds)
             chosen[target.name] = drawn & ~self._graph.relations[target.name].entailed
+            if taxonomy := Taxonomy.of(self._dataset, target.name):
+                chosen[target.name] &= ~np.isin(self._graph.relations[target.name].keys(), taxonomy.entailed())
             if target.name == RDF_TYPE or target.name in self._schema.transitive:
                 chosen[target.name] &= ~self._implied(target.name)
         hidden = self._closed(of_steps | chosen)
@@ -237,6 +240,8 @@ class Splitter:
             keys.append(pair_keys(twice.row, twice.col))
         if name == RDF_TYPE:
             above = self._superclasses
+            if SUBCLASS in known:
+                above = Taxonomy(self._dataset.with_relations(known), SUBCLASS).holds(*above.nonzero())
             upper = (own.matrix(size) @ above - own.matrix(size).multiply(above.diagonal())).tocoo()
             keys.append(pair_keys(upper.row[upper.data > 0], upper.col[upper.data > 0]))
             for flipped, axioms in ((False, self._schema.domains), (True, self._schema.ranges)):

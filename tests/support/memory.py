@@ -23,7 +23,9 @@ def database(triples):
 
 def memory_store(triples):
     """The embedded store, without its snapshot on disk."""
-    return EmbeddedStore(SimpleNamespace(database=database(triples), name="memory", fingerprint="", prefixes={}))
+    return EmbeddedStore(
+        SimpleNamespace(imported=[], database=database(triples), name="memory", fingerprint="", prefixes={})
+    )
 
 
 class FreshLabels:

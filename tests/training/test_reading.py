@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.clubs import PREFIXES, ex
@@ -296,3 +298,27 @@ def test_shapes_restrictions_and_negative_assertions_are_no_facts(open_registry,
     plain, declaring = (read(open_registry(tmp_path / f"{name}.ttl"), **fields) for name in ("plain", "declaring"))
 
     assert spelled(declaring.facts) == spelled(plain.facts)
+
+
+ONTOLOGY = f"""{PREFIXES}
+:Cell a owl:Class . :Organ a owl:Class . :partOf a owl:ObjectProperty ; rdfs:domain :Cell .
+:Neuron a owl:Class ; owl:disjointWith :Organ ; owl:equivalentClass [ owl:onProperty :in ; owl:someValuesFrom :Organ ] ;
+    rdfs:subClassOf :Cell, [ a owl:Restriction ; owl:onProperty :partOf ; owl:someValuesFrom :Organ ],
+        [ a owl:Restriction ; owl:onProperty :partOf ; owl:allValuesFrom :Organ ],
+        [ a owl:Restriction ; owl:onProperty :partOf ; owl:someValuesFrom [ owl:unionOf (:Cell :Organ) ] ],
+        [ a owl:Class ; owl:complementOf :Organ ] .
+:Old a owl:Class ; owl:deprecated true ; rdfs:subClassOf :Cell, [ owl:onProperty :partOf ; owl:someValuesFrom :Cell ] .
+[] a owl:Axiom ; owl:annotatedSource :Neuron ; owl:annotatedProperty rdfs:subClassOf ; owl:annotatedTarget :Cell .
+"""
+
+
+@pytest.mark.parametrize("fields", [{}, {"key": "owl:Class"}])
+def test_an_ontology_keeps_its_hierarchy_and_its_existential_restrictions(open_registry, tmp_path, fields):
+    (file := tmp_path / "ontology.ttl").write_text(ONTOLOGY)
+    members, triples = spelled(read(open_registry(file), **fields).facts)
+    short = {tuple(re.sub(r".*#|(?<=_:).*", "", term) for term in triple) for triple in triples if triple[1] != "a"}
+    assert "Old" not in members
+    assert short == {
+        *(("Neuron", "subClassOf", "Cell"), ("Neuron", "subClassOf", "_:")),
+        *(("_:", "onProperty", "partOf"), ("_:", "someValuesFrom", "Organ")),
+    }

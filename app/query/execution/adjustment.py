@@ -91,6 +91,7 @@ class Adjuster:
         for end in (0, 1):
             if new[end] and (any(single) if estimates.symmetric else single[end]):
                 factors[end] = dict.fromkeys(self.today.with_a_value(end, new[end]) & new[end], 0.0)
+            factors[end] |= dict.fromkeys(self.today.retired(new[end]), 0.0)
         if not self.today.covered.unchanged:
             left = [terms.difference(barred) for terms, barred in zip(new, factors, strict=True)]
             with_values = set[Term]()

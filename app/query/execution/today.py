@@ -7,9 +7,10 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from ....grammar.tree import InversePath, Term
-from ....models.data.property_paths import is_path
+from ....models.data.property_paths import is_path, properties_in
 from ....models.data.schema import Directed
 from ...rdf.terms import is_blank, is_iri
+from ...rdf.vocabulary import ORDERS
 from ...reasoning import Ontology, count_values, match
 from ...reasoning.axioms import Pair
 from ...reasoning.lookup import Lookup, Select, Wanted
@@ -61,7 +62,10 @@ class Today:
         return self.facts(subjects, objects) if pairs is None else pairs
 
     def with_a_value(self, end: int, terms: frozenset[Term]) -> set[Term]:
-        return set(self._holders(end, self.facts_around(*_only(end, terms))))
+        pairs = self.facts_around(*_only(end, terms))
+        if self._is_hierarchy():  # a class is its own subclass, and an anonymous parent is no value
+            pairs = {(s, o) for s, o in pairs if s != o and not (is_blank(s) or is_blank(o))}
+        return set(self._holders(end, pairs))
 
     def classes_against(self, entities: frozenset[Term], classes: Iterable[Term]) -> Iterator[Pair]:
         """These entities with those of their classes that may be disjoint from one of `classes`.
@@ -81,8 +85,28 @@ class Today:
             if objects := denials.predecessors if flipped else denials.successors:
                 yield from ((subject, object) for subject in subjects for object in objects.get(subject, ()))
 
+    def retired(self, terms: frozenset[Term]) -> frozenset[Term]:
+        """Those of the terms that get no estimate, as they are retired or the property is."""
+        retired = self.ontology.retired
+        return terms & retired if retired.isdisjoint(properties_in([self._property.property])) else terms
+
     def counts(self, end: int, terms: frozenset[Term], *, symmetric: bool) -> Counter[Term]:
-        """How many values each of these terms has."""
+        """How many values each of these terms has, as a model counts them."""
+        view, retired, (name, flipped) = self._learned, self.ontology.retired, self._property
+        sources = {source.turned(flipped == bool(end)) for source in view.ontology.sources(name)}
+        lookup, holders = Lookup(view.select, None, {}), Wanted(terms)
+        if self._is_hierarchy():
+            # A model has the stored links between named terms, and not all that a hierarchy entails.
+            stored = lookup.edges(sources, None, holders)
+            return Counter(holder for value, holder in stored if not is_blank(value) and value not in retired)
+        counts = self._counts(end, terms, symmetric)
+        if retired and not is_path(name):
+            counts -= Counter(
+                holder for _, holder in lookup.edges(sources, Wanted(retired), holders, from_subjects=True)
+            )
+        return counts
+
+    def _counts(self, end: int, terms: frozenset[Term], symmetric: bool) -> Counter[Term]:
         view, (name, flipped) = self._learned, self._property
         if is_path(name):
             pairs = self._read_before(*_only(end, terms)) if view is self._asked else None
@@ -103,6 +127,9 @@ class Today:
         if literals := frozenset(term for term in missing if not is_iri(term)):
             missing -= {value for _, value in self._match(view, None, literals)}
         return missing
+
+    def _is_hierarchy(self) -> bool:
+        return any(name in ORDERS for name, _ in self.ontology.sources(self._property.property))
 
     def _holders(self, end: int, pairs: Iterable[Pair]) -> Iterator[Term]:
         """One end of each pair. A path such as `^:author/:author` also leads back to its start, which is no value."""

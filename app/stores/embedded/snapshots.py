@@ -26,10 +26,14 @@ from ...rdf.terms import mend_iri
 from ...settings import Settings
 from .documents import stamp_of
 from .files import absolute_paths, digest_of, find_files
+from .formats import FormatChoice
+from .imports import Imports
 from .parsing import RdfFile
 from .spellings import SpellingWriter
 
-_LAYOUT = 4
+IMPORTED = "withprob-imports.nt"
+"""In a snapshot, the triples of the files that its own import. They are kept apart, as an ontology."""
+_LAYOUT = 5
 """Raise this when the same files would load differently."""
 _MANIFEST = "manifest.json"
 
@@ -56,6 +60,7 @@ class Snapshot:
         self.location: str = manifest["location"]
         self.prefixes: dict[str, str] = manifest["prefixes"]
         self.has_graphs: bool = manifest["has_graphs"]
+        self.imported = list(folder.glob(IMPORTED))
         self.stamps: Stamps = manifest["stamps"]
         """Of every file that was read, by its path."""
 
@@ -80,7 +85,9 @@ def open_snapshot(sources: Sequence[str], settings: Settings, progress: Progress
                 _clear_broken(root)
                 clear_outdated(root)  # to make room, and since the build may fail
                 partial = root / f"{key}.partial"
-                snapshot = _current(root, key) or Snapshot(_build(partial, name, files, stamps, progress or silent))
+                imports = Imports(files, FormatChoice(FormatChoice.parse(settings.input_format).by_pattern))
+                build = partial, name, files, imports, stamps, progress or silent
+                snapshot = _current(root, key) or Snapshot(_build(*build))
         clear_outdated(root)
         return snapshot
     except (OSError, sqlite3.Error) as error:
@@ -128,7 +135,9 @@ def _changed(stamps: Stamps) -> list[str]:
     return [path for path, stamp in stamps.items() if stamp_of(Path(path)) != stamp]
 
 
-def _build(partial: Path, name: str, files: Sequence[RdfFile], stamps: Stamps, progress: Progress) -> Path:
+def _build(
+    partial: Path, name: str, files: Sequence[RdfFile], imports: Imports, stamps: Stamps, progress: Progress
+) -> Path:
     try:
         partial.mkdir()
         database = ox.Store(partial / "oxigraph")
@@ -140,14 +149,16 @@ def _build(partial: Path, name: str, files: Sequence[RdfFile], stamps: Stamps, p
             spellings.finish()
         database.flush()
         database.optimize()
+        if triples := ox.serialize(imports.triples(database), format=ox.RdfFormat.N_TRIPLES):
+            (partial / IMPORTED).write_bytes(triples)
         del database
-        included = {str(path): stamp for file in files for path, stamp in file.included.items()}
+        included = {str(path): stamp for file in files for path, stamp in file.included.items()} | imports.stamps
         stamps = included | stamps
         manifest = {
             "name": name,
             "stamps": stamps,
             "has_graphs": has_graphs,
-            **_fingerprints(map(Path, stamps)),
+            **_fingerprints(Path(path) for path, stamp in stamps.items() if stamp),
             "prefixes": {prefix: mend_iri(iri) for file in reversed(files) for prefix, iri in file.prefixes.items()},
         }
         if changed := _changed(stamps):

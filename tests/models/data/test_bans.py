@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support.graphs import dataset_of, iri
+from withprob.models import matrices
 from withprob.models.arrays import pair_keys
 from withprob.models.data import constraints
 from withprob.models.data.constraints import closing_pairs, find_bans
@@ -59,14 +60,16 @@ def test_a_cycle_that_nothing_declares_is_not_banned_but_counted():
 
 
 def test_a_hierarchy_too_deep_to_list_still_gets_no_cycle(monkeypatch):
-    monkeypatch.setattr(constraints, "_MOST_ANCESTORS", 1)
+    for module in (constraints, matrices):
+        monkeypatch.setattr(module, "MOST_ANCESTORS", 1)
     assert banned(facts(P, "ba ad dc"), "abcd", acyclic=frozenset({P})) == "ab ca cb cd da db"
 
 
 @pytest.mark.parametrize("most", [1, 100])
 @pytest.mark.parametrize(("flipped", "own", "expected"), [(False, "ab", "ba ca cb"), (True, "ba", "ab ac bc")])
 def test_a_subproperty_closes_no_cycle_with_the_property_above(monkeypatch, most, flipped, own, expected):
-    monkeypatch.setattr(constraints, "_MOST_ANCESTORS", most)
+    for module in (constraints, matrices):
+        monkeypatch.setattr(module, "MOST_ANCESTORS", most)
     above = {P: frozenset({Directed(Q, flipped)})}
     assert banned(facts(P, own) + facts(Q, "bc"), "abc", above, acyclic=frozenset({Q})) == expected
 

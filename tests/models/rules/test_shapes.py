@@ -197,6 +197,13 @@ CASES = {
         "one_of class has_value",
         ontology=on_p(f"sh:in (:open {ODD_TEXT}) ; sh:class :K ; sh:minCount 1") + ":open a :K .",
     ),
+    "retired terms": case(
+        ":old a :C ; owl:deprecated true ; :p :older ; :q 1 . :older owl:deprecated true . :K a owl:DeprecatedClass ."
+        + ":q a owl:DeprecatedProperty ; owl:equivalentProperty :r . :ok :r 1 ; rdfs:seeAlso :old . [] :p :old ."
+        + ":bad0 :p :old . :bad1 a :K . :bad2 :q 2 . :bad3 a :C ."
+        + each(lambda n, _: f":e{n} a :C ; :s :v{n}"),
+        "retired has_value",
+    ),
     "spelling": case(
         each(lambda n, _: f':e{n} a :Person ; :author :v{n} ; :state "open \\"{{x}}\\""')
         + ':bad0 a :Persno . :bad1 :auhtor :v0 . :bad2 :state "opne \\"{x}\\"" . :bad3 rdfs:lable "x" .'

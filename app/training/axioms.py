@@ -1,0 +1,82 @@
+"""Which of the triples that were read are facts to learn from.
+
+Beside other data, an ontology reaches a model only as its schema. Where the members are mostly classes and properties,
+the ontology is the data: its hierarchies and its existential restrictions are facts, and so are its declarations,
+which tell classes from properties.
+"""
+
+from collections.abc import Collection, Set
+
+from ...grammar.tree import Term
+from ...models.arrays import Mask, count_true
+from ...models.data.classes import DECLARATIONS
+from ...models.rules.spelling import standard_terms
+from ..rdf import vocabulary as v
+from ..rdf.terms import is_blank, is_iri
+from ..reasoning import shacl
+from .table import Table
+
+_AXIOMS = frozenset({*v.RELATIONS, v.DISJOINT_UNION, v.MEMBERS})
+_HIERARCHIES = frozenset({v.SUBCLASS, v.SUBPROPERTY})
+_CONSTRAINTS = frozenset({*shacl.PREDICATES, v.ON_PROPERTY, v.SOURCE_INDIVIDUAL})
+"""Their subjects are shapes, restrictions and negative assertions."""
+
+
+def is_ontology(table: Table, among: Mask) -> bool:
+    """Whether these terms are mostly classes and properties. Only those that are the subject of a triple count."""
+    subjects, properties, objects = table.triples().T
+    declaring = table.among([v.RDF_TYPE])[properties] & table.among(v.KINDS)[objects]
+    terms = table.mark(subjects[declaring | table.among(v.RELATIONS)[properties]])
+    return 2 * count_true(among & terms) > count_true(among & table.mark(subjects))
+
+
+def drop_axioms(table: Table, retired: Collection[Term], predicted: Set[Term], *, is_data: bool) -> None:
+    """`is_data` says that the ontology is the data. The `predicted` properties stay in any case."""
+    _drop_retired(table, retired)
+    subjects, properties, objects = table.triples().T
+    dropped = table.among(_AXIOMS - predicted - (_HIERARCHIES if is_data else set()))[properties]
+    dropped |= table.among([v.NIL])[objects]  # or rdf:nil would be an entity with no class
+    declarations = table.among([v.RDF_TYPE])[properties] & table.where(is_vocabulary)[objects]
+    constraints = table.mark(subjects[table.among(_CONSTRAINTS - predicted)[properties]])
+    if is_data:
+        # Anonymous class expressions and annotated axioms, such as an `owl:Axiom` that repeats a link of the hierarchy
+        constraints |= table.mark(subjects[declarations]) & table.where(is_blank)
+        declarations &= ~table.among(DECLARATIONS)[objects]
+        is_existential = _existential(table)[subjects]
+        constraints[subjects[is_existential]] = False
+        dropped |= is_existential & ~table.among([v.RDF_TYPE, v.ON_PROPERTY, v.SOME_VALUES_FROM])[properties]
+        dropped |= (constraints & table.where(is_blank))[objects]
+        declarations &= ~is_existential
+    table.keep(~(dropped | declarations | constraints[subjects]))
+    # The lists of those axioms and constraints are left with nothing that leads to them.
+    subjects, properties, objects = table.triples().T
+    table.keep(~table.among([v.FIRST])[properties] | table.mark(objects)[subjects])
+
+
+def drop_other_parents(table: Table) -> None:
+    """Once the blank nodes are read, drop those in a hierarchy that are no existential restriction."""
+    subjects, properties, objects = table.triples().T
+    blank = table.where(is_blank)
+    is_anonymous = blank[subjects] | (blank & ~_existential(table))[objects]
+    table.keep(~(table.among(_HIERARCHIES)[properties] & is_anonymous))
+
+
+def is_vocabulary(kind: Term) -> bool:
+    """Such as `owl:Class` and `owl:NamedIndividual`, which would make everything alike. A misspelt one is a fact."""
+    is_owl = kind.startswith(v.OWL, 1) and kind in standard_terms()
+    return is_owl or kind.startswith(v.SHACL, 1) or kind in v.KINDS
+
+
+def _existential(table: Table) -> Mask:
+    """Whether each term is the blank node of `C rdfs:subClassOf [ owl:onProperty P ; owl:someValuesFrom D ]`."""
+    subjects, properties, objects = table.triples().T
+    named, found = table.where(is_iri), table.where(is_blank)
+    for property in (v.ON_PROPERTY, v.SOME_VALUES_FROM):
+        found &= table.mark(subjects[table.among([property])[properties] & named[objects]])
+    return found & table.mark(objects[table.among([v.SUBCLASS])[properties] & named[subjects]])
+
+
+def _drop_retired(table: Table, retired: Collection[Term]) -> None:
+    """What is said of a retired term is no longer kept up. Its classes stay, for the live facts that point at it."""
+    subjects, properties, _ = table.triples().T
+    table.keep(~table.among(retired)[subjects] | table.among([v.RDF_TYPE])[properties])

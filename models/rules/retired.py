@@ -1,0 +1,90 @@
+"""No live fact uses a term that has been retired."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Integers
+from ..data.rules import Breach, Rule
+from ..data.schema import Retirement
+from ..data.terms import RDF_TYPE
+from .base import Kind, Outcome
+from .shacl import any_of
+from .words import listed, quoted
+
+_ABOUT_THE_TERM = frozenset(
+    f"<{namespace}{name}>"
+    for namespace, names in {
+        "http://www.w3.org/2000/01/rdf-schema#": "seeAlso isDefinedBy",
+        "http://www.w3.org/2002/07/owl#": "sameAs differentFrom priorVersion annotatedSource annotatedTarget",
+        "http://www.w3.org/2004/02/skos/core#": "exactMatch closeMatch",
+        "http://purl.org/dc/terms/": "replaces hasVersion isVersionOf",
+        "http://www.w3.org/ns/prov#": "wasRevisionOf wasDerivedFrom",
+    }.items()
+    for name in names.split()
+)
+"""These mention a retired term on purpose."""
+
+
+class Retired(Kind):
+    """The rule is about a property's values or, if its `terms` name the property, about the property itself."""
+
+    claim, interest = "retired", 0
+    takes, term_sorts = (), "I?"
+
+    def declared(self) -> Iterator[Rule]:
+        for name in self.index.stored:
+            if name in self._retirements:
+                yield Rule(self.claim, name, terms=(name,))
+            facts = map(self.index.triple, self._pointing(name).tolist())
+            # A property that leads from replacements to what they replace records the retirement.
+            if name not in _ABOUT_THE_TERM and any(s not in self._retirements[o].replacements for s, _, o in facts):
+                yield Rule(self.claim, name)
+
+    def check(self, rule: Rule) -> Outcome:
+        index, breaches, place = self.index, [], 1 if rule.terms else 2
+        live = self._live(rule.property)
+        for fact in map(index.triple, (live if rule.terms else self._pointing(rule.property)).tolist()):
+            term, replacements, hints = self._retirements.get(fact[place], Retirement(fact[place]))
+            new = replacements[0] if len(replacements) == 1 and replacements[0] != fact[0] else None
+            repair = new and ((fact[0], new, fact[2]) if rule.terms else (fact[0], fact[1], new))
+            remark = f"{quoted(term)} is retired" + f", and replaced by {listed(replacements, 'and')}" * bool(
+                replacements
+            )
+            remark += f". Consider {listed(hints, 'or')}." if hints and not replacements else "."
+            cause = f"facts use the retired {quoted(term)}."
+            breaches.append(Breach(fact[:1], (fact,), remark, (repair or None,), cause))
+        return Outcome(len(live) - len(breaches), breaches)
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        if rule.terms:
+            return f"The retired property {quoted(rule.property)} is not used."
+        return (
+            "Nothing is of a retired class."
+            if rule.property == RDF_TYPE
+            else f"No value of {quoted(rule.property)} is retired."
+        )
+
+    def shape(self, rule: Rule) -> str:
+        is_retired = f"sh:in ( {' '.join(sorted(self._retirements))} )"
+        constraint = f"sh:path {rule.property} ; {'sh:maxCount 0' if rule.terms else f'sh:not [ {is_retired} ]'}"
+        body = any_of([is_retired, "sh:nodeKind sh:BlankNode", constraint])
+        return f"a sh:NodeShape ;\n    sh:targetSubjectsOf {rule.property} ;\n    {body}"
+
+    @cached_property
+    def _retirements(self) -> dict[str, Retirement]:
+        return {each.term: each for each in self.index.schema.constraints.retired}
+
+    def _live(self, name: str) -> Integers:
+        """The facts that are stored under this very name, since a retired property may have a live equivalent."""
+        index = self.index
+        facts = np.asarray(index.stored.get(name, ()), np.intp)
+        subjects, objects = index.triples[facts, ::2].T
+        is_near = index.is_member[subjects] | index.is_member[objects]
+        return facts[is_near & ~index.is_retired[subjects] & ~index.is_blank[subjects]]
+
+    def _pointing(self, name: str) -> Integers:
+        facts = self._live(name)
+        return facts[self.index.is_retired[self.index.triples[facts, 2]]]
