@@ -19,7 +19,7 @@ from ...grammar.tree import Term
 from ...models.arrays import NO_IDS, Ids, Mask, flags, ids_of, pair_keys, split_keys
 from ...models.data.facts import Facts
 from ...models.data.folding import fold
-from ...models.data.property_paths import is_path, properties_in
+from ...models.data.property_paths import SUBCLASS, is_path, properties_in, restricted_property
 from ...models.options import Progress
 from ..rdf.terms import is_blank, is_iri
 from ..rdf.vocabulary import RDF_TYPE
@@ -55,7 +55,9 @@ class NeighbourhoodReader:
         """Those whose entities were not read as peers."""
         self._source = source
         self._ontology = ontology if definition.infer else Ontology()
-        self._retired, self._is_ontology = ontology.retired, False
+        self._retired = ontology.retired
+        self._is_ontology = any(map(restricted_property, definition.predict))
+        """Whether hierarchies and restrictions are facts. What is read first may show that they are."""
         self._definition = definition
         self._predict = definition.predict or covered
         self._progress = progress
@@ -88,7 +90,7 @@ class NeighbourhoodReader:
         self._source.check_size()
         table = self._table
         table.add(self._edges.everything())
-        self._is_ontology = is_ontology(table, table.where(is_iri))
+        self._is_ontology |= is_ontology(table, table.where(is_iri))
         self._drop_axioms()
         members = ids_of(table.where(is_iri) & table.mark(table.triples()[:, ::2]))
         self._follow_blanks(members)
@@ -100,7 +102,7 @@ class NeighbourhoodReader:
         table, names = self._table, read_members(self._source, self._ontology, self._definition)
         members = table.number(names)
         self.capped |= self._read(names, partial(self._member_edges.fetch, side=OUT), "the members' facts", 0.05, 0.7)
-        self._is_ontology = is_ontology(table, table.mark(members))
+        self._is_ontology |= is_ontology(table, table.mark(members))
         table.drop_repeats()
         self.capped |= self._read(names, self._incoming(members), "facts about the members", 0.7, 0.8)
         self._drop_axioms()
@@ -115,6 +117,9 @@ class NeighbourhoodReader:
         self._read(table.names(peers), partial(self._edges.fetch, side=OUT), "similar values' facts", 0.87, 0.9)
         read = np.concatenate([read, peers])
         self._follow_transitive(members, read)
+        if self._is_ontology:  # a class inherits the restrictions of all above it
+            self._walk(read, {OUT: {SUBCLASS}})
+            self._follow_blanks(self._new(table.triples()[table.among([SUBCLASS])[table.triples()[:, 1]], 0], members))
 
         # Half of a mutual pair would hide that the property is symmetric.
         triples = table.triples()

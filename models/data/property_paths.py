@@ -77,6 +77,11 @@ def properties_in(names: Iterable[str]) -> set[str]:
     return steps - {IN_LIST} | {FIRST, REST} if IN_LIST in steps else steps
 
 
+def iris_in(name: str) -> list[str]:
+    """List the IRIs in a property's name, those of its conditions included."""
+    return re.findall(_IRI, name)
+
+
 def restricted_property(name: str) -> str | None:
     """Give the property of the existential restrictions that a name stands for, if it does."""
     is_restriction = steps_of(name) == [Directed(SUBCLASS), Directed(SOME_VALUES)]

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Integers, Mask, distinct, flags
 from ..options import Options, PropertyOptions, Values
 from .graph import Graph
-from .property_paths import reversed_name
+from .property_paths import iris_in, reversed_name
 from .roles import Role, are_categories, link_degrees
 from .schema import Directed, Schema
 
@@ -57,7 +57,7 @@ def choose_targets(
 
     targets = {}
     for name, spelling in known_as.items():
-        if roles.get(name) not in ("link", "quantity") or spelling in retired:
+        if roles.get(name) not in ("link", "quantity") or not retired.isdisjoint(iris_in(spelling)):
             continue
         relation, flipped = graph.relations[name], resolve(spelling).flipped
         outgoing, incoming = (int(members[ends].sum()) for ends in relation.ends(flipped))

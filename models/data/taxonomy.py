@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import NO_IDS, Ids, Keys, Sparse, flags, ids_of, pair_keys
+from ..arrays import NO_IDS, Ids, Keys, Sparse, count_true, flags, ids_of, pair_keys
 from ..matrices import binary, closure, identity, matrix, row_numbers
 from .dataset import Dataset
 from .graph import NO_PAIRS
@@ -32,7 +32,7 @@ class Taxonomy:
             links += [*alike, *(pair[::-1] for pair in alike)]
         terms = sorted(set().union(*links, *schema.disjoint))
         numbers = graph.nodes.find(terms)
-        self._size = graph.size + np.count_nonzero(numbers < 0)
+        self._size = graph.size + count_true(numbers < 0)
         numbers[numbers < 0] = np.arange(graph.size, self._size)
         self._numbers = dict(zip(terms, numbers.tolist(), strict=True))
         lowers, uppers = np.array([self._numbers[term] for link in links for term in link], np.int32).reshape(-1, 2).T
@@ -101,7 +101,7 @@ class Taxonomy:
                 lower, upper = self._overlapping([kind]), self._under(rivals[kind])
                 yield (upper, lower) if self._is_flipped else (lower, upper)
 
-    def holds(self, lowers: Ids, uppers: Ids) -> Sparse:
+    def confirmed(self, lowers: Ids, uppers: Ids) -> Sparse:
         """Give these pairs of nodes as a matrix, less those whose first is not below the second."""
         size = self._dataset.graph.size
         return matrix(lowers, uppers, (size, size)).multiply(self._reach[:size, :size]).tocsr()
@@ -111,7 +111,7 @@ class Taxonomy:
         return self._reach.T.tocsr()
 
     def _below(self, classes: Iterable[str]) -> Ids:
-        return self._descendants[np.array([self._numbers[kind] for kind in classes], np.intp)].indices
+        return np.asarray(self._descendants[np.array([self._numbers[kind] for kind in classes], np.intp)].indices)
 
     def _under(self, classes: Iterable[str]) -> Ids:
         """The nodes at or below these classes."""

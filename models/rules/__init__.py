@@ -6,6 +6,7 @@ from math import log
 
 import numpy as np
 
+from ..data.property_paths import iris_in
 from ..data.rules import Claim, Measured, Origin, Rule
 from ..options import Progress, silent
 from .at_most import AtMost
@@ -79,7 +80,7 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
             if origin == "confirmed" or (is_told and (origin == "declared" or outcome.is_usual)):
                 seen.add(rule.key())
                 strength = error_share(*outcome.evidence(), kind.strictness, kind.error_rate)
-                gaps = [gap for gap in outcome.gaps if stated.index.retired.isdisjoint(gap)]
+                gaps = [gap for gap in outcome.gaps if stated.index.retired.isdisjoint([*gap, *iris_in(gap[1])])]
                 shape = kind.shape(rule) if kind.shapes.can_say(rule) else ""
                 yield Measured(rule, origin, outcome.holds, outcome.breaches, gaps, strength, shape)
 

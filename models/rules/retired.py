@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Integers
+from ..data.property_paths import iris_in, is_path
 from ..data.rules import Breach, Rule
 from ..data.schema import Retirement
 from ..data.terms import RDF_TYPE
@@ -28,27 +29,26 @@ _ABOUT_THE_TERM = frozenset(
 
 
 class Retired(Kind):
-    """The rule is about a property's values or, if its `terms` name the property, about the property itself."""
+    """The rule is about a property's values or, with `terms`, about the property itself or a part of its name."""
 
     claim, interest = "retired", 0
     takes, term_sorts = (), "I?"
 
     def declared(self) -> Iterator[Rule]:
         for name in self.index.stored:
-            if name in self._retirements:
-                yield Rule(self.claim, name, terms=(name,))
+            yield from (Rule(self.claim, name, terms=(term,)) for term in iris_in(name) if term in self._retirements)
             facts = map(self.index.triple, self._pointing(name).tolist())
             # A property that leads from replacements to what they replace records the retirement.
             if name not in _ABOUT_THE_TERM and any(s not in self._retirements[o].replacements for s, _, o in facts):
                 yield Rule(self.claim, name)
 
     def check(self, rule: Rule) -> Outcome:
-        index, breaches, place = self.index, [], 1 if rule.terms else 2
-        live = self._live(rule.property)
+        index, breaches, live = self.index, [], self._live(rule.property)
         for fact in map(index.triple, (live if rule.terms else self._pointing(rule.property)).tolist()):
-            term, replacements, hints = self._retirements.get(fact[place], Retirement(fact[place]))
+            term = rule.terms[0] if rule.terms else fact[2]
+            _, replacements, hints = self._retirements.get(term, Retirement(term))
             new = replacements[0] if len(replacements) == 1 and replacements[0] != fact[0] else None
-            repair = new and ((fact[0], new, fact[2]) if rule.terms else (fact[0], fact[1], new))
+            repair = new and ((fact[0], fact[1].replace(term, new), fact[2]) if rule.terms else (fact[0], fact[1], new))
             remark = f"{quoted(term)} is retired" + f", and replaced by {listed(replacements, 'and')}" * bool(
                 replacements
             )
@@ -60,17 +60,18 @@ class Retired(Kind):
     @staticmethod
     def sentence(rule: Rule) -> str:
         if rule.terms:
-            return f"The retired property {quoted(rule.property)} is not used."
-        return (
-            "Nothing is of a retired class."
-            if rule.property == RDF_TYPE
-            else f"No value of {quoted(rule.property)} is retired."
-        )
+            noun = "property" if rule.terms == (rule.property,) else "term"
+            return f"The retired {noun} {quoted(rule.terms[0])} is not used."
+        if rule.property == RDF_TYPE:
+            return "Nothing is of a retired class."
+        return f"No value of {quoted(rule.property)} is retired."
 
     def shape(self, rule: Rule) -> str:
         is_retired = f"sh:in ( {' '.join(sorted(self._retirements))} )"
-        constraint = f"sh:path {rule.property} ; {'sh:maxCount 0' if rule.terms else f'sh:not [ {is_retired} ]'}"
-        body = any_of([is_retired, "sh:nodeKind sh:BlankNode", constraint])
+        constraint = "sh:maxCount 0" if rule.terms else f"sh:not [ {is_retired} ]"
+        if is_path(rule.property):
+            return self.shapes.on_values(rule, constraint)
+        body = any_of([is_retired, "sh:nodeKind sh:BlankNode", f"sh:path {rule.property} ; {constraint}"])
         return f"a sh:NodeShape ;\n    sh:targetSubjectsOf {rule.property} ;\n    {body}"
 
     @cached_property
@@ -83,8 +84,8 @@ class Retired(Kind):
         facts = np.asarray(index.stored.get(name, ()), np.intp)
         subjects, objects = index.triples[facts, ::2].T
         is_near = index.is_member[subjects] | index.is_member[objects]
-        return facts[is_near & ~index.is_retired[subjects] & ~index.is_blank[subjects]]
+        return facts.compress(is_near & ~index.is_retired[subjects] & ~index.is_blank[subjects])
 
     def _pointing(self, name: str) -> Integers:
         facts = self._live(name)
-        return facts[self.index.is_retired[self.index.triples[facts, 2]]]
+        return facts.compress(self.index.is_retired[self.index.triples[facts, 2]])

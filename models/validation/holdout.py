@@ -241,7 +241,7 @@ class Splitter:
         if name == RDF_TYPE:
             above = self._superclasses
             if SUBCLASS in known:
-                above = Taxonomy(self._dataset.with_relations(known), SUBCLASS).holds(*above.nonzero())
+                above = Taxonomy(self._dataset.with_relations(known), SUBCLASS).confirmed(*above.nonzero())
             upper = (own.matrix(size) @ above - own.matrix(size).multiply(above.diagonal())).tocoo()
             keys.append(pair_keys(upper.row[upper.data > 0], upper.col[upper.data > 0]))
             for flipped, axioms in ((False, self._schema.domains), (True, self._schema.ranges)):

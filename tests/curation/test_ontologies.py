@@ -38,10 +38,18 @@ def test_a_missing_parent_is_listed(ontology):
     assert first.probability > 0.5
 
 
+def test_a_missing_restriction_is_estimated_within_its_range(ontology):
+    restriction = f"[ {term('owl:onProperty')} {anatomy('partOf')} ; {term('owl:someValuesFrom')} ?o ]"
+    pattern = f"{{ {anatomy('WristArtery')} {SUBCLASS} {restriction} }} WITH PROB ?p"
+    fillers = [o.n3() for (o,) in ontology.query(f"SELECT ?o {{ {pattern} }} ORDER BY DESC(?p)")]
+    assert fillers[0] == anatomy("Wrist")
+    assert {anatomy("Artery"), anatomy("WristVein")}.isdisjoint(fillers)
+
+
 def test_a_class_with_a_retired_parent_is_repaired(ontology):
     first = ontology.audit(limit=1).rows[0]
     assert spelled(first.triple) == (anatomy("AnkleTendon"), SUBCLASS, anatomy("Sinew"))
-    assert [spelled(each.triple) for each in first.instead][0] == (anatomy("AnkleTendon"), SUBCLASS, anatomy("Tendon"))
+    assert spelled(first.instead[0].triple) == (anatomy("AnkleTendon"), SUBCLASS, anatomy("Tendon"))
 
 
 def test_a_narrow_model_of_a_live_store_keeps_its_estimates_through_a_refresh(tmp_path):

@@ -316,9 +316,17 @@ ONTOLOGY = f"""{PREFIXES}
 def test_an_ontology_keeps_its_hierarchy_and_its_existential_restrictions(open_registry, tmp_path, fields):
     (file := tmp_path / "ontology.ttl").write_text(ONTOLOGY)
     members, triples = spelled(read(open_registry(file), **fields).facts)
-    short = {tuple(re.sub(r".*#|(?<=_:).*", "", term) for term in triple) for triple in triples if triple[1] != "a"}
+    short = {(s, re.sub(r"<?http://[^>]*[/#]|>", "", p), o) for s, p, o in triples if p != "a"}
     assert "Old" not in members
     assert short == {
-        *(("Neuron", "subClassOf", "Cell"), ("Neuron", "subClassOf", "_:")),
-        *(("_:", "onProperty", "partOf"), ("_:", "someValuesFrom", "Organ")),
+        ("Neuron", "subClassOf", "Cell"),
+        ("Neuron", "subClassOf[onProperty partOf]/someValuesFrom", "Organ"),
     }
+
+
+def test_a_narrow_model_of_an_ontology_reads_the_restrictions_that_its_members_inherit(open_registry, tmp_path):
+    (file := tmp_path / "ontology.ttl").write_text(
+        f"{ONTOLOGY} :Purkinje rdfs:subClassOf :Large ; :in :set . :Large rdfs:subClassOf :Neuron ."
+    )
+    _, triples = spelled(read(open_registry(file), population="?key :in :set").facts)
+    assert {(s, o) for s, p, o in triples if "someValuesFrom" in p} == {("Neuron", "Organ")}

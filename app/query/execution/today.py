@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from ....grammar.tree import InversePath, Term
-from ....models.data.property_paths import is_path, properties_in
+from ....models.data.property_paths import iris_in, is_path
 from ....models.data.schema import Directed
 from ...rdf.terms import is_blank, is_iri
 from ...rdf.vocabulary import ORDERS
@@ -88,35 +88,29 @@ class Today:
     def retired(self, terms: frozenset[Term]) -> frozenset[Term]:
         """Those of the terms that get no estimate, as they are retired or the property is."""
         retired = self.ontology.retired
-        return terms & retired if retired.isdisjoint(properties_in([self._property.property])) else terms
+        return terms & retired if retired.isdisjoint(iris_in(self._property.property)) else terms
 
     def counts(self, end: int, terms: frozenset[Term], *, symmetric: bool) -> Counter[Term]:
-        """How many values each of these terms has, as a model counts them."""
+        """How many values each of these terms has, as a model counts them. Retired ones are left out."""
         view, retired, (name, flipped) = self._learned, self.ontology.retired, self._property
-        sources = {source.turned(flipped == bool(end)) for source in view.ontology.sources(name)}
-        lookup, holders = Lookup(view.select, None, {}), Wanted(terms)
+        pairs = self._read_before(*_only(end, terms)) if view is self._asked else None
+        if is_path(name):
+            pairs = self._match(view, *_only(end, terms)) if pairs is None else pairs
+            return Counter(self._holders(end, filter(retired.isdisjoint, pairs)))
+        way, lookup = Directed(name, flipped != bool(end)), Lookup(view.select, None, {})
+        backwards = view.ontology.axioms.sources(*way.turned())
         if self._is_hierarchy():
             # A model has the stored links between named terms, and not all that a hierarchy entails.
-            stored = lookup.edges(sources, None, holders)
+            stored = lookup.edges(backwards, None, Wanted(terms))
             return Counter(holder for value, holder in stored if not is_blank(value) and value not in retired)
-        counts = self._counts(end, terms, symmetric)
-        if retired and not is_path(name):
-            counts -= Counter(
-                holder for _, holder in lookup.edges(sources, Wanted(retired), holders, from_subjects=True)
-            )
-        return counts
-
-    def _counts(self, end: int, terms: frozenset[Term], symmetric: bool) -> Counter[Term]:
-        view, (name, flipped) = self._learned, self._property
-        if is_path(name):
-            pairs = self._read_before(*_only(end, terms)) if view is self._asked else None
-            return Counter(self._holders(end, self._match(view, *_only(end, terms)) if pairs is None else pairs))
-        ways = {Directed(name, flipped != bool(end))}
+        ways = {way}
         if symmetric and Directed(name, True) not in view.ontology.sources(name):
-            ways = {Directed(name), Directed(name, True)}
-        elif view is self._asked and (pairs := self._read_before(*_only(end, terms))) is not None:
-            return Counter(pair[end] for pair in pairs)
-        return count_values(view.ontology, view.select, ways, terms, max_rows=view.max_rows)
+            ways = {way, way.turned()}
+        elif pairs is not None:
+            return Counter(pair[end] for pair in filter(retired.isdisjoint, pairs))
+        unread = lookup.edges(backwards, Wanted(retired), Wanted(terms), from_subjects=True) if retired else ()
+        counts = count_values(view.ontology, view.select, ways, terms, max_rows=view.max_rows)
+        return counts - Counter(holder for _, holder in unread)
 
     def vanished(self, terms: Set[Term]) -> set[Term]:
         """Those of the terms that no triple has as its subject or object any more."""
