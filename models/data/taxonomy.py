@@ -8,9 +8,10 @@ import numpy as np
 from ..arrays import NO_IDS, Ids, Keys, Sparse, count_true, flags, ids_of, pair_keys
 from ..matrices import binary, closure, identity, matrix, row_numbers
 from .dataset import Dataset
-from .graph import NO_PAIRS
+from .graph import NO_PAIRS, Relation
 from .property_paths import SUBCLASS, SUBPROPERTY, restricted_property
 from .schema import Directed
+from .terms import RDF_TYPE
 
 
 class Taxonomy:
@@ -101,10 +102,12 @@ class Taxonomy:
                 lower, upper = self._overlapping([kind]), self._under(rivals[kind])
                 yield (upper, lower) if self._is_flipped else (lower, upper)
 
-    def confirmed(self, lowers: Ids, uppers: Ids) -> Sparse:
-        """Give these pairs of nodes as a matrix, less those whose first is not below the second."""
-        size = self._dataset.graph.size
-        return matrix(lowers, uppers, (size, size)).multiply(self._reach[:size, :size]).tocsr()
+    def types(self, superclasses: Sparse) -> Relation:
+        """Give the pairs of `rdf:type`, less those that these `superclasses` entail and this hierarchy does not."""
+        size, types = self._dataset.graph.size, self._dataset.graph.relations[RDF_TYPE]
+        stated = types.only(~types.entailed).matrix(size)
+        before, now = (self._keys(stated @ above) for above in (superclasses, self._reach[:size, :size]))
+        return types.only(~np.isin(types.keys(), np.setdiff1d(before, now)))
 
     @cached_property
     def _descendants(self) -> Sparse:

@@ -21,6 +21,7 @@ _ABOUT_THE_TERM = frozenset(
         "http://www.w3.org/2002/07/owl#": "sameAs differentFrom priorVersion annotatedSource annotatedTarget",
         "http://www.w3.org/2004/02/skos/core#": "exactMatch closeMatch",
         "http://purl.org/dc/terms/": "replaces hasVersion isVersionOf",
+        "http://www.geneontology.org/formats/oboInOwl#": "hasAlternativeId hasDbXref consider",
         "http://www.w3.org/ns/prov#": "wasRevisionOf wasDerivedFrom",
     }.items()
     for name in names.split()

@@ -121,7 +121,11 @@ class Splitter:
     def _hold_out(self, hidden: dict[str, Mask], shares: Mapping[str, float], newcomers: Ids) -> HoldOut:
         relations = self._graph.relations
         gone = {name: relations[name].only(self._mask(hidden, name)) for name in self._dataset.layout.targets}
-        return HoldOut(self._dataset.with_relations(self._without(hidden)), gone, shares, newcomers)
+        visible = self._without(hidden)
+        if SUBCLASS in hidden and RDF_TYPE in visible:
+            # An instance's classes would give a hidden parent away. They leave the view, but are no missing statements.
+            visible[RDF_TYPE] = Taxonomy(self._dataset.with_relations(visible), SUBCLASS).types(self._superclasses)
+        return HoldOut(self._dataset.with_relations(visible), gone, shares, newcomers)
 
     def _newcomers(self, number: int, seed: int) -> Ids:
         """Members with text and no more links than is usual. There are more where the graph has many of its own."""
@@ -240,8 +244,6 @@ class Splitter:
             keys.append(pair_keys(twice.row, twice.col))
         if name == RDF_TYPE:
             above = self._superclasses
-            if SUBCLASS in known:
-                above = Taxonomy(self._dataset.with_relations(known), SUBCLASS).confirmed(*above.nonzero())
             upper = (own.matrix(size) @ above - own.matrix(size).multiply(above.diagonal())).tocoo()
             keys.append(pair_keys(upper.row[upper.data > 0], upper.col[upper.data > 0]))
             for flipped, axioms in ((False, self._schema.domains), (True, self._schema.ranges)):

@@ -1,5 +1,6 @@
 """What an ontology's own statements rule out, and what a hold-out may hide of them."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from withprob.models.arrays import pair_keys
 from withprob.models.data.constraints import find_bans
 from withprob.models.data.property_paths import SUBCLASS, SUBPROPERTY
 from withprob.models.data.schema import Directed, Schema
+from withprob.models.data.terms import RDF_TYPE
 from withprob.models.validation.holdout import FOLDS, Splitter
 
 P, Q = iri("p"), iri("q")
@@ -100,3 +102,11 @@ def test_a_hidden_link_is_neither_entailed_by_those_in_sight_nor_banned():
         hidden |= set(zip(*map(dataset.graph.nodes.take, gone.ends()), strict=True))
         assert not np.isin(gone.keys(), find_bans(held.visible, SUBCLASS).pairs).any()
     assert hidden == {(iri("a"), iri("b")), *((leaf, iri("a")) for leaf in leaves)}
+
+
+def test_the_classes_of_an_instance_do_not_give_a_hidden_parent_away():
+    whole = ontology("ab bc", facts(RDF_TYPE, "xa xb xc"))
+    types = replace(whole.graph.relations[RDF_TYPE], entailed=np.array([False, True, True]))
+    whole = whole.with_relations({**whole.graph.relations, RDF_TYPE: types})
+    left = Splitter(whole).hide({SUBCLASS: np.array([False, True])}).visible.graph.relations[RDF_TYPE]
+    assert whole.graph.nodes.take(left.objects) == [iri("a"), iri("b")]
