@@ -6,27 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Integers
-from ..data.property_paths import iris_in, is_path
+from ..data.property_paths import OWL, iris_in, is_path
 from ..data.rules import Breach, Rule
 from ..data.schema import Retirement
 from ..data.terms import RDF_TYPE
+from ..data.vocabularies import use_of
 from .base import Kind, Outcome
 from .shacl import any_of
 from .words import listed, quoted
 
-_ABOUT_THE_TERM = frozenset(
-    f"<{namespace}{name}>"
-    for namespace, names in {
-        "http://www.w3.org/2000/01/rdf-schema#": "seeAlso isDefinedBy",
-        "http://www.w3.org/2002/07/owl#": "sameAs differentFrom priorVersion annotatedSource annotatedTarget",
-        "http://www.w3.org/2004/02/skos/core#": "exactMatch closeMatch",
-        "http://purl.org/dc/terms/": "replaces hasVersion isVersionOf",
-        "http://www.geneontology.org/formats/oboInOwl#": "hasAlternativeId hasDbXref consider",
-        "http://www.w3.org/ns/prov#": "wasRevisionOf wasDerivedFrom",
-    }.items()
-    for name in names.split()
+_MAPPINGS = (
+    *(f"<{OWL}{name}>" for name in ("sameAs", "differentFrom")),
+    *(f"<http://www.w3.org/2004/02/skos/core#{name}Match>" for name in ("exact", "close")),
 )
-"""These mention a retired term on purpose."""
+"""These name a retired term on purpose, as bookkeeping does."""
 
 
 class Retired(Kind):
@@ -38,9 +31,11 @@ class Retired(Kind):
     def declared(self) -> Iterator[Rule]:
         for name in self.index.stored:
             yield from (Rule(self.claim, name, terms=(term,)) for term in iris_in(name) if term in self._retirements)
+            if name in _MAPPINGS or use_of(name, self.index.schema) == "record":
+                continue
             facts = map(self.index.triple, self._pointing(name).tolist())
             # A property that leads from replacements to what they replace records the retirement.
-            if name not in _ABOUT_THE_TERM and any(s not in self._retirements[o].replacements for s, _, o in facts):
+            if any(s not in self._retirements[o].replacements for s, _, o in facts):
                 yield Rule(self.claim, name)
 
     def check(self, rule: Rule) -> Outcome:
