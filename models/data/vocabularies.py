@@ -46,7 +46,7 @@ _VOCABULARIES: dict[str, dict[Use, str]] = {
         "description": "description disambiguatingDescription abstract",
         "record": "identifier version schemaVersion dateModified sdDatePublished sdLicense sdPublisher supersededBy",
         "edit time": "dateCreated",
-        "credit": "creator contributor source isPartOf",
+        "credit": "creator contributor source isPartOf category",
         "link": "domainIncludes rangeIncludes inverseOf",
     },
     "http://www.geneontology.org/formats/oboInOwl#": {
