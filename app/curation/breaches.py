@@ -8,6 +8,7 @@ from itertools import chain
 
 from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.datatypes import has_datatype
+from ...models.data.property_paths import is_path
 from ...models.data.schema import Constraints, Directed, Limit, Schema
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri, write
@@ -132,7 +133,7 @@ def _cycles(after: Facts, property: Term, pairs: Set[Pair]) -> _Breaches:
         for _, flipped in sources & own
     }
     for sources in declared or [ontology.sources(property)]:
-        if own <= sources or not after.lookup.edges(sources, objects, None):
+        if own <= sources or is_path(property) or not after.lookup.edges(sources, objects, None):
             continue
         if not declared and after.source.count(f"?s {write(property)} ?o", at_most=_MOST_READ + 1) > _MOST_READ:
             continue

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import is_path
 from ..rdf.terms import Quad, Triple, canonical, is_iri, is_literal
 from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import DEFAULT_GRAPH, Decision
@@ -14,9 +15,10 @@ from ..registry.names import Names
 from ..registry.registry import Registry
 from .annotations import add_annotations
 from .breaches import breaches
+from .derived import spell_out
 from .describing import ENDS
 from .graphs import MOST_OFFERED, Graph, Graphs
-from .patch import Changes, Question, in_order, is_writable
+from .patch import UNNAMED, Changes, Question, in_order, is_writable
 
 _IN_STEP = 0.8
 """If this share of a property's facts is also stored under another of its names, a new fact is too."""
@@ -27,7 +29,6 @@ _GONE = "It was a fact when it was confirmed, and has been deleted since."
 _BACK = "It was absent after it was judged false, and has been added since. To delete it, judge it with --reopen."
 _ERASED = "An entity in it has been erased since it was accepted. To insert it anyway, judge it with --reopen."
 _OVERRULED = "The ontology makes it the same statement as one that was judged the other way later."
-_UNNAMED = "It has a relative IRI or lies in a graph without a name, which no update can refer to."
 _SEVERAL = "The source does not show which graph it belongs in."
 _UNION = "The store does not tell whether its default graph is the union of all (--store-default-graph)."
 
@@ -39,6 +40,7 @@ def pending(registry: Registry, decisions: Sequence[Decision]) -> Changes:
     for step in (_Scope.delete, _Scope.insert, _Scope.keep_confirmed, _Scope.check):
         for scope in scopes:
             step(scope)
+    spell_out(registry, changes, decisions)
     if count := sum(len(scope.undone) for scope in scopes):
         changes.notices.append(
             f"The source lacks {count:,} of the accepted statements that are done, which are not sent again. "
@@ -145,7 +147,8 @@ class _Scope:
             else:
                 self._leave_out(decision, _BACK if decision.shown_by else _ENTAILED)
         for facts, graphs in self._places.items():
-            add_annotations(changes, graphs, self._leaving[graphs], {end for each in true for end in each[::2]})
+            leaving = {triple: quads for triple, quads in self._leaving[graphs].items() if not is_path(triple[1])}
+            add_annotations(changes, graphs, leaving, {end for each in true for end in each[::2]})
             if self._inserted[facts]:
                 changes.warnings += breaches(self._after(facts), self._inserted[facts], self._confirmed)
 
@@ -215,7 +218,7 @@ class _Scope:
     def _add(self, changes: list[Quad], decision: Decision, quads: Collection[Quad]) -> None:
         changes += filter(is_writable, quads)
         if not all(map(is_writable, quads)):
-            self._leave_out(decision, _UNNAMED)
+            self._leave_out(decision, UNNAMED)
 
     def _ask(self, decision: Decision, candidates: set[Graph], graphs: Graphs) -> None:
         offered = sorted((each for each in candidates if each is None or is_iri(each)), key=lambda each: each or "")
@@ -231,8 +234,10 @@ def _twins(facts: Facts, graphs: Graphs, triples: Sequence[Triple], names: Names
     """Data that states both `broader` and `narrower`, or a link from both its ends, should go on doing so."""
     twins = defaultdict(list)
     for property, pairs in pairs_by_property(triples).items():
-        sample = graphs.sample(property) if names.of(property)[1:] else []
-        for name, flipped in names.of(property)[1:] if sample else ():
+        # A path that leads back is made of the very same triples.
+        others = [each for each in names.of(property)[1:] if not (each.flipped and is_path(each.property))]
+        sample = graphs.sample(property) if others else []
+        for name, flipped in others if sample else ():
             if len(facts.stored(twin for _, twin in _renamed(sample, name, flipped))) >= _IN_STEP * len(sample):
                 for (subject, object), twin in _renamed(pairs, name, flipped):
                     twins[subject, property, object].append(twin)

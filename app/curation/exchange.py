@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import pyoxigraph as ox
 
+from ...models.data.property_paths import is_path
 from ..errors import UsageError
 from ..rdf.terms import from_oxigraph, literal
 from ..rdf.vocabulary import RDF, XSD
@@ -18,7 +19,8 @@ _VOCABULARY = "urn:withprob:vocabulary:"
 VERDICT = f"<{_VOCABULARY}verdict>"
 _ENDS = ("subject", "predicate", "object")
 _FIELDS = ("rule", "note", "graph", *HISTORY)
-_NAMES = {RDF + name: name for name in _ENDS} | {_VOCABULARY + name: name for name in ("verdict", "spelling", *_FIELDS)}
+_NAMES = {RDF + name: name for name in _ENDS}
+_NAMES |= {_VOCABULARY + name: name for name in ("verdict", "spelling", "path", *_FIELDS)}
 
 
 def to_turtle(decisions: Iterable[Decision | RuleDecision]) -> bytes:
@@ -47,7 +49,7 @@ def from_turtle(content: bytes, prefixes: Mapping[str, str]) -> list[Decision | 
                 raise UsageError(f"It has more than one {repeated[0]}.")
             record = {name: value for name, (value,) in fields.items()}
             subject, property, value = (record.get(name, "") for name in _ENDS)
-            triple = subject, property, record.get("spelling", value)
+            triple = subject, record.get("path", property), record.get("spelling", value)
             decisions.append(read_decision({**record, "triple": triple}, {}))
     return decisions
 
@@ -57,7 +59,8 @@ def _properties(decision: Decision | RuleDecision) -> Iterator[str]:
         yield "a withprob:Rule"
     else:
         yield "a rdf:Statement"
-        yield from (f"rdf:{name} {term}" for name, term in zip(_ENDS, decision.spelled, strict=True))
+        for name, term in zip(_ENDS, decision.spelled, strict=True):
+            yield f"withprob:path {literal(term)}" if is_path(term) else f"rdf:{name} {term}"
         if decision.spelling:  # as text too, since parsers and stores respell literals
             yield f"withprob:spelling {literal(decision.spelling)}"
     yield f"withprob:verdict {decision.verdict}"

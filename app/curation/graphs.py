@@ -5,14 +5,19 @@ None stands for the graph that has no name. Where the source does not tell, all 
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from typing import TypeAlias, cast
 
+from ...grammar import to_sparql, tree
 from ...grammar.tree import Term
+from ...models.data.intermediates import standard_of
+from ...models.data.property_paths import IN_CONTAINER, IN_LIST, is_path, reversed_name, steps_of
+from ..rdf.paths import pattern_of, stops_of, written
 from ..rdf.terms import Quad, Triple, canonical, is_iri, write
+from ..rdf.vocabulary import NIL
 from ..reasoning.axioms import Pair
 from ..registry.facts import Facts, pairs_by_property
 from ..stores.base import Dataset, RefusedError, Request, Restriction
@@ -37,6 +42,7 @@ class Graphs:
             self._named = facts.graphs or self._store.connection.endpoint.default_graphs
         self.only = self._named[0] if len(self._named) == 1 else None
         """The one named graph that has all the facts, if they come from one."""
+        self._from_holder: dict[str, str] = {}
         self.source = copy(facts.source)
         if not self.only:
             self.source.dataset = Dataset(self._named, self._named)
@@ -69,14 +75,32 @@ class Graphs:
         """For each of these that is stored."""
         found = defaultdict(set)
         for property, pairs in pairs_by_property(triples).items():
-            for quad in self.of_subjects(property, {subject for subject, _ in pairs}):
+            if is_path(property) and (name := self.from_holder(property)) != property:
+                turned = self.of_subjects(name, {object for _, object in pairs})
+                quads = {(o, property, s, graph) for s, _, o, graph in turned}
+            else:
+                quads = self.of_subjects(property, {subject for subject, _ in pairs})
+            for quad in quads:
                 if (quad[0], value := canonical(quad[2])) in pairs:
                     found[quad[0], property, value].add(quad)
         return dict(found)
 
+    def from_holder(self, name: str) -> str:
+        """A derived property or its reverse, whichever starts at the entities that its nodes are about."""
+        if name not in self._from_holder:
+            both = sorted({name, reversed_name(name)})
+            best = min(map(_as_start, both))
+            if len(fit := [each for each in both if _as_start(each) == best]) > 1:
+                starts = {each: f"{written(each)} FILTER(isIRI(?s))" for each in fit}
+                fit.sort(key=lambda each: -self._facts.source.counts(starts[each], (), of="DISTINCT ?s").get((), 0))
+            self._from_holder |= dict.fromkeys(both, fit[0])
+        return self._from_holder[name]
+
     def of_subjects(self, property: Term, subjects: Collection[Term]) -> set[Quad]:
-        subjects, pattern = frozenset(filter(is_iri, subjects)), f"?s {write(property)} ?o"
+        subjects, pattern = frozenset(filter(is_iri, subjects)), written(property)
         if isinstance(self._store, EmbeddedStore):
+            if is_path(property):
+                return self._derived(self._store, property, subjects)
             return {quad for quad in self._store.spelled(property, subjects) if self.includes(quad[3])}
 
         def rows(variables: str, pattern: str) -> list[tuple[Term, ...]]:
@@ -88,10 +112,33 @@ class Graphs:
         if self.only:
             return {(s, property, o, self.only) for s, o in seen}
         named = rows("sog", f"GRAPH ?g {{ {pattern} }}") if seen and self.is_union is not False else []
+        if named and is_path(property):  # a union multiplies the copies of its steps
+            seen = Counter(dict.fromkeys(seen, 1))
         quads: set[Quad] = {(s, property, o, graph) for s, o, graph in named if (s, o) in seen and self.includes(graph)}
         # A union gives a triple at most once for each graph that has it, so one more is from the graph without a name.
         unnamed = seen - Counter((s, o) for s, o, _ in named) if self.is_union else seen
         return quads | {(s, property, o, None) for s, o in unnamed if self.includes(None)}
+
+    def around(
+        self, ways: Sequence[tuple[str, Collection[Term]]], *, in_no_graph: bool = False, most: int | None = None
+    ) -> tuple[set[Term], set[Triple]]:
+        """The nodes ?n that each pattern leads to from its subjects ?s, and the triples at either end of which they are."""
+        store, sides = self._store, ("?n ?p ?v", "?v ?p ?n")
+        if in_no_graph and self.is_union and not isinstance(store, EmbeddedStore):
+            sides = _in_no_graph(sides[0]), _in_no_graph(sides[1])
+        requests = [
+            Request(tuple("npv"), f"{way} {side} FILTER(?n != {NIL})", own, distinct=True, as_spelled=True)
+            for way, subjects in ways
+            for own in [Restriction("s", frozenset(subjects))]
+            for side in sides
+        ]
+        answers = cast(list[list[Triple]], self.source.select_together(requests, max_rows=most))
+        nodes = {node for rows in answers for node, _, _ in rows}
+        triples = {row[::-1] if at % 2 else row for at, rows in enumerate(answers) for row in rows}
+        if isinstance(store, EmbeddedStore) and most is None:
+            quads = (quad for own in self._spelled(store, triples).values() for quad in own)
+            triples = {quad[:3] for quad in quads if quad[3] is None or not in_no_graph}
+        return nodes, triples
 
     def homes(self, property: Term, subjects: Collection[Term]) -> Mapping[Term, set[Graph]]:
         """For a new value of each subject: where its other values are, or else its other facts or the property's."""
@@ -99,7 +146,7 @@ class Graphs:
             return {subject: {self.only} for subject in subjects}
         values = _by_subject(self.of_subjects(property, subjects))
         facts = self._with_facts_of(set(subjects) - values.keys())
-        pattern, own = f"?s {write(property)} ?o", {graph for graphs in facts.values() for graph in graphs}
+        pattern, own = written(property), {graph for graphs in facts.values() for graph in graphs}
         usual = self._with_property(property) if len(values) < len(subjects) else set()
         usual |= {each for each in own if each and is_iri(each) and self.exists(f"GRAPH {write(each)} {{ {pattern} }}")}
         return {
@@ -109,10 +156,28 @@ class Graphs:
 
     def sample(self, property: Term) -> list[Pair]:
         """Some of its facts, none with a blank node."""
-        pattern = (
-            f"{{ SELECT ?s ?o {{ ?s {write(property)} ?o FILTER(!isBlank(?s) && !isBlank(?o)) }} LIMIT {_SAMPLE} }}"
-        )
+        pattern = f"{{ SELECT ?s ?o {{ {written(property)} FILTER(!isBlank(?s) && !isBlank(?o)) }} LIMIT {_SAMPLE} }}"
         return cast(list[Pair], self._facts.source.select(Request(("s", "o"), pattern)))
+
+    def _derived(self, store: EmbeddedStore, name: str, subjects: frozenset[Term]) -> set[Quad]:
+        """Each has the spelling and the graph of the triple that holds its value."""
+        pattern = pattern_of(name, stops_of(name, tree.Var("s"), end := tree.Var("o")))
+        last = next(each for each in pattern if isinstance(each, tree.Triple) and end in (each.subject, each.object))
+        parts = [part if isinstance(part, str) else to_sparql(part) for part in (last.subject, last.predicate, last.object)]
+        names = tuple({"s", *(part[1:] for part in parts if part[0] == "?")})
+        rows = cast(list[tuple[Term, ...]], self.source.select(Request(names, written(name), Restriction("s", subjects))))
+        solutions = [{f"?{name}": term for name, term in zip(names, row, strict=True)} for row in rows]
+        ends = [(each["?s"], cast(Triple, tuple(each.get(part, part) for part in parts))) for each in solutions]
+        spelled, at = self._spelled(store, [triple for _, triple in ends]), parts.index("?o")
+        return {(s, name, quad[:3][at], quad[3]) for s, triple in ends for quad in spelled[triple]}
+
+    def _spelled(self, store: EmbeddedStore, triples: Iterable[Triple]) -> Mapping[Triple, set[Quad]]:
+        found = defaultdict(set)
+        for property, pairs in pairs_by_property(triples).items():
+            for quad in store.spelled(property, {subject for subject, _ in pairs}):
+                if (quad[0], value := canonical(quad[2])) in pairs and self.includes(quad[3]):
+                    found[quad[0], property, value].add(quad)
+        return found
 
     def _with_facts_of(self, subjects: set[Term]) -> dict[Term, set[Graph]]:
         request = Request(("s", "p"), "?s ?p ?o", Restriction("s", frozenset(subjects)), distinct=True)
@@ -120,12 +185,13 @@ class Graphs:
         return _by_subject(quad for p, own in pairs.items() for quad in self.of_subjects(p, {s for s, _ in own}))
 
     def _with_property(self, property: Term) -> set[Graph]:
-        pattern = f"?s {write(property)} ?o"
+        pattern = written(property)
         # Where a named graph has a copy of the unnamed one, only the quads themselves show the latter.
         graphs = {quad[3] for quad in self.of_subjects(property, {subject for subject, _ in self.sample(property)})}
         if self.includes(None) and self.exists(_in_no_graph(pattern)):
             graphs.add(None)
-        return graphs | self._graphs(f"GRAPH ?g {{ {pattern} }}", MOST_OFFERED)
+        graphs |= self._graphs(f"GRAPH ?g {{ {pattern} }}", MOST_OFFERED)
+        return graphs if graphs or not is_path(property) else self._with_property(steps_of(property)[0].property)
 
     @cached_property
     def _system(self) -> set[Graph]:
@@ -148,6 +214,13 @@ class Graphs:
 
     def exists(self, pattern: str) -> bool:
         return bool(self.source.count(pattern, at_most=1))
+
+
+def _as_start(name: str) -> tuple[bool, bool, bool]:
+    """Lowest for the end that a list is read from, that a standard defines, or that points at the node."""
+    steps = steps_of(name)
+    is_backwards = any(flipped and property in (IN_LIST, IN_CONTAINER) for property, flipped in steps)
+    return is_backwards, standard_of(steps[0].turned()) is None, steps[0].flipped
 
 
 def _in_no_graph(pattern: str) -> str:

@@ -7,8 +7,11 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import is_path
 from ..rdf.terms import RELATIVE, Quad, Triple, write
 from ..stores.dialects import STANDARD, Dialect
+
+UNNAMED = "It has a relative IRI or lies in a graph without a name, which no update can refer to."
 
 _Step: TypeAlias = tuple[Literal["DELETE", "INSERT"], Quad] | str
 """A quad's change, or a whole operation."""
@@ -31,6 +34,10 @@ class Changes:
     notices: list[str] = field(default_factory=list)
     annotations: dict[str, list[Quad]] = field(default_factory=dict)
     """What goes with the deleted triples, by the operation that deletes it, since it has blank nodes as a rule."""
+    operations: list[str] = field(default_factory=list)
+    """They make the insertions and deletions that have a blank node, whose labels are made up."""
+    by_pattern: set[Quad] = field(default_factory=set)
+    """Those of them that need a stored blank node to be found."""
     first: set[Quad] = field(default_factory=set)
     """The insertions that keep a confirmed fact. Lost in an interruption, it would seem deleted on purpose."""
     dialect: Dialect = STANDARD
@@ -56,9 +63,12 @@ class Changes:
 
     def to_patch(self) -> str:
         annotations = [quad for quads in self.annotations.values() for quad in quads]
-        named = sorted({*self.delete, *filter(is_writable, annotations)}, key=in_order)
-        rows = [("TX",), *(("D", *quad) for quad in named), *(("A", *quad) for quad in self.insert), ("TC",)]
+        named = sorted(set(filter(is_writable, (*self.delete, *annotations))), key=in_order)
+        added = (("A", *quad) for quad in self.insert if quad not in self.by_pattern)
+        rows = [("TX",), *(("D", *quad) for quad in named), *added, ("TC",)]
         remarks = self.remarks()
+        if count := len(self.by_pattern):
+            remarks.append(f"Left out: {count:,} changes at stored blank nodes. Only the update finds blank nodes.")
         if count := sum(not is_writable(quad) for quad in annotations):
             remarks.append(
                 f"Left out: {count:,} triples that annotate deleted ones. Only the update finds blank nodes."
@@ -68,15 +78,15 @@ class Changes:
     def updates(self, size: int) -> Iterator[str]:
         """The update in parts of so many triples."""
         steps = self._steps()
-        cut = len(steps) - len(self.insert) + len(self.first) if self.dialect.inserts_apart else 0
+        cut = len(steps) - len(self._last()) if self.dialect.inserts_apart else 0
         runs = steps[:cut], steps[cut:]
         return (self._written(run[start : start + size]) for run in runs for start in range(0, len(run), size))
 
     def remarks(self) -> list[str]:
         return [
             *self.notices,
-            *(f"Check first: {' '.join(map(write, triple))}. {cause}" for triple, cause in self.warnings),
-            *(f"Left out: {' '.join(map(write, triple))}. {cause}" for triple, cause in self.left_out),
+            *(f"Check first: {_named(triple)}. {cause}" for triple, cause in self.warnings),
+            *(f"Left out: {_named(triple)}. {cause}" for triple, cause in self.left_out),
         ]
 
     def _steps(self) -> list[_Step]:
@@ -84,9 +94,13 @@ class Changes:
         return [
             *(("INSERT", quad) for quad in self.insert if quad in self.first),
             *self.annotations,
-            *(("DELETE", quad) for quad in self.delete),
-            *(("INSERT", quad) for quad in self.insert if quad not in self.first),
+            *self.operations,
+            *(("DELETE", quad) for quad in self.delete if is_writable(quad)),
+            *self._last(),
         ]
+
+    def _last(self) -> list[_Step]:
+        return [("INSERT", quad) for quad in self.insert if quad not in self.first and is_writable(quad)]
 
     def _written(self, steps: Sequence[_Step]) -> str:
         operations: list[str] = []
@@ -122,6 +136,10 @@ def is_writable(quad: Quad) -> bool:
 
 def in_order(quad: Quad) -> tuple[str, ...]:
     return quad[3] or "", *quad[:3]
+
+
+def _named(triple: Triple) -> str:
+    return " ".join(term if is_path(term) else write(term) for term in triple)
 
 
 def _comments(remarks: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import is_path
 from ..errors import UsageError
 from .captions import Captions
 from .reading import HISTORY, Handed, placed, read_row
@@ -171,4 +172,4 @@ def _terms(row: Mapping[str, Any]) -> list[str]:
 
 def _cell(term: Term) -> str:
     """A literal keeps its quotes and its datatype, so that no spreadsheet takes it for a number or a date."""
-    return term[1:-1] if term.startswith(("<http://", "<https://")) else term
+    return term[1:-1] if term.startswith(("<http://", "<https://")) and not is_path(term) else term

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
+from ...models.data.property_paths import is_path
 from ...models.data.rules import Rule
 from ..errors import LearningError
 from ..rdf.terms import Triple
@@ -368,7 +369,7 @@ def _datasets(text: str) -> Datasets:
 
 
 def _with_tally(entry: Json, tallies: Mapping[Term, Tally]) -> Json:
-    names = {entry["property"], *(alias.removeprefix("^") for alias in entry["aliases"])}
+    names = {entry["property"], *(alias if is_path(alias) else alias.removeprefix("^") for alias in entry["aliases"])}
     own = [tallies[name] for name in names & tallies.keys()]
     expected = round(sum((each.expected for each in own), 0.0), 1)
     tally = Tally(sum(each.judged for each in own), expected, sum(each.found for each in own))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ from ..rdf.terms import Triple, is_literal
 
 if TYPE_CHECKING:
     from ...models.data.schema import Schema
+
+_TRUTHY = re.compile(r"(<[^<>]*/prop/)direct/(P\d+>)")
+_BY_STATEMENT = re.compile(r"(<[^<>]*/prop/)(P\d+>)/\1statement/\2")
 
 
 class Names:
@@ -41,7 +45,7 @@ class Names:
         if property not in self._known:
             found = [Directed(property)]
             for name, flipped in found:
-                alike = {*self._alike.get(name, ()), *[Directed(reversed_name(name), True)] * is_path(name)}
+                alike = {*self._alike.get(name, ()), *_by_form(name)}
                 found += sorted({other.turned(flipped) for other in alike}.difference(found))
             self._known[property] = found
         return self._known[property]
@@ -62,6 +66,16 @@ class Names:
     def _equate(self, property: Term, other: Directed) -> None:
         self._alike.setdefault(property, set()).add(other)
         self._alike.setdefault(other.property, set()).add(Directed(property, other.flipped))
+
+
+def _by_form(name: Term) -> Iterator[Directed]:
+    """A path says what the path back does, and in a Wikibase `p:P19/ps:P19` says what `wdt:P19` does."""
+    if is_path(name):
+        yield Directed(reversed_name(name), True)
+    if found := _TRUTHY.fullmatch(name):
+        yield Directed(found.expand(r"\1\2/\1statement/\2"))
+    if found := _BY_STATEMENT.fullmatch(name):
+        yield Directed(found.expand(r"\1direct/\2"))
 
 
 def _are_ranked(schema: Schema, one: Term, other: Term) -> bool:

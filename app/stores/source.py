@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar, cast
 
@@ -33,9 +33,19 @@ class Source:
         self.dataset = training_dataset(graphs)
 
     def select(self, request: Request, *, max_rows: int | None = None) -> list[Row]:
-        request = replace(request, dataset=self.dataset)
+        with self._in_time() as deadline:
+            return self.store.select(replace(request, dataset=self.dataset), max_rows=max_rows, deadline=deadline)
+
+    def select_together(self, requests: Sequence[Request], *, max_rows: int | None = None) -> list[list[Row]]:
+        """With one label for each blank node throughout."""
+        requests = [replace(request, dataset=self.dataset) for request in requests]
+        with self._in_time() as deadline:
+            return self.store.select_together(requests, max_rows=max_rows, deadline=deadline)
+
+    @contextmanager
+    def _in_time(self) -> Iterator[float]:
         try:
-            return self.store.select(request, max_rows=max_rows, deadline=self._deadline())
+            yield time.monotonic() + self.settings.store_timeout
         except DeadlineError as error:
             check_deadline(earliest(None))  # it may be a query's time that is up
             seconds = self.settings.store_timeout
@@ -98,6 +108,3 @@ class Source:
                     "in the model's `graphs` (--graph), or have the store use their union: in Fuseki with "
                     "tdb2:unionDefaultGraph true, and in Oxigraph with --union-default-graph."
                 )
-
-    def _deadline(self) -> float:
-        return time.monotonic() + self.settings.store_timeout

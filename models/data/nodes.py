@@ -26,7 +26,7 @@ from .schema import Directed
 
 MOST_NEIGHBOURS = 64
 """A node with more is a container, which says nothing about any one of them."""
-_MOST_HOLDERS = 2
+MOST_HOLDERS = 2
 """Of a named node, on average. A wedding has two."""
 _SAMPLE = 1000
 
@@ -155,7 +155,7 @@ def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node:
     if (
         (is_plain & ~is_blank).sum() >= FEWEST
         and is_plain.mean() >= NEARLY_ALL
-        and len(nodes) <= _MOST_HOLDERS * len(everyone)
+        and len(nodes) <= MOST_HOLDERS * len(everyone)
     ):
         found = list(_kinds(links, everyone[links.is_open[everyone] & ~is_entity[everyone]], holder, is_node))
         if found and _stand_between(links, max(found, key=lambda kind: len(kind.nodes)), nodes, holders, is_node):

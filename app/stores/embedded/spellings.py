@@ -27,8 +27,8 @@ _SCHEMA = """
     CREATE TABLE suffixes (file INTEGER, suffix TEXT, PRIMARY KEY (file, suffix)) WITHOUT ROWID;
 """
 _TYPED = '"^^'
-_RUN = re.compile(rb"^((<[^ ]*+) .*+\n(?:\2 .*+\n)*+)", re.MULTILINE)
-"""Successive lines about one IRI. A row for each line would slow the loading down."""
+_RUN = re.compile(rb"^(([^ ]++) .*+\n(?:\2 .*+\n)*+)", re.MULTILINE)
+"""Successive lines about one subject. A row for each line would slow the loading down."""
 _STRING_END = re.compile(r'(.*")(@[a-z0-9]+(?:-[a-z0-9]+)*|)((?:--[a-z]+)?(?: \)>>)*)')
 """Up to the suffix of a string, the suffix, and any direction and ends of triple terms."""
 
@@ -85,7 +85,7 @@ def _copied(database: sqlite3.Connection, subject: Term, property: Term) -> Iter
 
 
 def _passed_over(loaded: ox.Store, has_graphs: bool, subject: Term, property: Term) -> Iterator[ox.Quad]:
-    nodes = cast(ox.NamedNode, to_oxigraph(subject)), cast(ox.NamedNode, to_oxigraph(property))
+    nodes = cast(ox.NamedNode | ox.BlankNode, to_oxigraph(subject)), cast(ox.NamedNode, to_oxigraph(property))
     for quad in list(loaded.quads_for_pattern(*nodes, None)):
         if _TYPED not in str(quad) and not (has_graphs and _is_in_default(quad)):
             yield quad

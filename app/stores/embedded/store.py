@@ -90,7 +90,7 @@ class EmbeddedStore:
         return len(dataset.default_graphs) > 1
 
     def spelled(self, property: Term, subjects: Collection[Term]) -> set[Quad]:
-        """The quads of these IRIs with this property as the files had them: in their spelling, and in their graph.
+        """The quads of these nodes with this property as the files had them: in their spelling, and in their graph.
 
         A string comes in each form that the files with this property write, such as `@en-GB` and `@en-gb`.
         """

@@ -1,0 +1,129 @@
+"""The last step of the changes: in place of each statement of a derived property, the triples that store it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from ...grammar.tree import Term
+from ...models.data.property_paths import (
+    OWL,
+    SUBCLASS,
+    conditions_of,
+    is_path,
+    path_name,
+    restricted_property,
+    reversed_name,
+    steps_of,
+)
+from ...models.data.schema import Directed
+from ..rdf.terms import Quad, Triple, canonical, is_blank, is_iri
+from ..registry.decisions import Decision
+from ..registry.facts import Facts, every_dataset
+from ..registry.registry import Registry
+from .annotations import add_annotations
+from .editing import Editor
+from .graphs import Graph, Graphs
+from .habits import Usage, usages_of
+from .operations import add_edits
+from .patch import UNNAMED, Changes, is_writable
+from .surroundings import Hop, read_surroundings
+
+_ENTITIES = "Its path passes entities, and does not tell which of their facts is to change. Judge that fact itself."
+_NO_HABIT = "The source has no node of this kind, by which a new one could be written."
+_WHICH_NODE = "It qualifies a node, and does not tell which one."
+_SPREAD = "The triples that state it lie in several graphs."
+
+
+def spell_out(registry: Registry, changes: Changes, decisions: Sequence[Decision]) -> None:
+    derived: dict[Graph, tuple[set[Triple], set[Triple]]] = defaultdict(lambda: (set(), set()))
+    for side, quads in enumerate((changes.delete, changes.insert)):
+        for quad in (each for each in quads if is_path(each[1])):
+            derived[quad[3]][side].add(quad[:3])
+        quads[:] = [each for each in quads if not is_path(each[1])]
+    for graph in sorted(derived, key=lambda each: each or ""):
+        _Graph(registry, changes, decisions, graph).change(*derived[graph])
+
+
+class _Graph:
+    """All its statements are taken together, whatever their scopes, since they may meet at one node."""
+
+    def __init__(self, registry: Registry, changes: Changes, decisions: Sequence[Decision], graph: Graph) -> None:
+        self._changes, self._graph = changes, graph
+        self._graphs = Graphs(Facts(registry, [graph] if graph else []))
+        self._everywhere = [self._graphs, *(Graphs(Facts(registry, graphs)) for graphs in every_dataset(registry))]
+        self._judged = {each.triple for each in decisions}
+        self._true = {each.triple for each in decisions if each.is_true}
+        self._usages = cache(self._usages_of)
+
+    def change(self, deleted: set[Triple], inserted: set[Triple]) -> None:
+        changes, graph = self._changes, self._graph
+        going, coming = self._writable(deleted), self._writable(inserted)
+        going |= {axiom: going[triple] for axiom, triple in self._axioms(list(going))}
+        subjects = defaultdict(set)
+        for subject, name, _ in (*going, *coming):
+            subjects[name].add(subject)
+        if not subjects:
+            return
+        near = read_surroundings(self._graphs, subjects, in_no_graph=graph is None)
+
+        def routes(triple: Triple) -> list[list[Hop]]:
+            return [route for route in near.routes(*triple[:2]) if route[-1].other == triple[2]]
+
+        ways = {triple: routes(triple) for triple in going}
+        ends = {term for triple in near.stored for term in triple[::2]}
+        true = [self._from_holder(each) for each in self._true if is_path(each[1]) and each[0] in ends]
+        last = (route[-1].triple for s, name, o in true for route in near.routes(s, name) if canonical(route[-1].other) == o)
+        editor = Editor(near, self._true | {(s, p, canonical(o)) for s, p, o in last}, self._is_taken)
+        for quad in (each for each in changes.delete if each[3] == graph):
+            near.remove(quad[:3])
+        for triple, statement in going.items():
+            named = (term for route in ways[triple] for hop in route for term in hop.triple if not is_blank(term))
+            if not all(is_writable((term, term, term, graph)) for term in named):
+                changes.left_out.append((statement, UNNAMED))
+                continue
+            changes.left_out += [(statement, _SPREAD)] * (not ways[triple])
+            for route in ways[triple]:
+                editor.cut(statement, route, self._usages(triple[1]) or [])
+        for triple, statement in coming.items():
+            subject, name, value = triple
+            if not (routes(triple) or editor.add(statement, self._usages(name) or [], steps_of(name)[0], value, subject)):
+                changes.left_out.append((statement, _WHICH_NODE))
+        editor.drop_spent()
+        changes.warnings += editor.warnings
+        leaving: dict[Triple, set[Quad]] = defaultdict(set)
+        for s, p, o in (each for each in near.stored - near.triples if is_writable((*each, graph))):
+            leaving[s, p, canonical(o)].add((s, p, o, graph))
+        add_annotations(changes, self._graphs, leaving, {end for each in self._true for end in each[::2]})
+        add_edits(changes, near, editor.anchors, graph)
+
+    def _writable(self, triples: set[Triple]) -> dict[Triple, Triple]:
+        """Each as it reads from its holder, with the spelling that was judged. The others are left out."""
+        found: dict[Triple, Triple] = {}
+        for triple in sorted(triples, key=lambda each: ((*each[:2], canonical(each[2])) not in self._judged, each)):
+            found.setdefault(self._from_holder(triple), triple)
+        for triple in list(found):
+            if not (usages := self._usages(triple[1])):
+                self._changes.left_out.append((found.pop(triple), _ENTITIES if usages is None else _NO_HABIT))
+        return found
+
+    def _from_holder(self, triple: Triple) -> Triple:
+        subject, name, object = triple
+        is_turned = is_iri(object) and self._graphs.from_holder(name) != name
+        return (object, reversed_name(name), subject) if is_turned else triple
+
+    def _usages_of(self, name: str) -> list[Usage] | None:
+        """By this graph, or else by the first dataset that has such nodes."""
+        return next((usages for graphs in self._everywhere if (usages := usages_of(graphs, name)) != []), [])
+
+    def _axioms(self, triples: Sequence[Triple]) -> Iterator[tuple[Triple, Triple]]:
+        """An axiom that annotates a restriction states it once more, often by a copy of its node."""
+        restated = {}
+        for subject, name, value in (each for each in triples if restricted_property(each[1])):
+            steps = Directed(f"<{OWL}annotatedSource>", True), Directed(f"<{OWL}annotatedTarget>"), steps_of(name)[1]
+            conditions = ((f"<{OWL}annotatedProperty>", SUBCLASS),), *conditions_of(name)
+            restated[subject, path_name(steps, conditions), value] = subject, name, value
+        stored = self._graphs.quads(restated).items()
+        return ((axiom, restated[axiom]) for axiom, quads in stored if (*axiom, self._graph) in quads and self._usages(axiom[1]))
+
+    def _is_taken(self, term: Term) -> bool:
+        return is_iri(term) and any(graphs.exists(f"{term} ?p ?o") for graphs in self._everywhere)

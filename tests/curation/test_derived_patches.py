@@ -1,0 +1,185 @@
+"""A verdict on a relation through intermediate nodes changes those nodes as the graph's own editors would."""
+
+import csv
+import io
+import json
+import re
+
+import httpx
+import pyoxigraph as ox
+import pytest
+
+from support import servers
+from support.clubs import ex
+
+NAMESPACES = {
+    "": "http://example.org/",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "wikibase": "http://wikiba.se/ontology#",
+    "p": "http://example.org/prop/",
+    "ps": "http://example.org/prop/statement/",
+    "pq": "http://example.org/prop/qualifier/",
+    "wdt": "http://example.org/prop/direct/",
+}
+HEAD = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in NAMESPACES.items())
+GRAPH = "http://example.org/g"
+
+
+def each(template):
+    return " ".join(template.replace("#", str(at)) for at in range(20))
+
+
+def some(value):
+    return f"[ a owl:Restriction ; owl:onProperty :partOf ; owl:someValuesFrom {value} ]"
+
+
+def axiom(target):
+    return f"""[] a owl:Axiom ; owl:annotatedSource :a ; owl:annotatedProperty rdfs:subClassOf ;
+        owl:annotatedTarget {target} ; :source "x" ."""
+
+
+NAMES = each(':p# rdfs:label "P#" . :t# rdfs:label "T#" .')
+BIRTHS = each(":p# :birth [ a :Birth ; :place :t# ; :year 19# ] .")
+EVENTS = each(":p# :event [ a :Birth ; :date 19# ] , [ a :Death ; :date 20# ] .")
+SPANS = each(":p# :birth [ a :Birth ; :span [ a :Span ; :date 19# ] ] .")
+NAMED = NAMES + each(":p# :birth :p#_birth . :p#_birth a :Birth ; :of :p# ; :place :t# ; :year 19# .")
+MEMBERS = each("[] a :Membership ; :member :p# ; :club :t# ; :since 19# . [] a :Membership ; :member :p# ; :club :t1 .")
+MEMBERS += each("[] a :Membership ; :member :q# ; :club :t# .")
+ONE_EACH = NAMES + each(":m# a :Membership ; :member :p# ; :club :t# ; :since 19# .")
+BORDERS = each("[] a :Border ; :borderOf :p# , :t# ; :length # .")
+LISTS = each(":p# :authors ( :t# :u# ) .")
+SEQS = each(":p# :tracks [ a rdf:Seq ; rdf:_1 :t# ; rdf:_2 :u# ] .")
+PARTS = each(f":p# rdfs:subClassOf :Thing , {some(':t#')} .")
+REIFIED = each("[] a rdf:Statement ; rdf:subject :p# ; rdf:predicate :likes ; rdf:object :t# .")
+CLAIM = "a wikibase:Statement ; wikibase:rank wikibase:NormalRank ; ps:P19"
+CLAIMS = each(f":p# wdt:P19 :t# ; p:P19 [ {CLAIM} :t# ] .")
+PLACE, YEAR, CLUB = ":birth/:place", ":birth/:year", "^:member/:club"
+AUTHOR, TRACK = ":authors/(rdf:rest*/rdf:first)", ":tracks/rdfs:member"
+PART = "rdfs:subClassOf[owl:onProperty :partOf]/owl:someValuesFrom"
+LIKES = "^rdf:subject[rdf:predicate :likes]/rdf:object"
+BORN = ":a :birth [ a :Birth ; {} ] ."
+MEMBER = "[] a :Membership ; :member :a ; {} ."
+
+# The others, what :a has, the verdicts on it, and what it has afterwards
+CASES = {
+    "a new node": (BIRTHS, "", [f"+ {PLACE} :x"], BORN.format(":place :x")),
+    "one node for two values": (BIRTHS, "", [f"+ {PLACE} :x", f"+ {YEAR} 5"], BORN.format(":place :x ; :year 5")),
+    "the node that is there": (BIRTHS, BORN.format(":year 5"), [f"+ {PLACE} :x"], BORN.format(":place :x ; :year 5")),
+    "a rival value": (BIRTHS, BORN.format(":place :y"), [f"+ {PLACE} :x"], BORN.format(":place :y") + BORN.format(":place :x")),
+    "a value of several": (BIRTHS, BORN.format(":place :x ; :year 5"), [f"- {PLACE} :x"], BORN.format(":year 5")),
+    "the last value": (BIRTHS, BORN.format(":place :x"), [f"- {PLACE} :x"], ""),
+    "all values": (BIRTHS, BORN.format(":place :x ; :year 5"), [f"- {PLACE} :x", f"- {YEAR} 5"], ""),
+    "twin nodes": (BIRTHS, BORN.format(":place :x") + BORN.format(":place :x ; :year 5"), [f"- {PLACE} :x"], BORN.format(":year 5")),
+    "a swap": (BIRTHS, BORN.format(':year 1906 ; :note "n"'), [f"- {YEAR} 1906", f"+ {YEAR} 1996"], BORN.format(':year 1996 ; :note "n"')),
+    "spelled values": (BIRTHS, BORN.format(':year "05"^^xsd:int ; :note "n"@en'), [f"- {YEAR} 5", '- :birth/:note "n"@en', f'+ {YEAR} "1950"^^xsd:gYear'], BORN.format(':year "1950"^^xsd:gYear')),
+    "text that looks like syntax": (BIRTHS, "", [r'+ :birth/:note "\" } ; DROP ALL # ?x _:y"'], BORN.format(r':note "\" } ; DROP ALL # ?x _:y"')),
+    "a condition": (EVENTS, ":a :event [ a :Birth ; :date 5 ] .", ["+ :event[a :Death]/:date 5", "- :event[a :Birth]/:date 5"], ":a :event [ a :Death ; :date 5 ] ."),
+    "nested nodes are made": (SPANS, BORN.format(":place :x"), ["+ :birth/:span/:date 5"], BORN.format(":place :x ; :span [ a :Span ; :date 5 ]")),
+    "nested nodes go": (SPANS, BORN.format(":span [ a :Span ; :date 5 ]"), ["- :birth/:span/:date 5"], ""),
+    "a named node": (NAMED, "", [f"+ {PLACE} :x"], ":a :birth :a_birth . :a_birth a :Birth ; :of :a ; :place :x ."),
+    "a named node goes": (NAMED, ":a :birth :b . :b a :Birth ; :of :a ; :place :x .", [f"- {PLACE} :x"], ""),
+    "a membership": (MEMBERS, MEMBER.format(":club :y"), [f"+ {CLUB} :x"], MEMBER.format(":club :y") + MEMBER.format(":club :x")),
+    "a membership goes": (MEMBERS, MEMBER.format(":club :x ; :role [ :in [ :n 1.5e0 ] ]") + MEMBER.format(":club :y"), [f"- {CLUB} :x"], MEMBER.format(":club :y")),
+    "the only membership goes": (ONE_EACH, ":m a :Membership ; :member :a ; :club :x ; :since 5 .", [f"- {CLUB} :x"], ""),
+    "a qualifier": (MEMBERS, MEMBER.format(":club :x ; :since 5"), ["- ^:member/:since 5"], MEMBER.format(":club :x")),
+    "a confirmed qualifier": (MEMBERS, MEMBER.format(":club :x ; :since 5"), [f"- {CLUB} :x", "+ ^:member/:since 5"], MEMBER.format(":since 5")),
+    "a border": (BORDERS, "[] a :Border ; :borderOf :a , :y ; :length 5 .", ["+ ^:borderOf/:borderOf :x", "- ^:borderOf/:borderOf :y"], "[] a :Border ; :borderOf :a , :x ."),
+    "a new list": (LISTS, ":a :authors () .", [f"+ {AUTHOR} :x", f"+ {AUTHOR} :y"], ":a :authors ( :x :y ) ."),
+    "the end of a list": (LISTS, ':a :authors ( "y" "z" ) .', [f'+ {AUTHOR} "x"'], ':a :authors ( "y" "z" "x" ) .'),
+    "a list is spliced": (LISTS, ":a :authors ( :v :w :x :y :z ) .", [f"- {AUTHOR} :{name}" for name in "vxy"], ":a :authors ( :w :z ) ."),
+    "a place in a list": (LISTS, ":a :authors ( :w :x :z ) .", [f"- {AUTHOR} :x", f"+ {AUTHOR} :y"], ":a :authors ( :w :y :z ) ."),
+    "a list goes": (LISTS, ":a :authors ( :x :y ) .", [f"- {AUTHOR} :x", f"- {AUTHOR} :y"], ""),
+    "a container grows": (SEQS, ":a :tracks [ a rdf:Seq ; rdf:_1 :y ] .", [f"+ {TRACK} :x"], ":a :tracks [ a rdf:Seq ; rdf:_1 :y ; rdf:_2 :x ] ."),
+    "a container goes": (SEQS, ":a :tracks [ a rdf:Seq ; rdf:_1 :x ] .", [f"- {TRACK} :x"], ""),
+    "the first restriction": ("", ":a a owl:Class .", [f"+ {PART} :x"], f":a a owl:Class ; rdfs:subClassOf {some(':x')} ."),
+    "a restriction": (PARTS, f":a rdfs:subClassOf {some(':y')} , {some(':z')} .", [f"+ {PART} :x", f"- {PART} :y"], f":a rdfs:subClassOf {some(':x')} , {some(':z')} ."),
+    "a shared restriction": (PARTS, ":a rdfs:subClassOf _:r . :b rdfs:subClassOf _:r . _:r owl:onProperty :partOf ; owl:someValuesFrom :x .", [f"- {PART} :x"], ":b rdfs:subClassOf [ owl:onProperty :partOf ; owl:someValuesFrom :x ] ."),
+    "an axiom with a copy": (PARTS, f":a rdfs:subClassOf {some(':x')} . {axiom(some(':x'))}", [f"- {PART} :x"], ""),
+    "an axiom": (PARTS, f":a rdfs:subClassOf _:r . _:r owl:onProperty :partOf ; owl:someValuesFrom :x . {axiom('_:r')}", [f"- {PART} :x"], ""),
+    "a reified statement": (REIFIED, "", [f"+ {LIKES} :x"], "[] a rdf:Statement ; rdf:subject :a ; rdf:predicate :likes ; rdf:object :x ."),
+    "a claim by its statement": (CLAIMS, f":a wdt:P19 :y ; p:P19 [ {CLAIM} :y ; pq:P1 5 ] .", ["+ p:P19/ps:P19 :x", "- p:P19/ps:P19 :y"], f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ] ."),
+    "a claim by its value": (CLAIMS, f":a wdt:P19 :y ; p:P19 [ {CLAIM} :y ] .", ["+ wdt:P19 :x", "- wdt:P19 :y"], f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ] ."),
+    "a claim without statements": (each(":p# wdt:P19 :t# ."), "", ["+ wdt:P19 :x"], ":a wdt:P19 :x ."),
+}  # fmt: skip
+
+
+def decide(engine, verdicts, **more):
+    parts = (re.fullmatch(r'([+-]) (.*?) (".*|\S+)', verdict).groups() for verdict in verdicts)
+    engine.curator.decide([{"triple": [":a", p, o], "verdict": sign == "+", **more} for sign, p, o in parts])
+
+
+def loaded(text):
+    store = ox.Store()
+    store.load(HEAD + text, ox.RdfFormat.TRIG)
+    return store
+
+
+def lines(quads):
+    dataset = ox.Dataset(quads)
+    dataset.canonicalize(ox.CanonicalizationAlgorithm.RDFC_1_0)
+    return sorted(map(str, dataset))
+
+
+@pytest.fixture
+def curating(tmp_path, open_engine):
+    def opened(text, **settings):
+        (tmp_path / "data.trig").write_text(HEAD + text)
+        return open_engine(tmp_path / "data.trig", prefixes=NAMESPACES, **settings)
+
+    return opened
+
+
+@pytest.mark.parametrize("form", ["{}", ":g {{ {} }} :other :says :this ."], ids=["unnamed", "named"])
+@pytest.mark.parametrize("case", CASES)
+def test_the_update_leaves_the_nodes_as_the_graph_writes_them(curating, case, form):
+    others, before, verdicts, after = CASES[case]
+    engine, store = curating(form.format(others + before)), loaded(form.format(others + before))
+    decide(engine, verdicts)
+    changes = engine.curator.changes()
+    assert changes.left_out == []
+    for _ in range(2):
+        store.update(changes.to_update())
+        assert lines(store) == lines(loaded(form.format(others + after))), changes.to_update()
+
+
+@pytest.fixture(scope="module", params=["oxigraph", "virtuoso"])
+def server(request, tmp_path_factory):
+    union = {"arguments": ["--union-default-graph"]} if request.param == "oxigraph" else {}
+    with getattr(servers, request.param)(tmp_path_factory.mktemp("store"), writable=True, **union) as running:
+        yield running
+
+
+def fill(server, folder, text, graph):
+    server.update(f"CLEAR SILENT GRAPH <{graph}>")
+    if isinstance(server, servers.Virtuoso):
+        (folder / "data.ttl").write_text(HEAD + text)
+        server.load(folder / "data.ttl", graph)
+    else:
+        triples = "".join(f"{quad.triple} ." for quad in loaded(text))
+        server.update(f"INSERT DATA {{ GRAPH <{graph}> {{ {triples} }} }}")
+
+
+def held(server, graph):
+    query = {"query": f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ GRAPH <{graph}> {{ ?s ?p ?o }} }}"}
+    answer = httpx.post(server.url, data=query, headers={"accept": "text/turtle"}, trust_env=False)
+    return lines(loaded(answer.raise_for_status().text))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_store_takes_the_changes_and_then_shows_them(server, open_engine, tmp_path, case):
+    others, before, verdicts, after = CASES[case]
+    fill(server, tmp_path, others + before, GRAPH)
+    engine = open_engine(server.url, prefixes=NAMESPACES, allow_update=True, update_url=server.update_url)
+    decide(engine, verdicts)
+    updates = list(engine.curator.changes().updates(500))
+
+    engine.curator.apply()
+
+    assert held(server, GRAPH) == lines(loaded(others + after)), updates
+    assert {each["state"] for each in engine.curator.decisions()["decisions"]} == {"done"}
+    for update in updates:
+        server.update(update)
+    assert held(server, GRAPH) == lines(loaded(others + after)), updates
