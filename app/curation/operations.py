@@ -62,6 +62,7 @@ class _Writer:
         where = self._matched(found | telling)
         where = [in_graph(_block(where, 2), graph).strip()] if graph and where else where
         if makes_nodes:
+            where = where or ["VALUES ?once { 1 }"]  # Virtuoso passes over a filter that stands alone
             where.append(f"FILTER NOT EXISTS {{{in_graph(_block(self._matched(new), 2), graph)}}}")
         template = []
         for subject, property, object in _ordered(new):

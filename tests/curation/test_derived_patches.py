@@ -29,7 +29,7 @@ GRAPH = "http://example.org/g"
 
 
 def each(template):
-    return " ".join(template.replace("#", str(at)) for at in range(20))
+    return "".join(template.replace("#", str(at)) + " " for at in range(20))
 
 
 def some(value):
@@ -60,8 +60,8 @@ PLACE, YEAR, CLUB = ":birth/:place", ":birth/:year", "^:member/:club"
 AUTHOR, TRACK = ":authors/(rdf:rest*/rdf:first)", ":tracks/rdfs:member"
 PART = "rdfs:subClassOf[owl:onProperty :partOf]/owl:someValuesFrom"
 LIKES = "^rdf:subject[rdf:predicate :likes]/rdf:object"
-BORN = ":a :birth [ a :Birth ; {} ] ."
-MEMBER = "[] a :Membership ; :member :a ; {} ."
+BORN = ":a :birth [ a :Birth ; {} ] . "
+MEMBER = "[] a :Membership ; :member :a ; {} . "
 
 # The others, what :a has, the verdicts on it, and what it has afterwards
 CASES = {
@@ -183,3 +183,126 @@ def test_a_store_takes_the_changes_and_then_shows_them(server, open_engine, tmp_
     for update in updates:
         server.update(update)
     assert held(server, GRAPH) == lines(loaded(others + after)), updates
+
+
+def short(text):
+    return re.sub(r"<http://[^>]*[/#]([^>/#]*)>", r"\1", text)
+
+
+def rows(engine):
+    return [short(line[:-2]) for line in engine.curator.changes().to_patch().splitlines() if line[:2] in ("A ", "D ")]
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        (":b1#", r"b\d{6,12}"),
+        (":p#-0c5e0d7a-1b2c-4d3e-8f90-0123456789ab", r"a-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
+        (":birth_of_p#_x", "[0-9a-f]{16}"),
+        (":birth_p#", "birth_a-2"),
+    ],
+)
+def test_a_new_node_gets_a_free_iri_in_the_style_of_the_others(curating, tmp_path, node, expected):
+    data = NAMES + each(f":p# :birth {node.replace('of_p', 'of')} . {node.replace('of_p', 'of')} :place :t# .")
+    engines = [curating(data + ":birth_a :is :taken .", models=tmp_path / name) for name in ("one", "other")]
+    for engine in engines:
+        decide(engine, [f"+ {PLACE} :x"])
+    (new,) = (quad[2] for quad in engines[0].curator.changes().insert if quad[0] == ex("a"))
+    assert re.fullmatch(f"<http://example.org/{expected}>", new)
+    assert rows(engines[0]) == rows(engines[1]) == sorted([f"A a birth {short(new)}", f"A {short(new)} place x"])
+
+
+def test_both_directions_of_a_path_are_one_statement(curating):
+    engine = curating(BIRTHS + BORN.format(":place :y"))
+    engine.curator.decide([{"triple": [":x", "^:place/^:birth", ":a"], "verdict": True}])
+    engine.curator.decide([{"triple": [":y", "^:place/^:birth", ":a"], "verdict": False}])
+    update = engine.curator.changes().to_update()
+    decide(engine, [f"+ {PLACE} :x", f"- {PLACE} :y"])
+    assert engine.curator.changes().to_update() == update
+    assert [short(quad[2]) for quad in engine.curator.changes().insert] == ["x"]
+    engine.curator.take_back([":x", "^:place/^:birth", ":a"])
+    assert engine.curator.decisions()["counts"] == {"true": 0, "false": 1}
+
+
+PAPERS = each(':d# :title "D#" ; :author :p# , :q# .') + ':d :title "D" ; :author :a , :y .'
+FILMS = each(":f# :filmedIn :rome , :oslo .") + ":a :filmedIn :rome . :rome :country :y . :oslo :country :z ."
+CAPITALS = each(":c# a :Land ; :capital :t# . :t# a :Town ; :on :r# . :u# a :Town .") + ":a :capital :t . :t :on :y ."
+
+
+@pytest.mark.parametrize(
+    ("data", "verdicts", "cause"),
+    [
+        (PAPERS, ["+ ^:author/:author :x", "- ^:author/:author :y"], "passes entities"),
+        (FILMS, ["+ :filmedIn/:country :x", "- :filmedIn/:country :y"], "passes entities"),
+        (CAPITALS, ["+ :capital/:on :x", "- :capital/:on :y"], "passes entities"),
+        (BIRTHS, ["+ :death/:place :x"], "no node of this kind"),
+        (MEMBERS + MEMBER.format(":club :x") + MEMBER.format(":club :y"), ["+ ^:member/:since 5"], "which one"),
+        (BIRTHS + ":g { :a :birth _:b } :h { _:b :place :x }", [f"- {PLACE} :x"], "several graphs"),
+    ],
+    ids=["papers", "films", "capitals", "unknown", "qualifier", "spread"],
+)
+def test_what_cannot_be_written_is_left_out_with_its_cause(curating, data, verdicts, cause):
+    engine = curating(data)
+    decide(engine, verdicts)
+    changes = engine.curator.changes()
+    assert (changes.insert, changes.delete) == ([], [])
+    assert [cause in said for _, said in changes.left_out] == [True] * len(verdicts)
+    assert changes.to_update().count("# Left out: ") == len(verdicts)
+
+
+@pytest.mark.parametrize(
+    ("data", "verdict", "warning"),
+    [
+        (MEMBERS + MEMBER.format(":club :x ; :since 5"), f"- {CLUB} :x", "Its node goes, and with it since."),
+        (BIRTHS + BORN.format(":place :y"), f"+ {PLACE} :x", "It makes a second node"),
+        (BIRTHS + ":a :birth _:b . :twin :birth _:b . _:b :year 5 .", f"+ {PLACE} :x", "a node that twin has too"),
+    ],
+    ids=["qualifier", "second", "shared"],
+)
+def test_what_goes_beyond_the_statement_is_pointed_out(curating, data, verdict, warning):
+    engine = curating(data)
+    decide(engine, [verdict])
+    assert [warning in short(said) for _, said in engine.curator.changes().warnings] == [True]
+
+
+def test_a_patch_adds_new_blank_nodes_and_tells_of_stored_ones(curating):
+    engine = curating(EVENTS + ':a :event [ a :Birth ; :date "05"^^xsd:int ; :place :x ] .')
+    decide(engine, ["+ :event[a :Death]/:date 7", "- :event[a :Birth]/:date 5"])
+    patch = [re.sub(r"_:\w+", "_", row) for row in rows(engine)]
+    assert patch == ["A a event _", 'A _ date "7"^^integer', "A _ type Death"]
+    assert "Left out: 1 changes at stored blank nodes" in engine.curator.changes().to_patch()
+    listed = json.loads(engine.curator.written("changes"))
+    assert (len(listed["insert"]), [short(quad[2]) for quad in listed["delete"]]) == (3, ['"05"^^int'])
+
+
+def test_a_correction_keeps_the_node_its_datatype_and_its_graph(curating):
+    data = f":g {{ {each(':p# :death [ :year Y19#Y^^xsd:gYear ] .')} :a :death [ :year Y{{}}Y^^xsd:gYear ] }} :x :y :z ."
+    before, after = (data.replace("Y{}Y", f"Y{year}Y").replace("gYear", "gyear") for year in (1906, 1996))
+    before, after = (text.replace("Y", '"').replace("gyear", "gYear") for text in (before, after))
+    engine, store = curating(before), loaded(before)
+    engine.curator.decide([{"triple": [":a", ":death/:year", "1906"], "correction": "1996"}])
+    changes = engine.curator.changes()
+    store.update(changes.to_update())
+    assert lines(store) == lines(loaded(after))
+    assert (len(changes.delete), len(changes.insert)) == (1, 1)
+
+
+@pytest.mark.parametrize("format", ["turtle", "csv", "json"])
+def test_decisions_on_paths_are_exported_and_imported(curating, tmp_path, format):
+    data = BIRTHS + MEMBERS + PARTS + LISTS + MEMBER.format(":club :y")
+    engine, other = curating(data), curating(data, models=tmp_path / "other")
+    decide(engine, [f"+ {PLACE} :x", f"- {CLUB} :y", f"+ {PART} :x", f"+ {AUTHOR} :x"])
+    assert other.curator.decide_from(engine.curator.written(format), format) == 4
+    assert other.curator.changes().to_update() == engine.curator.changes().to_update()
+
+
+def test_a_sheet_of_gaps_is_filled_in_and_read_back(curating):
+    people = "".join(f":p{at} a :Person ; :school :s{at % 9} . " for at in range(120))
+    people += "".join(f":p{at} :birth [ a :Birth ; :place :t{at % 9} ] . " for at in range(1, 120))
+    engine = curating(people)
+    sheet = engine.curator.gaps_csv()
+    header, row, *_ = csv.reader(io.StringIO(sheet.decode("utf-8-sig")))
+    row[header.index("verdict")] = "yes"
+    csv.writer(filled := io.StringIO()).writerows([header, row])
+    assert engine.curator.decide_from(filled.getvalue().encode(), "csv") == 1
+    assert [re.sub(r"_:\w+", "_", row) for row in rows(engine)] == ["A p0 birth _", "A _ place t0", "A _ type Birth"]
