@@ -16,7 +16,7 @@ from ...models.data.property_paths import (
     steps_of,
 )
 from ...models.data.schema import Directed
-from ..rdf.terms import Quad, Triple, canonical, is_blank, is_iri
+from ..rdf.terms import Quad, Triple, canonical, is_blank, is_iri, write
 from ..registry.decisions import Decision
 from ..registry.facts import Facts, every_dataset
 from ..registry.registry import Registry
@@ -72,10 +72,14 @@ class _Graph:
         ways = {triple: routes(triple) for triple in going}
         ends = {term for triple in near.stored for term in triple[::2]}
         true = [self._from_holder(each) for each in self._true if is_path(each[1]) and each[0] in ends]
-        last = (route[-1].triple for s, name, o in true for route in near.routes(s, name) if canonical(route[-1].other) == o)
+        last = (
+            route[-1].triple for s, name, o in true for route in near.routes(s, name) if canonical(route[-1].other) == o
+        )
         editor = Editor(near, self._true | {(s, p, canonical(o)) for s, p, o in last}, self._is_taken)
         for quad in (each for each in changes.delete if each[3] == graph):
             near.remove(quad[:3])
+        for quad in (each for each in changes.insert if each[3] == graph):
+            near.add(quad[:3])
         for triple, statement in going.items():
             named = (term for route in ways[triple] for hop in route for term in hop.triple if not is_blank(term))
             if not all(is_writable((term, term, term, graph)) for term in named):
@@ -85,8 +89,7 @@ class _Graph:
             for route in ways[triple]:
                 editor.cut(statement, route, self._usages(triple[1]) or [])
         for triple, statement in coming.items():
-            subject, name, value = triple
-            if not (routes(triple) or editor.add(statement, self._usages(name) or [], steps_of(name)[0], value, subject)):
+            if not (routes(triple) or editor.add(statement, triple, self._usages(triple[1]) or [])):
                 changes.left_out.append((statement, _WHICH_NODE))
         editor.drop_spent()
         changes.warnings += editor.warnings
@@ -100,7 +103,8 @@ class _Graph:
         """Each as it reads from its holder, with the spelling that was judged. The others are left out."""
         found: dict[Triple, Triple] = {}
         for triple in sorted(triples, key=lambda each: ((*each[:2], canonical(each[2])) not in self._judged, each)):
-            found.setdefault(self._from_holder(triple), triple)
+            if (triple[2], reversed_name(triple[1]), triple[0]) not in found:  # a path may be its own reverse
+                found.setdefault(self._from_holder(triple), triple)
         for triple in list(found):
             if not (usages := self._usages(triple[1])):
                 self._changes.left_out.append((found.pop(triple), _ENTITIES if usages is None else _NO_HABIT))
@@ -123,7 +127,11 @@ class _Graph:
             conditions = ((f"<{OWL}annotatedProperty>", SUBCLASS),), *conditions_of(name)
             restated[subject, path_name(steps, conditions), value] = subject, name, value
         stored = self._graphs.quads(restated).items()
-        return ((axiom, restated[axiom]) for axiom, quads in stored if (*axiom, self._graph) in quads and self._usages(axiom[1]))
+        return (
+            (axiom, restated[axiom])
+            for axiom, quads in stored
+            if (*axiom, self._graph) in quads and self._usages(axiom[1])
+        )
 
     def _is_taken(self, term: Term) -> bool:
-        return is_iri(term) and any(graphs.exists(f"{term} ?p ?o") for graphs in self._everywhere)
+        return is_iri(term) and any(graphs.exists(f"{write(term)} ?p ?o") for graphs in self._everywhere)

@@ -57,9 +57,10 @@ class Editor:
             self._warn_of_sharers(statement, hop, own)
         self._cut.append((statement, route, usages))
 
-    def add(self, statement: Triple, usages: Sequence[Usage], first: Directed, value: Term, node: Term) -> bool:
-        """Lead from the subject `node` to the value. False if that needs a node which the statement does not tell."""
-        subject, step, entries = node, first, list[Hop]()
+    def add(self, statement: Triple, from_holder: Triple, usages: Sequence[Usage]) -> bool:
+        """Lead from the holder to the value. False if that needs a node which the statement does not tell."""
+        subject, _, value = from_holder
+        node, step, entries = subject, usages[0].habit.holder.turned(), list[Hop]()
         for usage in usages:
             if not (entry := self._fitting(node, step, usage, usage is usages[-1])):
                 break
@@ -74,7 +75,7 @@ class Editor:
             if usage.habit.is_single and not usage.is_purpose:
                 self._graph.remove((node, step.property, NIL))  # an empty list
                 self.warnings += [(statement, _SECOND)] * bool(self._graph.nodes(node, step, usage.conditions))
-            new = self._new(usage, subject, *statement, str(stop))
+            new = self._new(usage, *from_holder, str(stop))
             for property, each in usage.conditions:
                 self._graph.add((new, property, each))
             self._link(node, step, new, usages[stop - 1] if stop else None, subject)
@@ -103,7 +104,9 @@ class Editor:
         graph, onward = self._graph, usage.onward
         if usage.is_purpose and (not usage.habit.is_single or onward == usage.habit.holder):
             return None
-        own = [hop for hop in graph.nodes(holder, step, usage.conditions) if not is_literal(hop.other) and hop.other != NIL]
+        own = [
+            hop for hop in graph.nodes(holder, step, usage.conditions) if not is_literal(hop.other) and hop.other != NIL
+        ]
         takes_more = onward.property in (IN_LIST, IN_CONTAINER) or onward in usage.habit.repeated or not is_last
         fit = [hop for hop in own if (takes_more and not usage.is_purpose) or not graph.along(hop.other, onward)]
         vacated = [hop for hop in own if self._vacated[hop.other, onward]]

@@ -11,7 +11,7 @@ from copy import copy
 from functools import cached_property
 from typing import TypeAlias, cast
 
-from ...grammar import to_sparql, tree
+from ...grammar import tree
 from ...grammar.tree import Term
 from ...models.data.intermediates import standard_of
 from ...models.data.property_paths import IN_CONTAINER, IN_LIST, is_path, reversed_name, steps_of
@@ -111,7 +111,7 @@ class Graphs:
         seen = Counter(rows("so", pattern))
         if self.only:
             return {(s, property, o, self.only) for s, o in seen}
-        named = rows("sog", f"GRAPH ?g {{ {pattern} }}") if seen and self.is_union is not False else []
+        named = rows("sog", _in_some_graph(property)) if seen and self.is_union is not False else []
         if named and is_path(property):  # a union multiplies the copies of its steps
             seen = Counter(dict.fromkeys(seen, 1))
         quads: set[Quad] = {(s, property, o, graph) for s, o, graph in named if (s, o) in seen and self.includes(graph)}
@@ -122,7 +122,10 @@ class Graphs:
     def around(
         self, ways: Sequence[tuple[str, Collection[Term]]], *, in_no_graph: bool = False, most: int | None = None
     ) -> tuple[set[Term], set[Triple]]:
-        """The nodes ?n that each pattern leads to from its subjects ?s, and the triples at either end of which they are."""
+        """The nodes ?n that each pattern leads to from its subjects ?s, and all their triples.
+
+        With a limit of `most` rows it is a sample, in which the files' own spellings are not looked up.
+        """
         store, sides = self._store, ("?n ?p ?v", "?v ?p ?n")
         if in_no_graph and self.is_union and not isinstance(store, EmbeddedStore):
             sides = _in_no_graph(sides[0]), _in_no_graph(sides[1])
@@ -160,12 +163,11 @@ class Graphs:
         return cast(list[Pair], self._facts.source.select(Request(("s", "o"), pattern)))
 
     def _derived(self, store: EmbeddedStore, name: str, subjects: frozenset[Term]) -> set[Quad]:
-        """Each has the spelling and the graph of the triple that holds its value."""
-        pattern = pattern_of(name, stops_of(name, tree.Var("s"), end := tree.Var("o")))
-        last = next(each for each in pattern if isinstance(each, tree.Triple) and end in (each.subject, each.object))
-        parts = [part if isinstance(part, str) else to_sparql(part) for part in (last.subject, last.predicate, last.object)]
+        parts = _value_triple(name)
         names = tuple({"s", *(part[1:] for part in parts if part[0] == "?")})
-        rows = cast(list[tuple[Term, ...]], self.source.select(Request(names, written(name), Restriction("s", subjects))))
+        rows = cast(
+            list[tuple[Term, ...]], self.source.select(Request(names, written(name), Restriction("s", subjects)))
+        )
         solutions = [{f"?{name}": term for name, term in zip(names, row, strict=True)} for row in rows]
         ends = [(each["?s"], cast(Triple, tuple(each.get(part, part) for part in parts))) for each in solutions]
         spelled, at = self._spelled(store, [triple for _, triple in ends]), parts.index("?o")
@@ -185,12 +187,11 @@ class Graphs:
         return _by_subject(quad for p, own in pairs.items() for quad in self.of_subjects(p, {s for s, _ in own}))
 
     def _with_property(self, property: Term) -> set[Graph]:
-        pattern = written(property)
         # Where a named graph has a copy of the unnamed one, only the quads themselves show the latter.
         graphs = {quad[3] for quad in self.of_subjects(property, {subject for subject, _ in self.sample(property)})}
-        if self.includes(None) and self.exists(_in_no_graph(pattern)):
+        if self.includes(None) and self.exists(_in_no_graph(" ".join(_value_triple(property)), written(property))):
             graphs.add(None)
-        graphs |= self._graphs(f"GRAPH ?g {{ {pattern} }}", MOST_OFFERED)
+        graphs |= self._graphs(_in_some_graph(property), MOST_OFFERED)
         return graphs if graphs or not is_path(property) else self._with_property(steps_of(property)[0].property)
 
     @cached_property
@@ -223,8 +224,23 @@ def _as_start(name: str) -> tuple[bool, bool, bool]:
     return is_backwards, standard_of(steps[0].turned()) is None, steps[0].flipped
 
 
-def _in_no_graph(pattern: str) -> str:
-    return f"{pattern} FILTER NOT EXISTS {{ GRAPH ?g {{ {pattern} }} }}"
+def _value_triple(property: Term) -> list[str]:
+    """The three parts of the one triple in a property's pattern that has ?o. Its graph counts as the statement's."""
+    pattern = pattern_of(property, stops_of(property, tree.Var("s"), end := tree.Var("o")))
+    last = next(each for each in pattern if isinstance(each, tree.Triple) and end in (each.subject, each.object))
+    return [
+        f"?{part.name}" if isinstance(part, tree.Var) else write(str(part))
+        for part in (last.subject, last.predicate, last.object)
+    ]
+
+
+def _in_some_graph(property: Term) -> str:
+    """A path stays outside, since Virtuoso misses a list's head under `GRAPH ?g`."""
+    return f"{written(property) * is_path(property)} GRAPH ?g {{ {' '.join(_value_triple(property))} }}"
+
+
+def _in_no_graph(triple: str, pattern: str = "") -> str:
+    return f"{pattern or triple} FILTER NOT EXISTS {{ GRAPH ?g {{ {triple} }} }}"
 
 
 def _by_subject(quads: Iterable[Quad]) -> dict[Term, set[Graph]]:

@@ -35,7 +35,7 @@ from ...models.data.schema import Directed
 from ...models.data.syntax import local_name, namespace
 from ..errors import LimitError
 from ..rdf.paths import written
-from ..rdf.terms import is_blank, is_iri
+from ..rdf.terms import is_blank, is_iri, write
 from ..rdf.vocabulary import NIL, REST
 from ..registry.decisions_file import digest
 from ..stores.base import Request, Restriction
@@ -82,7 +82,9 @@ def usages_of(graphs: Graphs, name: str) -> list[Usage] | None:
     steps, ways = steps_of(name), list(to_nodes(name))
     if any(flipped and property in (IN_LIST, IN_CONTAINER) for property, flipped in steps):
         return None
-    some = (f"{{ SELECT DISTINCT ?s {{ {way} FILTER(isIRI(?s)) }} LIMIT {_HOLDERS} }}" for way in (ways[0], written(name)))
+    some = (
+        f"{{ SELECT DISTINCT ?s {{ {way} FILTER(isIRI(?s)) }} LIMIT {_HOLDERS} }}" for way in (ways[0], written(name))
+    )
     subjects = {cast(Term, s) for pattern in some for (s,) in graphs.source.select(Request(("s",), pattern))}
     try:
         sample = Surroundings(graphs.around([(way, subjects) for way in ways], most=_MOST_TRIPLES)[1])
@@ -139,7 +141,7 @@ def _live_alone(graphs: Graphs, nodes: Sequence[Node], holder: Directed) -> bool
 
     def lacking(classes: Counter[Term], link: str) -> int:
         commonest = [kind for kind, _ in classes.most_common(1) if is_iri(kind)]
-        return sum(graphs.source.count(f"?n a {kind} FILTER NOT EXISTS {{ {link} }}") for kind in commonest)
+        return sum(graphs.source.count(f"?n a {write(kind)} FILTER NOT EXISTS {{ {link} }}") for kind in commonest)
 
     alone = lacking(class_counts(nodes), "?s ?p ?n")
     return alone > 0 and alone > lacking(Counter(cast(Term, kind) for _, kind in kinds), f"?n {holder.property} ?o")

@@ -47,7 +47,7 @@ def add_edits(changes: Changes, edited: Surroundings, anchors: Set[Triple], grap
 
 class _Writer:
     def __init__(self, dialect: Dialect, triples: Sequence[Triple], old: Set[Term], exact: Set[Triple]) -> None:
-        """A literal is matched only in the `exact` triples, since a store may hold it in a form that no update names."""
+        """A literal is matched only in the `exact` triples, since a store may hold one that no update names."""
         self._dialect, self._old, self._exact = dialect, old, exact
         self.names = {node: f"node{at}" for at, node in enumerate(dict.fromkeys(_blanks(triples)), 1)}
         self._variables: dict[object, str] = {}
@@ -68,9 +68,15 @@ class _Writer:
         for subject, property, object in _ordered(new):
             if expression := self._dialect.expression_for(object):
                 where.append(f"BIND({expression} AS {(variable := self._variable(object))})")
-            template.append(f"{self._made(subject)} {write(property)} {variable if expression else self._made(object)} .")
+            template.append(
+                f"{self._made(subject)} {write(property)} {variable if expression else self._made(object)} ."
+            )
         deleted = [line for line in self._matched(gone) if not line.startswith("FILTER")]
-        clauses = [f"{verb} {{{in_graph(_block(lines), graph)}}}" for verb, lines in (("DELETE", deleted), ("INSERT", template)) if lines]
+        clauses = [
+            f"{verb} {{{in_graph(_block(lines), graph)}}}"
+            for verb, lines in (("DELETE", deleted), ("INSERT", template))
+            if lines
+        ]
         return "\n".join([*clauses, f"WHERE {{{_block(where)}}}"])
 
     def _matched(self, triples: Set[Triple]) -> list[str]:

@@ -11,6 +11,8 @@ import pytest
 
 from support import servers
 from support.clubs import ex
+from support.endpoint import AUTHORISED, endpoint
+from withprob.app.curation.options import ListOptions
 
 NAMESPACES = {
     "": "http://example.org/",
@@ -103,7 +105,7 @@ CASES = {
     "a claim by its statement": (CLAIMS, f":a wdt:P19 :y ; p:P19 [ {CLAIM} :y ; pq:P1 5 ] .", ["+ p:P19/ps:P19 :x", "- p:P19/ps:P19 :y"], f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ] ."),
     "a claim by its value": (CLAIMS, f":a wdt:P19 :y ; p:P19 [ {CLAIM} :y ] .", ["+ wdt:P19 :x", "- wdt:P19 :y"], f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ] ."),
     "a claim without statements": (each(":p# wdt:P19 :t# ."), "", ["+ wdt:P19 :x"], ":a wdt:P19 :x ."),
-}  # fmt: skip
+}
 
 
 def decide(engine, verdicts, **more):
@@ -198,18 +200,19 @@ def rows(engine):
     [
         (":b1#", r"b\d{6,12}"),
         (":p#-0c5e0d7a-1b2c-4d3e-8f90-0123456789ab", r"a-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
-        (":birth_of_p#_x", "[0-9a-f]{16}"),
+        (":birth#x", "[0-9a-f]{16}"),
         (":birth_p#", "birth_a-2"),
     ],
 )
 def test_a_new_node_gets_a_free_iri_in_the_style_of_the_others(curating, tmp_path, node, expected):
-    data = NAMES + each(f":p# :birth {node.replace('of_p', 'of')} . {node.replace('of_p', 'of')} :place :t# .")
+    data = NAMES + each(f":p# :birth {node} . {node} :place :t# .")
     engines = [curating(data + ":birth_a :is :taken .", models=tmp_path / name) for name in ("one", "other")]
     for engine in engines:
         decide(engine, [f"+ {PLACE} :x"])
     (new,) = (quad[2] for quad in engines[0].curator.changes().insert if quad[0] == ex("a"))
     assert re.fullmatch(f"<http://example.org/{expected}>", new)
-    assert rows(engines[0]) == rows(engines[1]) == sorted([f"A a birth {short(new)}", f"A {short(new)} place x"])
+    assert rows(engines[0]) == rows(engines[1])
+    assert set(rows(engines[0])) == {f"A a birth {short(new)}", f"A {short(new)} place x"}
 
 
 def test_both_directions_of_a_path_are_one_statement(curating):
@@ -276,9 +279,8 @@ def test_a_patch_adds_new_blank_nodes_and_tells_of_stored_ones(curating):
 
 
 def test_a_correction_keeps_the_node_its_datatype_and_its_graph(curating):
-    data = f":g {{ {each(':p# :death [ :year Y19#Y^^xsd:gYear ] .')} :a :death [ :year Y{{}}Y^^xsd:gYear ] }} :x :y :z ."
-    before, after = (data.replace("Y{}Y", f"Y{year}Y").replace("gYear", "gyear") for year in (1906, 1996))
-    before, after = (text.replace("Y", '"').replace("gyear", "gYear") for text in (before, after))
+    others = each(':p# :death [ :year "191#"^^xsd:gYear ] .')
+    before, after = (f':g {{ {others} :a :death [ :year "{at}"^^xsd:gYear ] }} :x :y :z .' for at in (1906, 1996))
     engine, store = curating(before), loaded(before)
     engine.curator.decide([{"triple": [":a", ":death/:year", "1906"], "correction": "1996"}])
     changes = engine.curator.changes()
@@ -300,9 +302,29 @@ def test_a_sheet_of_gaps_is_filled_in_and_read_back(curating):
     people = "".join(f":p{at} a :Person ; :school :s{at % 9} . " for at in range(120))
     people += "".join(f":p{at} :birth [ a :Birth ; :place :t{at % 9} ] . " for at in range(1, 120))
     engine = curating(people)
-    sheet = engine.curator.gaps_csv()
+    sheet = engine.curator.csv("gaps", engine.curator.gaps(ListOptions(limit=1)), 0)
     header, row, *_ = csv.reader(io.StringIO(sheet.decode("utf-8-sig")))
     row[header.index("verdict")] = "yes"
     csv.writer(filled := io.StringIO()).writerows([header, row])
     assert engine.curator.decide_from(filled.getvalue().encode(), "csv") == 1
     assert [re.sub(r"_:\w+", "_", row) for row in rows(engine)] == ["A p0 birth _", "A _ place t0", "A _ type Birth"]
+
+
+def test_a_node_stays_for_a_plain_triple_that_is_added_to_it(curating):
+    engine = curating(NAMED + ":a :birth :b . :b a :Birth ; :of :a ; :place :x .")
+    decide(engine, [f"- {PLACE} :x"])
+    engine.curator.decide([{"triple": [":b", ":year", "5"], "verdict": True}])
+    assert rows(engine) == ["D b place x", 'A b year "5"^^integer']
+
+
+def test_a_verdict_on_a_path_is_made_and_taken_back_over_http(tmp_path):
+    (tmp_path / "data.ttl").write_text(HEAD + BIRTHS + BORN.format(":place :x ; :year 5"))
+    triple = [ex("a"), f"{ex('birth')}/{ex('place')}", ex("x")]
+    with endpoint(tmp_path, tmp_path / "data.ttl", "--workers", 1) as server:
+        body = {"decisions": [{"triple": triple, "verdict": "false"}]}
+        assert server.client.post("/decisions", json=body, headers=AUTHORISED).json() == {"stored": 1}
+        changes = server.client.get("/decisions", params={"format": "changes"}).json()
+        assert [quad[1:] for quad in changes["delete"]] == [[ex("place"), ex("x"), None]]
+        named = dict(zip("spo", triple, strict=True))
+        assert server.client.get("/decisions", params=named).json()["decisions"][0]["triple"] == triple
+        assert server.client.delete("/decisions", params=named, headers=AUTHORISED).status_code == 204
