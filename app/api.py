@@ -193,8 +193,8 @@ class Connection:
     def decide(
         self,
         *,
-        true: Iterable[Sequence[str]] = (),
-        false: Iterable[Sequence[str]] = (),
+        true: Iterable[Sequence[str | rdflib.paths.Path]] = (),
+        false: Iterable[Sequence[str | rdflib.paths.Path]] = (),
         note: str = "",
         graph: str | None = None,
         reopen: bool = False,
@@ -208,7 +208,7 @@ class Connection:
         return self._engine.curator.decide(records, _names(model), reopen=reopen)
 
     @_quietly()
-    def correct(self, triple: Sequence[str], right: str, *, note: str = "") -> int:
+    def correct(self, triple: Sequence[str | rdflib.paths.Path], right: str, *, note: str = "") -> int:
         """Reject a fact, and accept it with the `right` object. Bare text takes the form of the other values."""
         self._check_lasting()
         typed = self._term(right) if isinstance(right, Identifier) else right
@@ -220,7 +220,7 @@ class Connection:
         self._check_lasting()
         return self._engine.curator.decide([{"finding": id, "verdict": verdict, "note": note}])
 
-    def take_back(self, subject: str, predicate: str, object: str) -> None:
+    def take_back(self, subject: str, predicate: str | rdflib.paths.Path, object: str) -> None:
         self._engine.curator.take_back(self._terms((subject, predicate, object)))
 
     @_quietly()
@@ -313,10 +313,11 @@ class Connection:
         kind, own = (None if given is None else self._term(given) for given in (key, entity))
         return ListOptions(tuple(map(self._property, _names(predict))), kind, own, _names(model), limit, offset)
 
-    def _terms(self, triple: Sequence[str]) -> list[Term]:
-        if isinstance(triple, str) or not all(isinstance(term, str) for term in triple):
-            raise UsageError(f"Give a list of triples, each of three terms. {triple!r} is no such triple.")
-        return list(map(self._spelled, triple))
+    def _terms(self, triple: Sequence[str | rdflib.paths.Path]) -> list[Term]:
+        match triple:
+            case [str(subject), str() | rdflib.paths.Path() as property, str(object)]:
+                return [self._spelled(subject), self._property(property), self._spelled(object)]
+        raise UsageError(f"Give a list of triples, each of three terms. {triple!r} is no such triple.")
 
     def _property(self, given: str | rdflib.paths.Path) -> str:
         if isinstance(given, Identifier):

@@ -15,7 +15,6 @@ from ...models.data.intermediates import (
     Habit,
     Node,
     are_intermediate,
-    class_counts,
     habit_of,
     is_name,
     standard_of,
@@ -42,9 +41,9 @@ from ..stores.base import Request, Restriction
 from .graphs import Graphs
 from .surroundings import Surroundings, as_step, to_nodes
 
-_HOLDERS = 100
-_MOST_TRIPLES = 100_000
-"""Around the nodes of so few holders. With more, those are entities that much refers to."""
+_HOLDERS = 1000
+_MOST_TRIPLES = 500_000
+"""Around the nodes of those holders. With more, those are entities that much refers to."""
 _SERIAL = re.compile(r"(?i)(?:([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})|(\d+)|[\da-f]{8,})(?=>)")
 _HOLDER, _UUID, _NUMBER, _HASH = "{holder}", "{uuid}", "{number}", "{hash}"
 
@@ -143,7 +142,7 @@ def _live_alone(graphs: Graphs, nodes: Sequence[Node], holder: Directed) -> bool
         commonest = [kind for kind, _ in classes.most_common(1) if is_iri(kind)]
         return sum(graphs.source.count(f"?n a {write(kind)} FILTER NOT EXISTS {{ {link} }}") for kind in commonest)
 
-    alone = lacking(class_counts(nodes), "?s ?p ?n")
+    alone = lacking(Counter(kind for node in nodes for kind in node.get(TYPE, ())), "?s ?p ?n")
     return alone > 0 and alone > lacking(Counter(cast(Term, kind) for _, kind in kinds), f"?n {holder.property} ?o")
 
 

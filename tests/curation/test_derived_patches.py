@@ -12,6 +12,7 @@ import pytest
 from support import servers
 from support.clubs import ex
 from support.endpoint import AUTHORISED, endpoint
+from withprob.app import connect
 from withprob.app.curation.options import ListOptions
 
 NAMESPACES = {
@@ -438,3 +439,15 @@ def test_a_verdict_on_a_path_is_made_and_taken_back_over_http(tmp_path):
         named = dict(zip("spo", triple, strict=True))
         assert server.client.get("/decisions", params=named).json()["decisions"][0]["triple"] == triple
         assert server.client.delete("/decisions", params=named, headers=AUTHORISED).status_code == 204
+
+
+@pytest.mark.parametrize("path", [PLACE, PART, AUTHOR, CLUB])
+def test_python_takes_a_path_as_text_and_as_it_gives_it(tmp_path, path):
+    (tmp_path / "data.ttl").write_text(HEAD + BIRTHS + PARTS + LISTS + MEMBERS)
+    with connect(tmp_path / "data.ttl", models=tmp_path / "models") as source:
+        source.decide(false=[(":p3", path, ":x")])
+        source.decide(true=[source.decisions()[0].triple])
+        (decision,) = source.decisions()
+        assert (decision.verdict, ex("x") in source.changes()) == (True, True)
+        source.take_back(*decision.triple)
+        assert source.decisions() == []
