@@ -74,7 +74,7 @@ def learn(
         raise LearningError("The population has no members. Check the key class and the population pattern.")
     fitted = fit(dataset, options, between(progress, 0.03, 0.6), workers)
     if binding and binding != schema:
-        dataset = replace(dataset, schema=binding)
+        dataset = replace(dataset, schema=facts.folded.added_to(binding))
     return apply(fitted, dataset, facts.verdicts, between(progress, 0.6, 1), workers)
 
 

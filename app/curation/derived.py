@@ -53,6 +53,7 @@ class _Graph:
         self._everywhere = [self._graphs, *(Graphs(Facts(registry, graphs)) for graphs in every_dataset(registry))]
         self._judged = {each.triple for each in decisions}
         self._true = {each.triple for each in decisions if each.is_true}
+        self._folded = registry.derived_properties()
         self._usages = cache(self._usages_of)
 
     def change(self, deleted: set[Triple], inserted: set[Triple]) -> None:
@@ -117,7 +118,8 @@ class _Graph:
 
     def _usages_of(self, name: str) -> list[Usage] | None:
         """By this graph, or else by the first dataset that has such nodes."""
-        return next((usages for graphs in self._everywhere if (usages := usages_of(graphs, name)) != []), [])
+        found = (usages_of(graphs, name, is_folded=name in self._folded) for graphs in self._everywhere)
+        return next((usages for usages in found if usages != []), [])
 
     def _axioms(self, triples: Sequence[Triple]) -> Iterator[tuple[Triple, Triple]]:
         """An axiom that annotates a restriction states it once more, often by a copy of its node."""

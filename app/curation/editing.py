@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 
 from ...grammar.tree import Term
-from ...models.data.intermediates import RANK, TYPE
+from ...models.data.intermediates import TYPE
 from ...models.data.property_paths import IN_CONTAINER, IN_LIST, SLOT, SOME_VALUES
 from ...models.data.schema import Directed
+from ...models.data.wikibase import RANK
 from ..rdf.terms import Triple, canonical, is_blank, is_literal
 from ..rdf.vocabulary import FIRST, NIL, REST
 from .habits import Usage

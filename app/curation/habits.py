@@ -1,4 +1,4 @@
-"""How a source writes the nodes of a derived property, learned from a sample of it and from no model."""
+"""How a source writes the nodes of a derived property, learned from a sample of it."""
 
 import re
 from collections import Counter, defaultdict
@@ -76,8 +76,11 @@ class Usage:
             yield template
 
 
-def usages_of(graphs: Graphs, name: str) -> list[Usage] | None:
-    """One for each stop, or none if the source has no such nodes to go by. None if the path passes entities."""
+def usages_of(graphs: Graphs, name: str, *, is_folded: bool) -> list[Usage] | None:
+    """One for each stop, or none if the source has no such nodes to go by. None if the path passes entities.
+
+    It does not if it `is_folded` by a model, which has seen more of the graph than a sample shows.
+    """
     steps, ways = steps_of(name), list(to_nodes(name))
     if any(flipped and property in (IN_LIST, IN_CONTAINER) for property, flipped in steps):
         return None
@@ -98,7 +101,7 @@ def usages_of(graphs: Graphs, name: str) -> list[Usage] | None:
         if not nodes and not restricted_property(name):
             return []
         habit = habit_of(nodes, holder, [Directed(property) for property, _ in conditions])
-        if not (standard_of(holder) or _are_intermediate(graphs, list(owners), nodes, habit)):
+        if not (is_folded or standard_of(holder) or _are_intermediate(graphs, list(owners), nodes, habit)):
             return None
         if onward == Directed(SOME_VALUES):
             habit = replace(habit, usual=((TYPE.property, f"<{OWL}Restriction>"),))

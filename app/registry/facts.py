@@ -132,8 +132,7 @@ def unknown(registry: Registry, terms: Iterable[Term]) -> list[Term]:
 def labels_of(registry: Registry, terms: set[Term], deadline: float) -> dict[Term, str]:
     """A store's default graph may leave out the graphs that the models learn from, so those are asked too."""
     found: dict[Term, str] = {}
-    derived = (name for each in registry.summaries().values() for name in each["card"].get("intermediate_nodes", ()))
-    entries = {steps_of(name)[0] for name in derived}
+    entries = {steps_of(name)[0] for name in registry.derived_properties()}
     for graphs in every_dataset(registry):
         found |= labels(terms - found.keys(), registry.store, deadline, Dataset(graphs), entries)
     return found

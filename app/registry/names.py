@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path, reversed_name, steps_of
 from ...models.data.schema import Directed
+from ...models.data.wikibase import twin_of
 from ..rdf.terms import Triple, is_literal
 
 if TYPE_CHECKING:
     from ...models.data.schema import Schema
-
-_TRUTHY = re.compile(r"(<[^<>]*/prop/)direct/(P\d+>)")
-_BY_STATEMENT = re.compile(r"(<[^<>]*/prop/)(P\d+>)/\1statement/\2")
 
 
 class Names:
@@ -72,10 +69,8 @@ def _by_form(name: Term) -> Iterator[Directed]:
     """A path says what the path back does, and in a Wikibase `p:P19/ps:P19` says what `wdt:P19` does."""
     if is_path(name):
         yield Directed(reversed_name(name), True)
-    if found := _TRUTHY.fullmatch(name):
-        yield Directed(found.expand(r"\1\2/\1statement/\2"))
-    if found := _BY_STATEMENT.fullmatch(name):
-        yield Directed(found.expand(r"\1direct/\2"))
+    if twin := twin_of(name):
+        yield Directed(twin)
 
 
 def _are_ranked(schema: Schema, one: Term, other: Term) -> bool:

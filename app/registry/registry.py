@@ -176,6 +176,10 @@ class Registry:
     def summaries(self) -> dict[str, dict[str, Any]]:
         return summaries_of(self.repository)
 
+    def derived_properties(self) -> set[str]:
+        """Those that any model has found by itself."""
+        return {name for each in self.summaries().values() for name in each["card"].get("intermediate_nodes", ())}
+
     def cards(self) -> list[dict[str, Any]]:
         cards = []
         for name in self.names():

@@ -11,6 +11,7 @@ from ...grammar import tree
 from ...models.data.property_paths import IN_LIST, conditions_of, is_path, restricted_property, steps_of
 from ...models.data.schema import Directed
 from ...models.data.syntax import lexical_form, local_name
+from ...models.data.wikibase import entity_of
 from ..rdf.labels import LABEL_PROPERTIES
 from ..rdf.terms import Triple, is_iri, to_oxigraph
 from ..rdf.vocabulary import BUILT_IN
@@ -38,7 +39,9 @@ def labels(
     terms = set(terms)
     paths = {term: _parts(term) for term in terms if is_path(term)}
     iris = frozenset(filter(is_iri, terms.difference(paths).union(part for own in paths.values() for part, _ in own)))
-    found = _best(_WELL_KNOWN, iris, store, deadline, dataset)
+    entities = {iri: entity for iri in iris if (entity := entity_of(iri))}
+    found = _best(_WELL_KNOWN, iris.union(entities.values()), store, deadline, dataset)
+    found |= {iri: found[entity] for iri, entity in entities.items() if entity in found}
     found |= _best(_OF_ANY_VOCABULARY, iris.difference(found), store, deadline, dataset)
     for path, parts in paths.items():
         words = ("^" * flipped + _word(part, found) for part, flipped in parts)

@@ -10,6 +10,7 @@ from collections.abc import Collection, Set
 from ...grammar.tree import Term
 from ...models.arrays import Mask, count_true
 from ...models.data.classes import DECLARATIONS
+from ...models.data.wikibase import ENTITY_CLASSES
 from ...models.rules.spelling import standard_terms
 from ..rdf import vocabulary as v
 from ..rdf.terms import is_blank, is_iri
@@ -64,7 +65,7 @@ def drop_other_parents(table: Table) -> None:
 def is_vocabulary(kind: Term) -> bool:
     """Such as `owl:Class` and `owl:NamedIndividual`, which would make everything alike. A misspelt one is a fact."""
     is_owl = kind.startswith(v.OWL, 1) and kind in standard_terms()
-    return is_owl or kind.startswith(v.SHACL, 1) or kind in v.KINDS
+    return is_owl or kind.startswith(v.SHACL, 1) or kind in (*v.KINDS, *ENTITY_CLASSES)
 
 
 def _existential(table: Table) -> Mask:

@@ -79,6 +79,7 @@ class Dataset:
     @classmethod
     def of(cls, facts: Facts, schema: Schema, options: Options, layout: Layout | None = None) -> "Dataset":
         """Index the facts, and read them by the given layout or else by a new one."""
+        schema = facts.folded.added_to(schema)
         graph, stored = index(facts, schema, options)
         layout = layout or choose_layout(graph, stored, schema, options)
         graph, unstated = complete(graph, layout.implications, layout.aliases.keys() - layout.roles.keys())

@@ -1,14 +1,14 @@
 """The facts that a model learns from, or is applied to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .property_paths import Conditions
-from .schema import Triple
+from .schema import Directed, Schema, Triple
 
 ACCEPTED = 0.99
 """The probability of a statement that a user holds true. It is no fact until the store has it."""
@@ -44,6 +44,12 @@ class Folded:
     """The other derived properties, which are only evidence."""
     steps: frozenset[str] = frozenset()
     """The properties of the nodes' triples."""
+    aliases: Mapping[str, Directed] = field(default_factory=dict)
+    """A Wikibase makes its direct triples from its statements, so that the two are names of one relation."""
+
+    def added_to(self, schema: Schema) -> Schema:
+        """Give the schema with the `aliases`."""
+        return replace(schema, aliases={**self.aliases, **schema.aliases}) if self.aliases else schema
 
 
 @dataclass(frozen=True)

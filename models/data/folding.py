@@ -1,6 +1,5 @@
 """Putting derived properties in the place of intermediate nodes, so that the later stages see only pairs."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..arrays import NO_IDS, Ids, Mask, contains, distinct, flags, ids_of, matches, pair_keys
 from .facts import Facts, Folded
-from .intermediates import FEWEST, RANK, TYPE, standard_of
+from .intermediates import FEWEST, TYPE, standard_of
 from .nodes import Kind, Links, find_kinds
 from .property_paths import (
     RDF,
@@ -22,12 +21,10 @@ from .property_paths import (
     steps_of,
 )
 from .schema import Directed, Schema
+from .wikibase import DEPRECATED_RANK, RANK, details_among, twin_of
 
 _MOST_NESTED = 2
-_DEPRECATED_RANK = "<http://wikiba.se/ontology#DeprecatedRank>"
-_TO_DETAILS = re.compile(r"<.*/prop/(statement|qualifier|reference)/value(-normalized)?/P\d+>")
-_OF_DETAILS = re.compile(rf"<.*/prop/reference/.*>|<{RDF}reifies>")
-"""A Wikibase's full values and references, and RDF 1.2's reifiers, are neither entities nor between any."""
+_REIFIES = Directed(f"<{RDF}reifies>")
 
 
 class _Routes(NamedTuple):
@@ -42,7 +39,8 @@ class _Routes(NamedTuple):
 def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = NO_IDS) -> Facts:
     """Fold the intermediate nodes. The `kept` ones stay, as do named ones that have an `asked` property."""
     links, size = Links(facts, kept), len(facts.terms)
-    details = _details(links)
+    # These are neither entities nor between any.
+    details = np.concatenate([links.pairs(link)[0] for link in (_REIFIES, *details_among(links.links))])
     links.is_open[details] = False
     kinds = find_kinds(links, [name for name in asked if not is_path(name) and name != TYPE.property])
     is_node = flags(np.concatenate([NO_IDS, *(kind.nodes for kind in kinds), details]), size)
@@ -61,10 +59,11 @@ def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = 
     is_value = links.is_blank & ~flags(np.concatenate([NO_IDS, *(k.nodes for k in kinds if _stands_between(k))]), size)
     is_inner = is_node | links.is_blank
     is_plain = ~is_inner[subjects] & (~is_inner | is_value)[objects]
-    plain = is_plain & ~_among(facts.triples, derived)
+    plain = is_plain & ~_among(facts.triples, derived)  # a predicted path has been read as pairs already
     # Annotations have no pair of their own, so their qualifiers go with the triple that they are about.
     through += [_annotated(links, kind, numbers) for kind in kinds if _is_annotation(links, kind)]
     predicted = {each.name: each.usual for each in routes if each.is_predicted}
+    stated = {facts.terms[number] for number in distinct(properties[plain]).tolist()}
     folded = Folded(
         facts.triples[~is_plain],
         facts.entailed[~is_plain],
@@ -73,6 +72,7 @@ def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = 
         predicted,
         frozenset(each.name for each in routes).difference(predicted, asked),
         frozenset(facts.terms[number] for number in distinct(properties[~is_plain]).tolist()),
+        {name: Directed(twin) for name in predicted if (twin := twin_of(name) or "") in stated},
     )
     return replace(
         facts,
@@ -88,7 +88,7 @@ def _routes(links: Links, kind: Kind) -> Iterator[_Routes]:
     """From the holder to each end and qualifier, and between the parties."""
     habit, (nodes, numbers, others) = kind.habit, links.around(kind.nodes)
     ranked, ranks = links.pairs(RANK)
-    is_false = np.array([links.terms[rank] == _DEPRECATED_RANK for rank in distinct(ranks).tolist()], np.bool_)
+    is_false = np.array([links.terms[rank] == DEPRECATED_RANK for rank in distinct(ranks).tolist()], np.bool_)
     is_true = ~contains(np.sort(ranked[contains(distinct(ranks)[is_false], ranks)]), nodes)
     own = {links.links[number]: ids_of((numbers == number) & is_true) for number in distinct(numbers).tolist()}
     settled = {TYPE, RANK, *habit.mirrors, *(Directed(property) for property, _ in kind.conditions)}
@@ -139,15 +139,6 @@ def _spelled_alike(routes: list[_Routes], schema: Schema, asked: Collection[str]
         yield each._replace(name=chosen[family])
 
 
-def _details(links: Links) -> Ids:
-    found = (
-        links.pairs(link)[0]
-        for link in links.links
-        if (_TO_DETAILS if link.flipped else _OF_DETAILS).fullmatch(link.property)
-    )
-    return np.concatenate([NO_IDS, *found])
-
-
 def _stands_between(kind: Kind) -> bool:
     return bool(kind.habit.ends) and not kind.are_values
 
@@ -190,7 +181,7 @@ def _with_qualifiers(facts: Facts, links: Links, kinds: list[Kind]) -> Mask:
 
 
 def _among(triples: Ids, others: Ids) -> Mask:
-    """A predicted path has been read as pairs already."""
+    """Tell for each triple whether it is one of the others."""
     found = np.zeros(len(triples), np.bool_)
     for name in np.intersect1d(distinct(triples[:, 1]), distinct(others[:, 1])).tolist():
         own, other = triples[:, 1] == name, others[others[:, 1] == name]

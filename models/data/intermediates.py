@@ -23,6 +23,7 @@ from .property_paths import (
 )
 from .schema import Directed
 from .syntax import local_name
+from .wikibase import NORMAL_RANK, RANK, statement_value
 
 Node: TypeAlias = Mapping[Directed, Set[str]]
 """A node's neighbours by each of its links. A link is flipped if it points at the node."""
@@ -30,15 +31,10 @@ Node: TypeAlias = Mapping[Directed, Set[str]]
 FEWEST = 10
 NEARLY_ALL, MOST = 0.9, 0.8
 TYPE = Directed(f"<{RDF}type>")
-RANK = Directed("<http://wikiba.se/ontology#rank>")
-REIFIED = Directed(f"<{RDF}subject>")
-CLAIM = re.compile(r"(<[^<>]*/prop/)(P\d+>)")
-"""A property of a Wikibase that leads to statements: https://www.mediawiki.org/wiki/Wikibase/Indexing/RDF_Dump_Format"""
 
-_NORMAL_RANK = "<http://wikiba.se/ontology#NormalRank>"
 _STANDARD = {
     Directed(SUBCLASS, True): (Directed(SOME_VALUES), Directed(ON_PROPERTY)),
-    REIFIED: (Directed(f"<{RDF}object>"), Directed(f"<{RDF}predicate>")),
+    Directed(f"<{RDF}subject>"): (Directed(f"<{RDF}object>"), Directed(f"<{RDF}predicate>")),
     Directed(f"<{OWL}annotatedSource>"): (Directed(f"<{OWL}annotatedTarget>"), Directed(f"<{OWL}annotatedProperty>")),
 }
 _NAME = re.compile(r"(pref)?label|title|headline|(given|family|first|last|full|sur)?_?name", re.IGNORECASE)
@@ -73,8 +69,8 @@ class Habit:
 
 def standard_of(holder: Directed) -> tuple[Directed, Directed | None] | None:
     """Give the end of the nodes that a standard defines, and the link that says which relation each stands for."""
-    if holder.flipped and (claim := CLAIM.fullmatch(holder.property)):
-        return Directed(f"{claim[1]}statement/{claim[2]}"), None
+    if holder.flipped and (value := statement_value(holder.property)):
+        return Directed(value), None
     return _STANDARD.get(holder)
 
 
@@ -125,7 +121,7 @@ def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Direct
     repeated = {link for link in having if 10 * sum(len(node.get(link, ())) > 1 for node in nodes) > having[link]}
     classes = Counter(kind for node in nodes for kind in node.get(TYPE, ()))
     usual = [(TYPE.property, kind) for kind, count in classes.items() if count >= MOST * len(nodes)]
-    usual += [(RANK.property, _NORMAL_RANK)] * (having[RANK] >= MOST * len(nodes))
+    usual += [(RANK.property, NORMAL_RANK)] * (having[RANK] >= MOST * len(nodes))
     counts = Counter(each for node in nodes for each in node[holder])
     is_single = sum(count == 1 for count in counts.values()) >= NEARLY_ALL * len(counts)
 

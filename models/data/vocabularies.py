@@ -2,21 +2,20 @@
 
 from typing import Literal, TypeAlias
 
-from .property_paths import steps_of
+from .property_paths import OWL, RDF, RDFS, steps_of
 from .schema import Schema
+from .wikibase import WIKIBASE
 
 Use: TypeAlias = Literal["description", "record", "edit time", "credit", "link"]
 """What is about the `record` is always bookkeeping. A `credit` is so on a term of a vocabulary, but content on a book.
 An `edit time` is so on a term, or with a time of day. A `link` is content even if declared an annotation property.
 """
 
-_RDF, _RDFS = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://www.w3.org/2000/01/rdf-schema#"
-_OWL, _SKOS = "http://www.w3.org/2002/07/owl#", "http://www.w3.org/2004/02/skos/core#"
-_WIKIBASE = "http://wikiba.se/ontology#"
+_SKOS = "http://www.w3.org/2004/02/skos/core#"
 
 _VOCABULARIES: dict[str, dict[Use, str]] = {
-    _RDFS: {"description": "label comment", "record": "seeAlso isDefinedBy"},
-    _OWL: {
+    RDFS: {"description": "label comment", "record": "seeAlso isDefinedBy"},
+    OWL: {
         "record": "versionInfo versionIRI priorVersion backwardCompatibleWith incompatibleWith deprecated imports",
     },
     _SKOS: {
@@ -61,7 +60,7 @@ _VOCABULARIES: dict[str, dict[Use, str]] = {
         "record": "0000114 0000116 0000117 0000119 0000231 0000232 0000233 0000234 0000412 0100001",
     },
     # Not the whole namespace: timeValue, quantityAmount and the like hold the values themselves.
-    _WIKIBASE: {
+    WIKIBASE: {
         "record": "rank badge sitelinks statements identifiers timestamp wikiGroup propertyType claim directClaim "
         "directClaimNormalized statementProperty statementValue statementValueNormalized qualifier qualifierValue "
         "qualifierValueNormalized reference referenceValue referenceValueNormalized novalue timePrecision "
@@ -83,10 +82,10 @@ _USES = {
     for name in names.split()
 }
 
-ANNOTATION = f"<{_OWL}AnnotationProperty>"
+ANNOTATION = f"<{OWL}AnnotationProperty>"
 ONTOLOGY_TERMS = (
-    *(f"<{_OWL}{name}>" for name in ("Class", "ObjectProperty", "DatatypeProperty", "Ontology", "Axiom")),
-    *(ANNOTATION, f"<{_RDFS}Class>", f"<{_RDF}Property>"),
+    *(f"<{OWL}{name}>" for name in ("Class", "ObjectProperty", "DatatypeProperty", "Ontology", "Axiom")),
+    *(ANNOTATION, f"<{RDFS}Class>", f"<{RDF}Property>"),
 )
 TERMS = (*ONTOLOGY_TERMS, f"<{_SKOS}Concept>", f"<{_SKOS}ConceptScheme>", f"<{_SKOS}Collection>")
 """The classes whose instances are entries of a vocabulary, so that their creators are its editors."""

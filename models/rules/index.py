@@ -96,7 +96,7 @@ class TripleIndex:
         Of an intermediate node's triples it has those that say more than its pairs, or `with_nodes` all.
         """
         self._given, folded = (facts, options), facts.folded
-        kept = folded.say_more | with_nodes
+        kept, schema = folded.say_more | with_nodes, folded.added_to(schema)
         nodes = folded.triples[kept & ~folded.entailed, 0]
         nodes = nodes[[not facts.terms[node].startswith("_:") for node in nodes.tolist()]]
         facts = replace(

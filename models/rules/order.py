@@ -165,7 +165,8 @@ class Order(_Comparison):
 
     def mine(self) -> Iterator[Rule]:
         for sample in self._samples():
-            if (sample.first < sample.second).any() and sample.says_something(0, np.inf):
+            # Two properties with the same values are copies, and neither is later.
+            if (sample.first < sample.second).mean() > 1 - LEAST_SHARE and sample.says_something(0, np.inf):
                 yield sample.rule
 
     @staticmethod

@@ -172,6 +172,15 @@ def test_a_list_gives_all_its_members(read):
     assert counted(facts, facts.folded.usual) == {"route/(rest*/first)": 3 * PEOPLE}
 
 
+def test_a_direct_triple_and_its_statement_are_one_and_a_sitelink_is_no_entity(read):
+    statements = each(":p{n} p:P19 :s{k} . :s{k} ps:P19 :t{t} . :page{n} <http://schema.org/about> :p{n}")
+    best = each(":p{n} a wikibase:Item ; <http://example.org/prop/direct/P19> :t{t}").splitlines()[2:]
+    dataset = Dataset.of(*read(statements + "".join(best)))
+    assert [short(name) for name in dataset.layout.targets] == ["P19"]
+    assert not dataset.unstated
+    assert not any("page" in term for term in dataset.graph.nodes.all())
+
+
 def test_a_deprecated_statement_is_no_fact(read):
     wrong = ":p0 p:P19 :wrong . :wrong wikibase:rank wikibase:DeprecatedRank ; ps:P19 :nowhere ."
     facts, _, _ = read(SHAPES["statements of a Wikibase"][0] + wrong)
