@@ -11,7 +11,7 @@ from ...grammar import tree
 from ...models.data.property_paths import IN_LIST, conditions_of, is_path, restricted_property, steps_of
 from ...models.data.schema import Directed
 from ...models.data.syntax import lexical_form, local_name
-from ...models.data.wikibase import entity_of
+from ...models.data.wikibase import WIKIBASE, entity_of
 from ..rdf.labels import LABEL_PROPERTIES
 from ..rdf.terms import Triple, is_iri, to_oxigraph
 from ..rdf.vocabulary import BUILT_IN
@@ -73,7 +73,10 @@ def _described(
     )
     pattern = f"{' UNION '.join(branches)} FILTER(isIRI(?holder)) OPTIONAL {{ ?term a ?kind FILTER(isIRI(?kind)) }}"
     request = Request(("term", "holder", "link", "kind"), pattern, Restriction("term", iris), dataset=dataset)
-    rows = [(term, holder, kind or link) for term, holder, link, kind in store.select(request, deadline=deadline)]
+    rows = [
+        (term, holder, kind if kind and not kind.startswith((*BUILT_IN, f"<{WIKIBASE}")) else link)
+        for term, holder, link, kind in store.select(request, deadline=deadline)
+    ]
     found = labels((part for row in rows for part in row[1:] if part), store, deadline, dataset)
     parts: dict[tree.Term, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for term, holder, kind in cast(list[Triple], rows):

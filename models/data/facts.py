@@ -35,7 +35,7 @@ class Folded:
     """The nodes' own, as in `Facts`."""
     entailed: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
     say_more: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, np.bool_))
-    """True where no predicted pair stands for one: at a named node with qualifiers, or at an entity with no IRI."""
+    """True where no predicted pair stands for one: the qualifiers of named nodes, and entities with no IRI."""
     routes: NDArray[np.int32] = field(default_factory=lambda: np.empty((0, 4), np.int32))
     """Shape (n, 4): a fact, and a node that it leads through or that annotates it."""
     usual: Mapping[str, Sequence[Conditions]] = field(default_factory=dict)
@@ -44,6 +44,8 @@ class Folded:
     """The other derived properties, which are only evidence."""
     steps: frozenset[str] = frozenset()
     """The properties of the nodes' triples."""
+    entries: frozenset[str] = frozenset()
+    """Those of them that only join nodes to their holders."""
     aliases: Mapping[str, Directed] = field(default_factory=dict)
     """A Wikibase makes its direct triples from its statements, so that the two are names of one relation."""
 

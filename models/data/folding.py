@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import NO_IDS, Ids, Mask, contains, distinct, flags, ids_of, matches, pair_keys
+from ..arrays import NO_IDS, Ids, Keys, Mask, contains, distinct, flags, ids_of, matches, pair_keys
 from .facts import Facts, Folded
 from .intermediates import FEWEST, TYPE, standard_of
 from .nodes import Kind, Links, find_kinds
@@ -67,11 +67,12 @@ def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = 
     folded = Folded(
         facts.triples[~is_plain],
         facts.entailed[~is_plain],
-        (_with_qualifiers(facts, links, kinds) | is_value[subjects] | is_value[objects])[~is_plain],
+        (_qualifying(facts, links, kinds, is_node) | is_value[subjects] | is_value[objects])[~is_plain],
         np.concatenate(through),
         predicted,
         frozenset(each.name for each in routes).difference(predicted, asked),
         frozenset(facts.terms[number] for number in distinct(properties[~is_plain]).tolist()),
+        frozenset(kind.habit.holder.property for kind in kinds if _stands_between(kind)).difference(stated),
         {name: Directed(twin) for name in predicted if (twin := twin_of(name) or "") in stated},
     )
     return replace(
@@ -164,20 +165,21 @@ def _annotated(links: Links, kind: Kind, numbers: dict[str, int]) -> Ids:
     return np.insert(_reified(links, kind), 1, numbers[kind.conditions[0][1]], axis=1)
 
 
-def _with_qualifiers(facts: Facts, links: Links, kinds: list[Kind]) -> Mask:
-    """The triples that say more of a named node than its pairs do, such as that a term starts before it ends."""
+def _qualifying(facts: Facts, links: Links, kinds: list[Kind], is_node: Mask) -> Mask:
+    """The qualifiers of named nodes, and the links to their holders. They show a term that ends before it starts."""
     subjects, properties, objects = facts.triples.T
     numbers = {facts.terms[number]: number for number in distinct(properties).tolist()}
-    size, having, stated = len(facts.terms), [NO_IDS], [np.empty(0, np.int64)]
-    for kind in kinds:
-        nodes, own, _ = links.around(kind.nodes)
-        plain = (TYPE, RANK, kind.habit.holder, *kind.habit.ends, *kind.habit.mirrors)
-        having.append(nodes[~np.isin(own, [links.numbers.get(link, -1) for link in plain])])
-        ends = (link.property for link in kind.habit.ends if link != kind.habit.holder and link.property in numbers)
-        stated += [pair_keys(kind.nodes, np.array(numbers[property])) for property in ends]
-    has_more = flags(np.concatenate(having), size) & links.is_iri
-    is_pair = contains(np.sort(np.concatenate(stated)), pair_keys(subjects, properties))
-    return np.asarray((has_more[subjects] | has_more[objects]) & ~is_pair & ~links.is_blank[objects])
+    wanted: tuple[list[Keys], list[Keys]] = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for kind in (each for each in kinds if links.is_iri[each.nodes].all()):
+        habit, (_, own, others) = kind.habit, links.around(kind.nodes)
+        present = {links.links[number] for number in distinct(own[~is_node[others]]).tolist()}
+        qualifiers = present - {TYPE, RANK, habit.holder, *habit.ends, *habit.mirrors, *habit.settled}
+        for property, flipped in (*qualifiers, habit.holder) if qualifiers else ():
+            wanted[flipped].append(pair_keys(kind.nodes, np.array(numbers.get(property, 0))))
+    ends = zip(wanted, (subjects, objects), strict=True)
+    return np.asarray(
+        np.any([contains(np.sort(np.concatenate(own)), pair_keys(end, properties)) for own, end in ends], axis=0)
+    )
 
 
 def _among(triples: Ids, others: Ids) -> Mask:

@@ -130,7 +130,7 @@ class TripleIndex:
         wanted = {schema.representative(name).property for name in options.predict}
         by_size = sorted(self.stored.keys() - folded.qualifiers, key=lambda name: (len(self.stored[name]), name))
         usual = {schema.representative(name).property: name for name in by_size}
-        self.properties = sorted(name for family, name in usual.items() if family in wanted or not wanted)
+        self.properties = sorted({usual[each] for each in usual.keys() & (wanted or usual)} - folded.entries)
         """Those that rules are sought for, each under the name that is stored most."""
         self.all_properties = sorted(usual.values())
         self._usual = usual

@@ -70,7 +70,7 @@ graphs = st.lists(blocks, max_size=5).map(
 
 def check(triples, schema=Schema(), confirmed=()):
     members = [t for s, _, o in triples for t in (s, o) if t[0] == "<" and t[1] != "<"]
-    found = find_rules(TripleIndex(facts_of(triples, members), schema), confirmed)
+    found = find_rules(index := TripleIndex(facts_of(triples, members), schema), confirmed)
     assert {rule.key() for rule in confirmed if rule.is_nameable()} <= {each.rule.key() for each in found}
     for each in found:
         assert sentence(each.rule).endswith(".")
@@ -78,7 +78,7 @@ def check(triples, schema=Schema(), confirmed=()):
         assert all(0 <= breach.oddity <= 1 and set(breach.facts) <= set(triples) for breach in each.breaches)
         assert KINDS[each.rule.claim].accepts(each.rule), "it could not be judged"
         if not each.shape:
-            assert any(map(is_path, each.rule.named()))
+            assert any(is_path(name) or index.notation(name) for name in each.rule.named())
             continue
         shape = list(
             ox.parse(
