@@ -133,6 +133,7 @@ def test_a_list_that_is_empty_for_a_misspelt_term_says_so(engine, list, field):
     assert page["notices"] == [f"The source has no triple with {ex('Persn')}. Check its spelling."]
 
 
-def test_a_list_that_is_rightly_empty_has_no_notice(engine):
+def test_an_empty_list_about_a_known_term_blames_the_model_and_not_the_spelling(engine):
     page = engine.curator.gaps(ListOptions(entity=":Person"))
-    assert (page["rows"], page["notices"]) == ([], [])
+    notice = "The model cannot tell what :Person lacks: nothing like it has a link that it learned."
+    assert (page["rows"], page["notices"]) == ([], [notice])

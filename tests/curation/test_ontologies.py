@@ -10,7 +10,7 @@ from withprob.app import connect
 
 PROLOGUE = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items())
 REPLACED_BY = "<http://purl.obolibrary.org/obo/IAO_0100001>"
-ANATOMY = Path(__file__).parents[2] / "examples" / "anatomy.ttl"
+ANATOMY = Path(__file__).parents[2] / "docs" / "anatomy.ttl"
 
 
 def anatomy(name):

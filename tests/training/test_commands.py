@@ -52,10 +52,11 @@ def test_what_is_suggested_can_be_learned(registry):
 @pytest.mark.parametrize("size", [200, 1200])
 def test_nothing_is_suggested_in_which_learning_finds_nothing(open_registry, data, size):
     stamp = '"2020-01-01T00:00:{:02}"^^<http://www.w3.org/2001/XMLSchema#dateTime>'.format
+    modified = "<http://purl.org/dc/terms/modified>"
     data.write_text(
         PREFIXES
         + "".join(
-            f':p{n} a :Person ; :likes :band{n % 7} ; :number {n} ; :modified {stamp(n % 60)} ; :code "c{n // 2}" .'
+            f':p{n} a :Person ; :likes :band{n % 7} ; :number {n} ; {modified} {stamp(n % 60)} ; :code "c{n // 2}" .'
             for n in range(size)
         )
     )
