@@ -76,5 +76,6 @@ def uncovered(property: Term) -> UsageError:
 def through_nodes(property: Term, paths: Sequence[str]) -> str:
     return (
         f"{property} joins intermediate nodes, so by itself it has facts and no estimates. "
-        f"Ask for a whole path through such a node, such as {paths[0]}."
+        f"Ask for a whole path through such a node, such as {paths[0]}. "
+        "If those nodes are entities in their own right, learn a model with their class as --key."
     )

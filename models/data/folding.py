@@ -48,6 +48,7 @@ def fold(facts: Facts, schema: Schema, asked: Collection[str] = (), kept: Ids = 
         return facts
     routes = _nested([each for kind in kinds for each in _routes(links, kind)], is_node)
     routes = [each for each in _spelled_alike(routes, schema, asked) if each.is_predicted or len(each.rows) >= FEWEST]
+    routes = [each for each in routes if not links.is_blank[each.rows[:, 1]].all()]
     numbers = {term: number for number, term in enumerate(facts.terms)}
     through = [np.empty((0, 4), np.int32)]
     for name, rows, _, _ in routes:

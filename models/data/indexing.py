@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ids, Mask, distinct, flags, ids_of
+from ..arrays import Ids, Mask, count_true, distinct, flags, ids_of
 from ..options import Options
+from .composition import compose
 from .facts import Facts
 from .graph import Graph, Relation, Routes
 from .property_paths import (
@@ -78,7 +79,7 @@ def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[s
         dict(sorted(relations.items())),
         beside_blanks(False),
         beside_blanks(True),
-        {name: legs for name, legs in paths.items() if legs and name in relations},
+        {name: legs for name, legs in paths.items() if name in relations and _lead_to_most(legs, relations, name)},
         _routes(facts, node_of, schema),
         facts.folded.usual,
         facts.folded.qualifiers,
@@ -122,6 +123,11 @@ def _legs(name: str, relations: Collection[str], schema: Schema) -> list[Directe
         legs.append(families[family].turned(flipped))
         steps, conditions = steps[size:], conditions[size:]
     return legs
+
+
+def _lead_to_most(legs: list[Directed], relations: Mapping[str, Relation], name: str) -> bool:
+    """They do not where most routes lead through blank nodes, which the graph does not have."""
+    return bool(legs) and 2 * count_true(compose(legs, relations).holds(*relations[name].ends())) > len(relations[name])
 
 
 def _routes(facts: Facts, node_of: Ids, schema: Schema) -> dict[str, Routes]:

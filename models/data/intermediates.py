@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import TypeAlias
 
+from .notations import date_notation
 from .property_paths import (
     CONDITION_VALUE,
     IN_CONTAINER,
@@ -38,9 +39,17 @@ _STANDARD = {
     Directed(f"<{OWL}annotatedSource>"): (Directed(f"<{OWL}annotatedTarget>"), Directed(f"<{OWL}annotatedProperty>")),
 }
 _NAME = re.compile(r"(pref)?label|title|headline|(given|family|first|last|full|sur)?_?name", re.IGNORECASE)
-_VALUES = ("value", "numericValue")
+_WORDS = re.compile(r'"([^\W\d]{2,}|[^"]*[^\W\d][^"]* [^"]*)"(@.*)?')
+"""A string that is a word or several, and so no code."""
+_VALUES = ("value", "numericValue", "hasSimpleResult", "hasResult")
 _SORT = re.compile("type|kind|property|predicate|relation", re.IGNORECASE)
-"""By their shape alone, an event's sort and a country's few religions cannot be told apart."""
+"""The link that gives an event's type has the same shape as that to a country's religion, so its name must tell."""
+RELATION_CLASS = re.compile(
+    r"<https?://(www\.cidoc-crm\.org/cidoc-crm|erlangen-crm\.org/\w+)/E(12|52|65|66|67|68|69)_[\w-]+>"
+    r"|<http://purl\.org/vocab/bio/0\.1/(Birth|Baptism|Marriage|Divorce|Death|Burial)>"
+    r"|<http://www\.w3\.org/ns/org#Membership>|<https?://schema\.org/\w*Role>"
+)
+"""Their instances are intermediate nodes, though they are often given a label such as "Birth of Ann"."""
 _MOST_PARTIES = 4
 _FEW_VALUES = 12
 """A link with no more different values gives a role or a sort, and does not lead to a party."""
@@ -159,12 +168,20 @@ def are_intermediate(
     links = sorted((link for link in others if _are_iris(values[link])), key=lambda link: -len(values[link]))
     referred = sum(any(link.flipped for link in others & node.keys()) for node in nodes)
     telling = [link for link in others if 2 * sum(link in node for node in nodes) >= len(nodes)]
-    if not telling or 10 * referred > len(nodes):
+    is_known = any(RELATION_CLASS.fullmatch(kind) for _, kind in habit.usual)
+    if not (telling and habit.ends) or 10 * referred > len(nodes):
         return False
-    stand_out = 2 * len(values[holder] & entities) >= len(values[holder])
+    if not is_known and any(_are_names(values[link], len(nodes)) for link in telling):
+        return False
+    stand_out = is_known or 2 * len(values[holder] & entities) >= len(values[holder])
+    pairs = [(min(node[holder]), min(node[links[0]])) for node in nodes if links and links[0] in node]
+    # Of a holder's several nodes, each stands for its tie to another thing. Its staff or its sensors do not.
+    is_tie = len(set(pairs)) >= MOST * len(pairs) and (len(links) <= 1 or bool(habit.parties))
+    if not (habit.is_single or is_tie or is_known):
+        return False
     if holder.flipped:
         has_one_end = len(links) <= 1 and habit.repeated.isdisjoint(links)
-        # Without a class, a chain of things that each have one other looks the same.
+        # A car with its one engine looks the same, unless the node has a class, or a value that others have too.
         is_record = bool(habit.usual) or any(
             link not in links or 2 * len(values[link]) <= len(nodes) for link in telling
         )
@@ -174,15 +191,20 @@ def are_intermediate(
         return False
     if not links or not habit.repeated.isdisjoint([holder, *links]):
         return stand_out and habit.is_single
-    pairs = [(min(node[holder]), min(node[links[0]])) for node in nodes if links[0] in node]
     if stand_out:
-        return habit.is_single or len(set(pairs)) >= MOST * len(nodes)
+        return True
     # A relation has one node for each pair, whereas entities have the same two values at least by chance.
     repeats, starts, ends = (_coincidences(each) for each in (pairs, *zip(*pairs, strict=True)))
     by_chance = starts * ends / max(len(pairs) * (len(pairs) - 1), 1)
     are_entities = all(len(values[link] & described) >= MOST * len(values[link]) for link in (holder, links[0]))
     is_plain = by_chance >= FEWEST or (are_entities and bool(habit.usual) and len(nodes) <= 2 * len(values[holder]))
     return len(links) <= 2 and repeats <= by_chance / 4 + len(pairs) / 50 and is_plain
+
+
+def _are_names(values: Set[str], count: int) -> bool:
+    """Whether nearly each of so many nodes has words of its own, whatever the property is called."""
+    words = sorted(filter(_WORDS.fullmatch, values))
+    return len(words) >= MOST * count and date_notation(words) is None
 
 
 def _coincidences(items: Iterable[object]) -> int:

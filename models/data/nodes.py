@@ -12,6 +12,7 @@ from .facts import Facts
 from .intermediates import (
     FEWEST,
     NEARLY_ALL,
+    RELATION_CLASS,
     TYPE,
     Habit,
     Node,
@@ -66,12 +67,16 @@ class Links:
         self.is_iri: Mask = (initials.astype("U1") == "<") & (initials != "<<")
         self.is_described = flags(subjects, size)
         names = with_link(*(link for link in self.links if is_name(link.property)))
-        self.is_named = flags(subjects[names[links]], size)
+        is_typing = with_link(TYPE)[links]
+        known = [kind for kind in distinct(objects[is_typing]).tolist() if RELATION_CLASS.fullmatch(self.terms[kind])]
+        self.is_named = flags(subjects[names[links]], size) & ~flags(
+            subjects[is_typing & np.isin(objects, known)], size
+        )
         degrees = np.bincount(subjects, minlength=size) + np.bincount(objects, minlength=size)
-        is_class = flags(objects[with_link(TYPE)[links]], size)
+        is_class = flags(objects[is_typing], size)
         self.is_open: Mask = (self.is_blank | self.is_iri & (degrees <= MOST_NEIGHBOURS)) & ~is_class
         self.is_open &= ~flags(np.concatenate([kept, properties, subjects[with_link(Directed(REST))[links]]]), size)
-        # A value's own values may not have been read, and then it is not known what they are.
+        # Two steps from the members, a node's own triples are not read, so its shape is unknown.
         self.is_read: Mask = self.is_described | flags(objects[flags(facts.members, size)[subjects]], size)
         self.is_unreferred: Mask = ~flags(objects, size)
 
@@ -118,6 +123,8 @@ def find_kinds(links: Links, asked: Collection[str]) -> list[Kind]:
         nodes, holders = links.pairs(holder)
         is_free = ~is_node[nodes] & links.is_read[nodes] & (links.is_blank | links.is_iri)[holders]
         is_free &= holder.flipped | ~(is_node[holders] | links.is_blank[holders])
+        # A role of schema.org repeats the property that leads to it, and there that leads to its value.
+        is_free &= ~(flags(nodes, size) & ~links.is_named)[holders] | (links.is_described & ~links.is_named)[nodes]
         nodes, holders = nodes[is_free], holders[is_free]
         if standard := standard_of(holder):
             is_fit = links.is_open & (standard[1] is None or flags(links.pairs(standard[0])[0], size))
@@ -223,7 +230,7 @@ def _of_class(links: Links, some: Ids) -> Ids | None:
 def _live_alone(links: Links, nodes: Ids, holders: Ids) -> bool:
     """Whether more of the nodes' class are without a holder than of the holders' class are without a node.
 
-    That tells a person with a membership from a birth with its person, and a capital from an address.
+    A birth never occurs without its person, but a person does without a membership, and a city without a country.
     """
     lone, lacking = (
         NO_IDS if (alike := _of_class(links, some)) is None else np.setdiff1d(alike, some) for some in (nodes, holders)

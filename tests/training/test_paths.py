@@ -157,6 +157,15 @@ def test_the_stated_error_of_a_date_is_that_for_those_who_lack_the_event(tmp_pat
     assert stated == pytest.approx(mean(abs(medians[EX[f"p{n}"]] - years[n]) for n in range(100)), rel=0.2)
 
 
+def test_a_path_is_learned_whose_step_also_joins_entities(tmp_path):
+    triples = [(f":p{n}", "a :Person ; :farm", f":farm{n % 8}") for n in range(120)]
+    triples += [(f":p{n}", ":in", f"[ :in :club{n % 8} ]" if n % 3 else f":club{n % 8}") for n in range(2, 120)]
+    with connect(saved(tmp_path, triples), models=tmp_path / "models") as graph:
+        graph.learn("roles", predict=":in/:in")
+        ((club, _),) = graph.query("SELECT ?club ?p { :p1 :in/:in ?club WITH PROB ?p } LIMIT 1").rows
+    assert club == EX.club1
+
+
 def test_the_gaps_of_a_path_are_listed_as_its_query_gives_them(graph):
     (row,) = graph.gaps(entity=":p7", model="fields", limit=1).rows
     (best,) = graph.query(f"SELECT ?field ?p {{ :p7 {FIELD} ?field WITH PROB ?p }} LIMIT 1").rows

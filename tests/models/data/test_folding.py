@@ -111,6 +111,21 @@ SHAPES = {
         "",
         "^subject[predicate bornIn]/since",
     ),
+    "roles that repeat their property": (
+        each(NAMES + ":p{n} :memberOf [ a :Role ; :memberOf :t{t} ]"),
+        "memberOf/memberOf",
+        "",
+    ),
+    "labelled events of a well-known class": (
+        each(":p{n} :event :e{k} . :e{k} a <http://purl.org/vocab/bio/0.1/Birth> ; rdfs:label 'Birth {k}' ; :in :t{t}"),
+        "event/in event/label",
+        "",
+    ),
+    "events with dates in text": (
+        each(":p{n} :birth :e{k} . :e{k} a :Birth ; :date '15 NOV {year}'"),
+        "birth/date",
+        "",
+    ),
     "lists": (each(":p{n} :route ( :t{t} )"), "route/(rest*/first)", ""),
     "containers": (each(":p{n} :route :l{n} . :l{n} a rdf:Seq ; rdf:_{u} :t{t}"), "route/member", ""),
     "entities without an IRI": (each(':p{n} :knows [ :name "N{k}" ; :age {year} ]'), "", "knows/age knows/name"),
@@ -136,6 +151,11 @@ ENTITIES = {
     "records whose values coincide by chance": each(":x{k} a :Item ; :shelf :s{t} ; :room :r{u}", 8),
     "things with a name": each(NAMES + ':p{n} :wrote :b{k} . :b{k} a :Book ; :title "Book {k}" ; :about :t{t}'),
     "people known by their surnames": each(':t{t} rdfs:label "T" . :p{n} :surname "S{n}" ; :in :t{t} ; :from :t{u}'),
+    "things with words of their own": each(
+        NAMES + ":p{n} :wrote :b{k} . :b{k} a :Book ; :called 'Book {k}' ; :on :t{t}", 3
+    ),
+    "staff in one place": each(NAMES + ":p{n} :employs :w{k} . :w{k} a :Worker ; :office :o{n} ; :age {year}", 4),
+    "things of a few sorts": each(NAMES + ":p{n} :has :d{k} . :d{k} a :Sensor ; :make :acme ; :reads :heat", 3),
     "parents": each(":p{n} :parent :q{n} ; :born {year} . :q{n} :born 1800"),
     "spouses": each(":p{n} :spouse :q{n} . :q{n} :spouse :p{n} ; :in :t{t}"),
     "capitals among other cities": each(":c{n} :capital :a{n} . :a{n} a :City ; :size {year} . :b{n} a :City"),
