@@ -156,6 +156,9 @@ ENTITIES = {
     ),
     "staff in one place": each(NAMES + ":p{n} :employs :w{k} . :w{k} a :Worker ; :office :o{n} ; :age {year}", 4),
     "things of a few sorts": each(NAMES + ":p{n} :has :d{k} . :d{k} a :Sensor ; :make :acme ; :reads :heat", 3),
+    "places among other places": each(
+        NAMES + ":p{n} :source :s{k} . :s{k} a :Source ; :in :t{t} . :p{n} :in :t{t}, :t{u}"
+    ),
     "parents": each(":p{n} :parent :q{n} ; :born {year} . :q{n} :born 1800"),
     "spouses": each(":p{n} :spouse :q{n} . :q{n} :spouse :p{n} ; :in :t{t}"),
     "capitals among other cities": each(":c{n} :capital :a{n} . :a{n} a :City ; :size {year} . :b{n} a :City"),
