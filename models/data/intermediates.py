@@ -146,8 +146,10 @@ def habit_of(nodes: Sequence[Node], holder: Directed, settled: Collection[Direct
         ends = [link for link in links if not link.flipped or link in common]
         parties = [] if holder.flipped else parties
     else:
+        # One of several amounts means nothing without its year or its unit, so it is only evidence.
         measured = [link for link in common if local_name(link.property) in _VALUES]
-        ends = measured or parties or named[:1] or (common if len(common) == 1 and not shared else [])
+        ends = [link for link in measured if link in named] if measured else parties or named[:1]
+        ends = ends or (common if len(common) == 1 and not shared else [])
     usual = [each for each in usual if CONDITION_VALUE.fullmatch(each[1])]
     return Habit(
         holder, [*ends, *shared], is_single, tuple(sorted(usual)), mirrors, parties, repeated, frozenset(settled)

@@ -202,9 +202,9 @@ def _kinds(links: Links, nodes: Ids, holder: Directed, is_node: Mask) -> Iterato
 
 def _stand_between(links: Links, kind: Kind, nodes: Ids, holders: Ids, is_node: Mask) -> bool:
     """Whether named nodes are intermediate. `kind` is the largest among all `nodes`, which have these `holders`."""
-    # The source of a river has only the links that mountains and towns have, and is a place as they are.
-    are_like_entities = all(2 * links.is_named[links.pairs(end)[0]].mean() > 1 for end in kind.habit.ends)
-    if are_like_entities or _are_like_holders(links, kind, holders):
+    # The source of a river has the links that mountains and towns have, and is a place as they are.
+    are_like_entities = [2 * links.is_named[links.pairs(end)[0]].mean() > 1 for end in kind.habit.ends]
+    if 2 * sum(are_like_entities) > len(are_like_entities) or _are_like_holders(links, kind, holders):
         return False
     # Like a name, other intermediate nodes show that something is an entity.
     has_nodes = flags(links.around(ids_of(is_node & links.is_iri))[2], len(is_node)) & ~is_node

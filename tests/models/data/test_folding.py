@@ -92,7 +92,8 @@ SHAPES = {
         "^buyer/broker ^buyer/seller ^broker/seller",
         "",
     ),
-    "qualified values": (each(":p{n} :height [ rdf:value {year} ; :unit :cm ]", 2), "height/value", "height/unit"),
+    "a qualified value": (each(":p{n} :height [ rdf:value {year} ; :unit :cm ]"), "height/value height/unit", ""),
+    "a series of amounts": (each(":p{n} :count [ rdf:value {u}{k} ; :year {year} ]", 2), "", "count/value count/year"),
     "statements of a Wikibase": (
         each(
             ":p{n} p:P19 :s{k} . :s{k} a wikibase:BestRank ; wikibase:rank wikibase:NormalRank ; ps:P19 :t{t} ; "
