@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import pairwise
 
 from ..options import Notation
 from .terms import XSD
@@ -27,6 +28,7 @@ NUMERALS = {
 _NEARLY_ALL = 0.8
 """Of the distinct values. The rest may be such as "unknown"."""
 _YEARS = range(1000, 2200)
+_USUAL_YEARS = range(1500, 2050)
 _YEAR = re.compile(r"(?<![0-9])[1-9][0-9]{3}(?![0-9])")
 _MINUTES = re.compile(r":([0-5][0-9])(?::([0-5][0-9])(?:\.[0-9]+)?)?")
 _NO_DATE = re.compile(r"\W|.{50}|\d{4}[.,](?!\d\d\.\d\d)|[^:]*(?<!\d)(?!2000)\d{3}")
@@ -95,6 +97,18 @@ def are_codes(terms: Sequence[str]) -> bool:
     # Decimals that have both 1.9 and 1.10 also have 1.05.
     are_versions = share(r"\d+\.\d") and share(r"\d+\.[1-9]0") and not share(r"\d+\.0\d+")
     return bool(is_even or are_versions or share(r"0\d.*|\d+\.\d+\.\d\d?") > 0.02)
+
+
+def are_postcodes(terms: Sequence[str], uses: float) -> bool:
+    """Tell whether strings of four digits, each with so many `uses` on average, only look like years.
+
+    Years that repeat leave few gaps between them, or are recent, as those of censuses and elections are.
+    """
+    numbers = sorted(int(text) for text in map(_text, terms) if text and _YEAR.fullmatch(text))
+    if uses < 3 or len(numbers) < _NEARLY_ALL * len(terms):
+        return False
+    are_apart = 2 * sum(later - earlier > 3 for earlier, later in pairwise(numbers)) >= len(numbers)
+    return are_apart and sum(number in _USUAL_YEARS for number in numbers) < _NEARLY_ALL * len(numbers)
 
 
 def _text(term: str) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Doubles, Ids, Integers, Mask, distinct, flags
 from ..options import LearningError, Notation, Options, Read
 from .graph import NO_PAIRS, Relation
-from .notations import FORMATS, MARKS, are_codes, date_notation, number_notation, typed
+from .notations import FORMATS, MARKS, are_codes, are_postcodes, date_notation, number_notation, typed
 from .property_paths import steps_of
 from .quantities import is_date, magnitude
 from .schema import Directed, Schema
@@ -105,8 +105,10 @@ class Reader:
             return Reading("link", "its values are entities")
         strings, notation = list(filter(is_string, literals)), None
         if len(strings) >= _STRAY * len(literals):
-            different = list(filter(is_string, self._sample(distinct(values)))) or strings
+            different = list(filter(is_string, self._sample(nodes := distinct(values)))) or strings
             notation = date_notation(different) or (None if are_codes(different) else number_notation(different))
+            if notation == "date" and are_postcodes(different, len(values) / len(nodes)):
+                notation = None
         numbers = [value for term in literals if not np.isnan(magnitude(value := typed(term, notation)))]
         if 2 * len(numbers) > len(terms):
             return self._as_quantity(values, numbers, notation, asked_for)

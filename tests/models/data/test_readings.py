@@ -53,6 +53,10 @@ def test_a_string_is_as_exact_as_its_text_or_stays(text, notation, value):
     [
         (lambda n: f"ABT {1600 + n}" if n % 3 == 0 else f"{1 + n % 28} {MONTHS[n % 4]} {1600 + n}", "date"),
         (lambda n: f"{1600 + n % 40}", "date"),
+        (lambda n: f"{1669 + 17 * (n % 17)}", "date"),
+        (lambda n: f"{1200 + n % 30}", "date"),
+        (lambda n: f"{1010 + 5 * n}", "date"),
+        (lambda n: f"{1010 + 10 * (n % 20)}", "link"),
         (lambda n: f"{1 + n % 28:02}/{1 + n % 12:02}/{1900 + n}", "day-first"),
         (lambda n: f"{1 + n % 12:02}/{1 + n % 28:02}/{1900 + n}", "month-first"),
         (lambda n: f"{1 + n % 12:02}/{1 + n % 5:02}/2007", "bookkeeping"),
