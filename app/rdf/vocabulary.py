@@ -28,6 +28,8 @@ SOME_VALUES_FROM = f"<{OWL}someValuesFrom>"
 SOURCE_INDIVIDUAL = f"<{OWL}sourceIndividual>"
 
 ONTOLOGY, IMPORTS, VERSION_IRI = f"<{OWL}Ontology>", f"<{OWL}imports>", f"<{OWL}versionIRI>"
+IMPORT_FAULT = "<urn:withprob:import-fault>"
+"""From an imported IRI to what is wrong with its file."""
 
 SYMMETRIC = f"<{OWL}SymmetricProperty>"
 TRANSITIVE = f"<{OWL}TransitiveProperty>"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.schema import Constraints, Directed, Limit, Range, Schema
+from ...models.data.syntax import lexical_form
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri
 from . import owl
@@ -125,12 +126,15 @@ class Ontology:
 
     @cached_property
     def unread(self) -> list[str]:
-        """Sentences on the imports that were not found, and on what the shapes hold beyond the constraints."""
+        """Sentences on the imports that were not read, and on what the shapes hold beyond the constraints."""
         statements = self.axioms.statements
         read = {*statements.subjects(v.RDF_TYPE, v.ONTOLOGY), *(iri for _, iri in statements.pairs(v.VERSION_IRI))}
-        lacking = sorted({iri for _, iri in statements.pairs(v.IMPORTS) if is_iri(iri)} - read)
+        faults = dict(sorted(statements.pairs(v.IMPORT_FAULT)))
+        lacking = sorted({iri for _, iri in statements.pairs(v.IMPORTS) if is_iri(iri)} - read - faults.keys())
         advice = "Nothing is fetched: put a copy beside the data's files, or give it with --ontology."
-        return [f"Imported, but not read: {', '.join(lacking)}. {advice}"] * bool(lacking) + list(self._shapes.unread())
+        notes = [f"{', '.join(lacking)}. {advice}"] * bool(lacking)
+        notes += [f"{iri}. {lexical_form(fault)}" for iri, fault in faults.items()]
+        return [*(f"Imported, but not read: {note}" for note in notes), *self._shapes.unread()]
 
     @cached_property
     def fingerprint(self) -> str:

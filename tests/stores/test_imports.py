@@ -61,6 +61,17 @@ def test_any_other_import_gets_a_note(opened, files, imports):
     assert note.startswith("Imported, but not read: <")
 
 
+@pytest.mark.parametrize(("name", "text"), [("base.ttl", f"{AXIOM} :oops"), ("catalog-v001.xml", "<catalog")])
+def test_a_broken_import_gets_a_note_until_it_is_mended(opened, name, text):
+    registry = opened({name: text})
+    assert len(registry.store.select(Request(("s",), "?s ?p ?o"))) == 2
+    assert above_cat(registry) is None
+    (note,) = registry.ontology(Dataset()).unread
+    assert note.startswith(f"Imported, but not read: {term(':base')}. ")
+    assert (name in note, "line " in note) == (True, True)
+    assert above_cat(opened({name: CATALOG.format("base.ttl"), "base.ttl": AXIOM})) == {term(":Animal")}
+
+
 def test_a_link_out_of_the_folder_is_not_followed(opened, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "base.ttl").symlink_to(tmp_path / "outside.ttl")

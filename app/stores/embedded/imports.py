@@ -38,23 +38,29 @@ class Imports:
         self._declared = cache(self._header)
 
     def triples(self, database: ox.Store) -> Iterator[ox.Triple]:
-        """Those of all that the database imports, in any number of steps. Each IRI that was found is an ontology."""
+        """Those of all that the database imports, in any number of steps. Each IRI that was read is an ontology."""
         loaded = _ontologies(
             [*database.quads_for_pattern(None, _TYPE, _ONTOLOGY), *database.quads_for_pattern(None, _VERSION, None)]
         )
         pending, seen = sorted(_imported(database.quads_for_pattern(None, _IMPORTS, None))), loaded
         for iri in pending:
-            if iri not in seen and (path := self._find(iri)):
-                yield ox.Triple(ox.NamedNode(iri), _TYPE, _ONTOLOGY)
-                if path not in self._read:
-                    self._read.add(path)
-                    self._folders += [path.parent] * (path.parent not in self._folders)
-                    self.stamps[str(path)], file = stamp_of(path), RdfFile(path, self._choice)
-                    for batch in file.batches():
-                        pending += _imported(batch.quads)
-                        yield from (quad.triple for quad in batch.quads)
-                    self.stamps |= {str(included): stamp for included, stamp in file.included.items()}
+            try:
+                if iri not in seen and (path := self._find(iri)):
+                    triples = [] if path in self._read else self._whole(path)
+                    pending += _imported(triples)
+                    yield from (ox.Triple(ox.NamedNode(iri), _TYPE, _ONTOLOGY), *triples)
+            except UsageError as error:  # the data itself can still be queried
+                yield ox.Triple(ox.NamedNode(iri), ox.NamedNode(v.IMPORT_FAULT[1:-1]), ox.Literal(str(error)))
             seen.add(iri)
+
+    def _whole(self, path: Path) -> list[ox.Triple]:
+        """All of a file or nothing, since a list or a restriction that is cut short says something else."""
+        self.stamps[str(path)], file = stamp_of(path), RdfFile(path, self._choice)
+        triples = [quad.triple for batch in file.batches() for quad in batch.quads]
+        self._read.add(path)
+        self._folders += [path.parent] * (path.parent not in self._folders)
+        self.stamps |= {str(included): stamp for included, stamp in file.included.items()}
+        return triples
 
     def _find(self, iri: str) -> Path | None:
         """By a catalog or a relative IRI, else by what a file declares, else by its name."""
@@ -108,7 +114,7 @@ def _is_absent(path: Path) -> bool:
     return "\0" not in path.name and stamp_of(path) is None
 
 
-def _imported(quads: Iterable[ox.Quad]) -> list[str]:
+def _imported(quads: Iterable[ox.Quad | ox.Triple]) -> list[str]:
     return [quad.object.value for quad in quads if quad.predicate == _IMPORTS and isinstance(quad.object, ox.NamedNode)]
 
 
