@@ -5,16 +5,25 @@ the ontology is the data: its hierarchies and its existential restrictions are f
 which tell classes from properties.
 """
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Sequence, Set
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
 
 from ...grammar.tree import Term
 from ...models.arrays import Mask, count_true
 from ...models.data.classes import DECLARATIONS
+from ...models.data.facts import Facts
+from ...models.data.property_paths import path_name
+from ...models.data.schema import Directed
 from ...models.data.wikibase import ENTITY_CLASSES
 from ...models.rules.spelling import standard_terms
 from ..rdf import vocabulary as v
-from ..rdf.terms import is_blank, is_iri
-from ..reasoning import shacl
+from ..rdf.terms import Triple, is_blank, is_iri
+from ..reasoning import owl, shacl
+from ..stores.base import Request
+from ..stores.source import Source
 from .table import Table
 
 _AXIOMS = frozenset({*v.RELATIONS, v.DISJOINT_UNION, v.MEMBERS})
@@ -60,6 +69,47 @@ def drop_other_parents(table: Table) -> None:
     blank = table.where(is_blank)
     is_anonymous = blank[subjects] | (blank & ~_existential(table))[objects]
     table.keep(~(table.among(_HIERARCHIES)[properties] & is_anonymous))
+
+
+def read_conjuncts(source: Source) -> list[Triple]:
+    """The parents and existential restrictions that named classes have by an intersection or an equivalence."""
+
+    def select(variables: tuple[str, ...], branches: Iterable[str]) -> list[tuple[Term, ...]]:
+        # The store does the joins, since one that caps its answers cannot page through blank nodes.
+        named = " && ".join(f"isIRI(?{each}) && !isBlank(?{each})" for each in variables)
+        pattern = " UNION ".join(f"{{ {branch} }}" for branch in branches) + f" FILTER({named})"
+        return cast(list[tuple[Term, ...]], source.select(Request(variables, pattern, distinct=True)))
+
+    equal = [f"?c {v.EQUIVALENT_CLASS} ?x .", f"?x {v.EQUIVALENT_CLASS} ?c ."]
+    owners = [*(f"{link} FILTER(isBlank(?x)) ?x" for link in (*equal, f"?c {v.SUBCLASS} ?x .")), "?c"]
+    parts = [f"{owner} {owl.INTERSECTION} ?list . ?list {v.REST}* ?cell . ?cell {v.FIRST} ?part ." for owner in owners]
+    some = f"{v.ON_PROPERTY} ?p ; {v.SOME_VALUES_FROM} ?d"
+    restrictions = [*(f"{part} ?part {some}" for part in parts), *(f"{link} ?x {some}" for link in equal)]
+    steps = Directed(v.SUBCLASS), Directed(v.SOME_VALUES_FROM)
+    found = [(c, v.SUBCLASS, d) for c, d in select(("c", "part"), parts)]
+    found += [(c, path_name(steps, [((v.ON_PROPERTY, p),)]), d) for c, p, d in select(("c", "p", "d"), restrictions)]
+    return sorted((c, name, d) for c, name, d in found if c != d)
+
+
+def with_conjuncts(facts: Facts, conjuncts: Sequence[Triple]) -> Facts:
+    """Add them to folded facts, as entailed. A kind of restriction that is never stated is only evidence."""
+    if not conjuncts:
+        return facts
+    table = Table()
+    table.number(facts.terms)
+    names = {name for _, name, _ in conjuncts}
+    stated = facts.triples[table.among(names)[facts.triples[:, 1]]]
+    table.add(conjuncts)
+    known = set(map(tuple, stated.tolist()))
+    table.keep(np.array([tuple(each) not in known for each in table.triples().tolist()]))
+    unstated = names - {v.SUBCLASS, *table.names(np.unique(stated[:, 1]))}
+    return replace(
+        facts,
+        terms=table.terms(),
+        triples=np.concatenate([facts.triples, table.triples()]),
+        entailed=np.append(facts.entailed, np.ones(len(table.triples()), np.bool_)),
+        folded=replace(facts.folded, qualifiers=facts.folded.qualifiers | unstated),
+    )
 
 
 def is_vocabulary(kind: Term) -> bool:

@@ -21,12 +21,13 @@ from ...models.data.facts import Facts
 from ...models.data.folding import fold
 from ...models.data.property_paths import SUBCLASS, is_path, properties_in, restricted_property
 from ...models.options import Progress
-from ..rdf.terms import is_blank, is_iri
+from ..rdf.terms import Triple, is_blank, is_iri
 from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology
+from ..reasoning.digraph import Digraph
 from ..registry.definition import Definition
 from ..stores.source import Source
-from .axioms import drop_axioms, drop_other_parents, is_ontology, is_vocabulary
+from .axioms import drop_axioms, drop_other_parents, is_ontology, is_vocabulary, read_conjuncts
 from .blanks import LABEL, through_blanks
 from .edges import IN, OUT, Edges, Fetched, Side
 from .peers import read_peers
@@ -53,6 +54,8 @@ class NeighbourhoodReader:
         """The properties of which a member has triples that were not read."""
         self.large_classes: list[Term] = []
         """Those whose entities were not read as peers."""
+        self.conjuncts: list[Triple] = []
+        """What the definitions of an ontology's classes entail."""
         self._source = source
         self._ontology = ontology if definition.infer else Ontology()
         self._retired = ontology.retired
@@ -95,6 +98,7 @@ class NeighbourhoodReader:
         members = ids_of(table.where(is_iri) & table.mark(table.triples()[:, ::2]))
         self._follow_blanks(members)
         self._follow_paths(table.names(members))
+        self._read_conjuncts(members)
         return members
 
     def _neighbourhood(self) -> Ids:
@@ -118,13 +122,24 @@ class NeighbourhoodReader:
         read = np.concatenate([read, peers])
         self._follow_transitive(members, read)
         if self._is_ontology:  # a class inherits the restrictions of all above it
-            self._walk(read, {OUT: {SUBCLASS}})
+            named = self._new(table.number(self._read_conjuncts(read)), read)
+            self._read(table.names(named), partial(self._edges.fetch, side=OUT, only={SUBCLASS}), "paths", 0.9, 0.9)
+            self._walk(np.concatenate([read, named]), {OUT: {SUBCLASS}})
             self._follow_blanks(self._new(table.triples()[table.among([SUBCLASS])[table.triples()[:, 1]], 0], members))
 
         # Half of a mutual pair would hide that the property is symmetric.
         triples = table.triples()
         table.keep(~table.mark(mutual)[triples[:, 1]] | table.mark(read)[triples[:, 2]])
         return members
+
+    def _read_conjuncts(self, start: Ids) -> list[Term]:
+        """Those of these classes, and of all that they lead up to. Returns the parents and fillers."""
+        if self._is_ontology and self._definition.infer and SUBCLASS not in self._definition.ignore:
+            found = [each for each in read_conjuncts(self._source) if each[0] not in self._retired]
+            upward = Digraph([*self._ontology.axioms.classes.edges(), *(each[::2] for each in found)])
+            reached = upward.above(self._table.names(start))
+            self.conjuncts = [each for each in found if each[0] in reached]
+        return [upper for *_, upper in self.conjuncts]
 
     def _read_values(self, members: Ids) -> tuple[Ids, Facts]:
         """Give all that is read then, and the facts. Only its own triples show that a value is an intermediate node."""

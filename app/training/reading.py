@@ -17,6 +17,7 @@ from ..rdf.terms import write
 from ..reasoning import Ontology, entail
 from ..registry.definition import Definition
 from ..stores.source import Source
+from .axioms import with_conjuncts
 from .drift import member_facts
 from .neighbourhood import NeighbourhoodReader, stating
 
@@ -47,13 +48,13 @@ def read_facts(
     ]
     if definition.infer:
         progress("reasoning", 0.95)
-        facts, unclosed = entail(ontology, facts, max_entailed=settings.max_entailed)
+        facts, unclosed = entail(ontology.patched(set(), reader.conjuncts), facts, max_entailed=settings.max_entailed)
         facts = _without(facts, definition.ignore)
         notes += [
             f"{name} entails over {settings.max_entailed:,} facts (--max-entailed), and was read as stored."
             for name in unclosed
         ]
-    facts = reader.folded(facts)
+    facts = with_conjuncts(reader.folded(facts), reader.conjuncts)
     if definition.predict or covered or not reader.capped:
         return Reading(facts, definition.predict, notes, [each.path for each in reader.routes if not each.ends])
     uncovered = [

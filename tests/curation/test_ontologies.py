@@ -1,5 +1,6 @@
 """The lists and queries of an ontology, and of data whose vocabulary has retired terms."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,32 @@ def test_a_narrow_model_of_a_live_store_keeps_its_estimates_through_a_refresh(tm
         assert parents(graph, "HandBone") == pytest.approx(expected)
         graph.refresh("classes")
         assert parents(graph, "HandBone") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("link", ["owl:equivalentClass", "rdfs:subClassOf"])
+def test_nothing_that_a_definition_entails_is_estimated(tmp_path, link):
+    lines = [":Artery rdfs:subClassOf :Vessel . :Vein rdfs:subClassOf :Vessel . :Twig rdfs:subClassOf :Artery0 ."]
+    lines += [f':W{n} a owl:Class ; rdfs:label "w{n} limb" ; rdfs:subClassOf :Limb .' for n in range(12)]
+    lines += [f":x{n} a :Artery{n} ." for n in range(12)]
+    for kind, n in product(["Artery", "Vein", "Nerve", "Bone"], range(12)):
+        some = f"[ a owl:Restriction ; owl:onProperty :partOf ; owl:someValuesFrom :W{n} ]"
+        special = {"Artery0": f"{link} [ owl:intersectionOf (:Artery {some}) ]", "Bone1": f"rdfs:subClassOf {some}"}
+        axioms = special.get(f"{kind}{n}", f"rdfs:subClassOf :{kind}, {some}")
+        lines.append(f':{kind}{n} a owl:Class ; rdfs:label "{kind} of w{n} limb" ; {axioms} .')
+    (file := tmp_path / "limbs.ttl").write_text(PROLOGUE + "\n".join(lines))
+    with connect(file, models=tmp_path / "models", timeout=300) as graph:
+        assert spelled(graph.gaps(limit=1).rows[0].triple) == (term(":Bone1"), SUBCLASS, term(":Bone"))
+
+        def estimated(pattern):
+            rows = graph.query(f"SELECT ?o {{ {{ {pattern} }} WITH PROB ?p FILTER(?p < 1) }}")
+            return {o.n3() for (o,) in rows}
+
+        for kind in (":Artery0", ":Twig"):
+            assert estimated(f"{kind} rdfs:subClassOf ?o").isdisjoint(terms(":Artery :Vessel"))
+            fillers = estimated(f"{kind} rdfs:subClassOf [ owl:onProperty :partOf ; owl:someValuesFrom ?o ]")
+            assert term(":W1") in fillers
+            assert fillers.isdisjoint(terms(":W0 :Limb"))
+        assert estimated(":x0 a ?o").isdisjoint(terms(":Artery :Vessel"))
 
 
 @pytest.fixture(scope="module")

@@ -321,6 +321,7 @@ def test_an_ontology_keeps_its_hierarchy_and_its_existential_restrictions(open_r
     assert short == {
         ("Neuron", "subClassOf", "Cell"),
         ("Neuron", "subClassOf[onProperty partOf]/someValuesFrom", "Organ"),
+        ("Neuron", "subClassOf[onProperty in]/someValuesFrom", "Organ"),
     }
 
 
@@ -330,3 +331,32 @@ def test_a_narrow_model_of_an_ontology_reads_the_restrictions_that_its_members_i
     )
     _, triples = spelled(read(open_registry(file), population="?key :in :set").facts)
     assert {(s, o) for s, p, o in triples if "someValuesFrom" in p} == {("Neuron", "Organ")}
+
+
+DEFINITIONS = f"""{PREFIXES}
+:A a owl:Class ; :in :set ; rdfs:subClassOf :S ;
+    owl:equivalentClass [ owl:intersectionOf (:S :B [ owl:onProperty :p ; owl:someValuesFrom :W ]) ] .
+:B a owl:Class ; rdfs:subClassOf [ owl:onProperty :p ; owl:someValuesFrom :X ],
+    [ owl:intersectionOf (:C [ owl:onProperty :p ; owl:allValuesFrom :Y ] [ owl:unionOf (:Y :Z) ]) ] .
+:C a owl:Class . [ owl:onProperty :q ; owl:someValuesFrom :W ] owl:equivalentClass :C .
+:W a owl:Class . [ owl:intersectionOf (:V) ] owl:equivalentClass :W .
+:Far a owl:Class ; owl:intersectionOf (:Y :Z) .
+:Old a owl:Class ; owl:deprecated true ; owl:equivalentClass [ owl:intersectionOf (:B :C) ] .
+"""
+
+
+@pytest.mark.parametrize("server", [oxigraph, virtuoso])
+def test_the_conjuncts_of_a_definition_are_entailed_facts(open_registry, tmp_path, server):
+    def axioms(source, **fields):
+        _, triples = spelled(read(open_registry(source), **fields).facts)
+        short = {(s, re.sub(r".*/(\w)>\].*", r"\1", p), o): each for (s, p, o), each in triples.items() if "#sub" in p}
+        return {s + (p if len(p) == 1 else "<") + o: entailed for (s, p, o), entailed in short.items()}
+
+    (file := tmp_path / "ontology.ttl").write_text(DEFINITIONS)
+    stated = {"A<S": False, "BpX": False}
+    near = stated | dict.fromkeys(["A<B", "ApW", "B<C", "CqW", "W<V"], True)
+    with server(tmp_path / "store", [file]) as store:
+        for source in (file, store.url):
+            assert axioms(source) == near | {"Far<Y": True, "Far<Z": True}
+            assert axioms(source, population="?key :in :set") == near
+    assert axioms(file, infer=False) == stated
