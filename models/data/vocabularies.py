@@ -23,6 +23,7 @@ _VOCABULARIES: dict[str, dict[Use, str]] = {
         "record": "changeNote editorialNote historyNote notation",
         "link": "broader narrower related exactMatch closeMatch broadMatch narrowMatch relatedMatch",
     },
+    # The older namespace lacks most of these, but data often has them there.
     "http://purl.org/dc/terms/ http://purl.org/dc/elements/1.1/": {
         "description": "description abstract tableOfContents",
         "record": "identifier modified provenance isReplacedBy replaces",
