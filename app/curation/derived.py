@@ -1,10 +1,11 @@
 """The last step of the changes: in place of each statement of a derived property, the triples that store it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from ...grammar.tree import Term
+from ...models.data.intermediates import TYPE, is_name
 from ...models.data.property_paths import (
     OWL,
     SUBCLASS,
@@ -16,6 +17,7 @@ from ...models.data.property_paths import (
     steps_of,
 )
 from ...models.data.schema import Directed
+from ...models.data.wikibase import DEPRECATED_RANK, RANK
 from ..rdf.terms import Quad, Triple, canonical, is_blank, is_iri, write
 from ..registry.decisions import Decision
 from ..registry.facts import Facts, every_dataset
@@ -26,12 +28,16 @@ from .graphs import Graph, Graphs
 from .habits import Usage, usages_of
 from .operations import add_edits
 from .patch import UNNAMED, Changes, is_writable
-from .surroundings import Hop, read_surroundings
+from .surroundings import Hop, Surroundings, read_surroundings
 
-_ENTITIES = "Its path passes entities, and does not tell which of their facts is to change. Judge that fact itself."
+_ENTITIES = (
+    "Its path passes entities, and does not tell which of their facts is to change. Judge that fact itself. "
+    "If they are intermediate nodes in a graph without labels, first learn a model, which finds those."
+)
 _NO_HABIT = "The source has no node of this kind, by which a new one could be written."
 _WHICH_NODE = "It qualifies a node, and does not tell which one."
 _SPREAD = "The triples that state it lie in several graphs."
+_DEPRECATED = "Its statement is deprecated, and keeps that rank."
 
 
 def spell_out(registry: Registry, changes: Changes, decisions: Sequence[Decision]) -> None:
@@ -51,6 +57,9 @@ class _Graph:
         self._changes, self._graph = changes, graph
         self._graphs = Graphs(Facts(registry, [graph] if graph else []))
         self._everywhere = [self._graphs, *(Graphs(Facts(registry, graphs)) for graphs in every_dataset(registry))]
+        datasets = (Graphs(Facts(registry, own)) for own in {own for each in decisions for own in each.datasets})
+        self._wider = [each for each in datasets if each.includes(graph) and not each.only]
+        """Those in which the verdicts were made, if they have more than this graph."""
         self._judged = {each.triple for each in decisions}
         self._true = {each.triple for each in decisions if each.is_true}
         self._folded = registry.derived_properties()
@@ -66,6 +75,20 @@ class _Graph:
         if not subjects:
             return
         near = read_surroundings(self._graphs, subjects, in_no_graph=graph is None)
+        for wide in (read_surroundings(graphs, subjects, in_no_graph=False) for graphs in self._wider):
+            for side in (going, coming):
+                for triple in [each for each in side if self._is_spread(each, near, wide, is_new=side is coming)]:
+                    changes.left_out.append((side.pop(triple), _SPREAD))
+        parts = self._parts(
+            hop
+            for triple in going
+            for route in near.routes(*triple[:2])
+            if route[-1].other == triple[2]
+            for entry, usage in zip(route, self._usages(triple[1]) or [], strict=False)
+            for link in usage.parts
+            for hop in near.along(entry.other, link)
+        )
+        near = Surroundings(near.stored.union(*parts.values()))
 
         def routes(triple: Triple) -> list[list[Hop]]:
             return [route for route in near.routes(*triple[:2]) if route[-1].other == triple[2]]
@@ -76,7 +99,7 @@ class _Graph:
         last = (
             route[-1].triple for s, name, o in true for route in near.routes(s, name) if canonical(route[-1].other) == o
         )
-        editor = Editor(near, self._true | {(s, p, canonical(o)) for s, p, o in last}, self._is_taken)
+        editor = Editor(near, self._true | {(s, p, canonical(o)) for s, p, o in last}, parts.keys(), self._is_taken)
         for quad in (each for each in changes.delete if each[3] == graph):
             near.remove(quad[:3])
         for quad in (each for each in changes.insert if each[3] == graph):
@@ -89,10 +112,15 @@ class _Graph:
             changes.left_out += [(statement, _SPREAD)] * (not ways[triple])
             for route in ways[triple]:
                 editor.cut(statement, route, self._usages(triple[1]) or [])
+        cuts, additions = (Counter(triple[:2] for triple in side) for side in (going, coming))
         for triple, statement in coming.items():
-            if not (routes(triple) or editor.add(statement, triple, self._usages(triple[1]) or [])):
+            is_correction = cuts[triple[:2]] == additions[triple[:2]] == 1
+            if found := routes(triple):
+                if all((RANK, DEPRECATED_RANK) in near.shape(route[0].other) for route in found):
+                    changes.warnings.append((statement, _DEPRECATED))
+            elif not editor.add(statement, triple, self._usages(triple[1]) or [], is_correction=is_correction):
                 changes.left_out.append((statement, _WHICH_NODE))
-        editor.drop_spent()
+        editor.finish()
         changes.warnings += editor.warnings
         leaving: dict[Triple, set[Quad]] = defaultdict(set)
         for s, p, o in (each for each in near.stored - near.triples if is_writable((*each, graph))):
@@ -109,6 +137,43 @@ class _Graph:
         for triple in list(found):
             if not (usages := self._usages(triple[1])):
                 self._changes.left_out.append((found.pop(triple), _ENTITIES if usages is None else _NO_HABIT))
+        return found
+
+    def _is_spread(self, triple: Triple, near: Surroundings, wide: Surroundings, *, is_new: bool) -> bool:
+        """Whether other graphs, which `wide` includes, have more of a node that the change would touch."""
+        subject, name, value = triple
+        for stop, usage in enumerate(self._usages(name) or [], 1):
+            if is_new and usage.is_purpose and not usage.habit.is_single:
+                break
+            here, everywhere = (
+                {
+                    graph.shape(route[stop - 1].other)
+                    for route in graph.routes(subject, name, stop if is_new else None)
+                    if is_new or route[-1].other == value
+                }
+                for graph in (near, wide)
+            )
+            is_elsewhere = is_new and everywhere and not here
+            if is_elsewhere or any(part < whole for part in here - everywhere for whole in everywhere):
+                return True
+        return False
+
+    def _parts(self, hops: Iterable[Hop]) -> dict[Term, set[Triple]]:
+        """The triples of the nameless IRIs that only these hops lead to, and of those that only they lead to."""
+        found: dict[Term, set[Triple]] = {}
+        judged = {end for triple in self._judged for end in triple[::2]}
+        for _, link, part in (queue := list(hops)):
+            if link == TYPE or not is_iri(part) or part in found or part in judged or not is_writable((part,) * 4):
+                continue
+            if any(each.source.count(f"?s ?p {write(part)}", at_most=2) > 1 for each in self._everywhere):
+                continue
+            triples = self._graphs.around([("", [part])], in_no_graph=self._graph is None)[1]
+            own = [hop for hop in Surroundings(triples).around(part) if not hop.link.flipped]
+            is_whole = all(each.source.count(f"{write(part)} ?p ?o") <= len(own) for each in self._wider)
+            # The label of a blank node holds for one answer only.
+            if is_whole and not any(is_name(hop.link.property) or is_blank(hop.other) for hop in own):
+                found[part] = {hop.triple for hop in own}
+                queue += own
         return found
 
     def _from_holder(self, triple: Triple) -> Triple:

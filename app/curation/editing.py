@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 
 from ...grammar.tree import Term
-from ...models.data.intermediates import TYPE
+from ...models.data.intermediates import TYPE, standard_of
 from ...models.data.property_paths import IN_CONTAINER, IN_LIST, SLOT, SOME_VALUES
 from ...models.data.schema import Directed
 from ...models.data.wikibase import RANK
-from ..rdf.terms import Triple, canonical, is_blank, is_literal
+from ..rdf.terms import Triple, canonical, is_blank, is_iri, is_literal
 from ..rdf.vocabulary import FIRST, NIL, REST
 from .habits import Usage
 from .surroundings import Hop, Surroundings
@@ -16,9 +16,11 @@ from .surroundings import Hop, Surroundings
 LATER_CELL = f"{REST}*"
 """In an anchor, the step from a list's head to one of its cells."""
 
-_SHARED = "It changes a node that {} has too."
-_SECOND = "It makes a second node where one is usual, since the first has another value. Reject that if it is wrong."
+_SHARED = "It changes a node that {} has too, and so whether that is related to {}."
+_SECOND = "It makes a second node where one is usual, since the first has another value or class. Check the first."
 _QUALIFIERS = "Its node goes, and with it {}."
+_CARRIED = "Its node keeps {}, which came with the old value."
+_PARTIAL = "Its new node lacks {}. If it is meant to join a node that is there, add it to that one instead."
 
 
 class Editor:
@@ -27,19 +29,21 @@ class Editor:
     So a correction keeps its node, and its place in a list.
     """
 
-    def __init__(self, graph: Surroundings, confirmed: Set[Triple], is_taken: Callable[[Term], bool]) -> None:
-        """A node stays for the sake of a `confirmed` triple."""
-        self._graph, self._confirmed, self._is_taken = graph, confirmed, is_taken
+    def __init__(
+        self, graph: Surroundings, confirmed: Set[Triple], parts: Set[Term], is_taken: Callable[[Term], bool]
+    ) -> None:
+        """A node stays for the sake of a `confirmed` triple. The `parts` have IRIs, but go as blank nodes do."""
+        self._graph, self._confirmed, self._parts, self._is_taken = graph, confirmed, parts, is_taken
         self.anchors: set[Triple] = set()
         """The stored triples by which the nodes were found."""
         self.warnings: list[tuple[Triple, str]] = []
         self._cut: list[tuple[Triple, Sequence[Hop], Sequence[Usage]]] = []
         self._vacated: dict[tuple[Term, Directed], list[Hop]] = defaultdict(list)
         """By the first node of a list or by any other node, and by the step, the values that were cut."""
-        self._created: set[Term] = set()
+        self._created: dict[Term, tuple[Triple, Usage] | None] = {}
 
     def cut(self, statement: Triple, route: Sequence[Hop], usages: Sequence[Usage]) -> None:
-        """Remove the value at the end of a route, or the link to a node that is there for it and that others share."""
+        """Remove the value at the end of a route, or the link to a shared node that is there for nothing else."""
         graph, usage, entry, last = self._graph, usages[-1], route[-2], route[-1]
         if any(hop.triple not in graph.triples for hop in route):
             return
@@ -47,7 +51,8 @@ class Editor:
             self._anchor(before, own, hop)
         graph.remove(last.triple)
         is_spent = not graph.along(entry.other, usage.onward) and self._is_spent(entry.other, usage)
-        if is_spent and self._sharers(entry, usage):
+        is_bare = standard_of(usage.habit.holder) or not self._others(entry.other, usage)
+        if is_spent and is_bare and self._sharers(entry, usage):
             graph.add(last.triple)
             self._unlink(entry, usage)
             route = route[:-1]
@@ -55,15 +60,15 @@ class Editor:
             self._unlink(last, usage)
             self._vacated[entry.other, usage.onward].append(last)
         for hop, own in zip(route[:-1], usages, strict=False):
-            self._warn_of_sharers(statement, hop, own)
+            self._warn_of_sharers(statement, hop, own, last.other)
         self._cut.append((statement, route, usages))
 
-    def add(self, statement: Triple, from_holder: Triple, usages: Sequence[Usage]) -> bool:
+    def add(self, statement: Triple, from_holder: Triple, usages: Sequence[Usage], *, is_correction: bool) -> bool:
         """Lead from the holder to the value. False if that needs a node which the statement does not tell."""
         subject, _, value = from_holder
         node, step, entries = subject, usages[0].habit.holder.turned(), list[Hop]()
         for usage in usages:
-            if not (entry := self._fitting(node, step, usage, usage is usages[-1])):
+            if not (entry := self._fitting(node, step, usage, usage is usages[-1], is_correction)):
                 break
             entries.append(entry)
             node, step = entry.other, usage.onward
@@ -71,12 +76,16 @@ class Editor:
             return False
         for entry, usage in zip(entries, usages, strict=False):
             self._anchor(entry, usage)
-            self._warn_of_sharers(statement, entry, usage)
+            self._warn_of_sharers(statement, entry, usage, value)
+            if usage.is_purpose and self._vacated[entry.other, usage.onward]:
+                others = {hop.link for hop in self._others(entry.other, usage)}
+                self._warn(statement, _CARRIED, others - usage.parties)
         for stop, usage in list(enumerate(usages))[len(entries) :]:
             if usage.habit.is_single and not usage.is_purpose:
                 self._graph.remove((node, step.property, NIL))  # an empty list
                 self.warnings += [(statement, _SECOND)] * bool(self._graph.nodes(node, step, usage.conditions))
             new = self._new(usage, *from_holder, str(stop))
+            self._created[new] = statement, usage
             for property, each in usage.conditions:
                 self._graph.add((new, property, each))
             self._link(node, step, new, usages[stop - 1] if stop else None, subject)
@@ -86,7 +95,11 @@ class Editor:
         self._link(node, step, value, usages[-1], subject)
         return True
 
-    def drop_spent(self) -> None:
+    def finish(self) -> None:
+        """Drop the nodes that are spent, and tell of new ones that lack a party."""
+        for node, made in self._created.items():
+            if made and made[1].is_purpose:
+                self._warn(made[0], _PARTIAL, {each for each in made[1].parties if not self._graph.along(node, each)})
         for statement, route, usages in self._cut:
             for hop, usage in list(zip(route[1:], usages, strict=False))[::-1]:
                 if usage.onward.property == IN_LIST:
@@ -94,23 +107,28 @@ class Editor:
                         break
                     self._splice(hop.node)
                 elif self._is_spent(hop.node, usage):
-                    if lost := sorted({each.link.property for each in self._others(hop.node, usage)}):
-                        self.warnings.append((statement, _QUALIFIERS.format(" and ".join(lost))))
+                    self._warn(statement, _QUALIFIERS, {each.link for each in self._others(hop.node, usage)})
                     self._drop(hop.node)
                 else:
                     break
 
-    def _fitting(self, holder: Term, step: Directed, usage: Usage, is_last: bool) -> Hop | None:
+    def _fitting(self, holder: Term, step: Directed, usage: Usage, is_last: bool, is_correction: bool) -> Hop | None:
         """The holder's node that takes the value: one that has just lost it, one just made, or its only one."""
         graph, onward = self._graph, usage.onward
-        if usage.is_purpose and (not usage.habit.is_single or onward == usage.habit.holder):
-            return None
         own = [
             hop for hop in graph.nodes(holder, step, usage.conditions) if not is_literal(hop.other) and hop.other != NIL
         ]
+        vacated = [hop for hop in own if self._vacated[hop.other, onward]]
+        if usage.is_purpose:
+            if is_correction and vacated and onward != Directed(SOME_VALUES):  # axioms tell a restriction by its value
+                return vacated[0]
+            if not usage.habit.is_single or onward == usage.habit.holder:
+                return None
+            own, vacated = [hop for hop in own if hop not in vacated], []
+        usual = {kind for property, kind in usage.habit.usual if property == TYPE.property}
+        own = [hop for hop in own if usual <= ({each.other for each in graph.along(hop.other, TYPE)} or usual)]
         takes_more = onward.property in (IN_LIST, IN_CONTAINER) or onward in usage.habit.repeated or not is_last
         fit = [hop for hop in own if (takes_more and not usage.is_purpose) or not graph.along(hop.other, onward)]
-        vacated = [hop for hop in own if self._vacated[hop.other, onward]]
         created = [hop for hop in fit if hop.other in self._created and (usage.habit.is_single or len(own) == 1)]
         return next(iter(vacated or created or fit * (len(own) == 1)), None)
 
@@ -141,7 +159,7 @@ class Editor:
 
     def _new(self, usage: Usage, *key: str) -> Term:
         node = next(name for name in usage.names(*key) if name not in self._created and not self._is_taken(name))
-        self._created.add(node)
+        self._created[node] = None
         for property, value in usage.habit.usual:
             self._graph.add((node, property, value))
         return node
@@ -161,8 +179,16 @@ class Editor:
             hops = self._graph.along(entry.other, usage.habit.holder)
         return [hop.other for hop in hops if hop.triple != entry.triple]
 
-    def _warn_of_sharers(self, statement: Triple, entry: Hop, usage: Usage) -> None:
-        self.warnings += [(statement, _SHARED.format(each)) for each in self._sharers(entry, usage)[:1]]
+    def _warn_of_sharers(self, statement: Triple, entry: Hop, usage: Usage, value: Term) -> None:
+        """The node's other holders gain or lose the value too, and so do its other parties if the value is one."""
+        links = usage.parties - {usage.onward} if usage.onward in {usage.habit.holder, *usage.parties} else ()
+        parties = (hop.other for link in links for hop in self._graph.along(entry.other, link) if is_iri(hop.other))
+        others = sorted({*self._sharers(entry, usage), *parties} - {value})
+        self.warnings += [(statement, _SHARED.format(each, value)) for each in others]
+
+    def _warn(self, statement: Triple, text: str, links: Set[Directed]) -> None:
+        if links:
+            self.warnings.append((statement, text.format(" and ".join(sorted({link.property for link in links})))))
 
     def _others(self, node: Term, usage: Usage) -> list[Hop]:
         """What a node says beyond its class, its conditions and its holder."""
@@ -174,6 +200,10 @@ class Editor:
     def _is_spent(self, node: Term, usage: Usage) -> bool:
         graph = self._graph
         if len(graph.along(node, usage.onward)) > (usage.onward == usage.habit.holder):
+            return False
+        holder = usage.habit.holder
+        joins_holders = not (holder.flipped or standard_of(holder)) and len(graph.along(node, holder)) > 1
+        if joins_holders or any(graph.along(node, link) for link in usage.parties):
             return False
         is_confirmed = any((*hop.triple[:2], canonical(hop.triple[2])) in self._confirmed for hop in graph.around(node))
         is_bare = usage.is_purpose or usage.onward.property == IN_LIST or not self._others(node, usage)
@@ -189,10 +219,11 @@ class Editor:
         self._drop(cell)
 
     def _drop(self, node: Term) -> None:
-        """With the links to it, and the blank nodes that only it points to."""
+        """With the links to it, and the parts that only it points to."""
         graph, hops = self._graph, self._graph.around(node)
         for hop in hops:
             graph.remove(hop.triple)
         for _, link, part in hops:
-            if is_blank(part) and not link.flipped and not any(hop.link.flipped for hop in graph.around(part)):
+            is_part = is_blank(part) or part in self._parts
+            if is_part and not link.flipped and not any(hop.link.flipped for hop in graph.around(part)):
                 self._drop(part)

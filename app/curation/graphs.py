@@ -124,6 +124,7 @@ class Graphs:
     ) -> tuple[set[Term], set[Triple]]:
         """The nodes ?n that each pattern leads to from its subjects ?s, and all their triples.
 
+        An empty pattern leads to the subjects themselves.
         With a limit of `most` rows it is a sample, in which the files' own spellings are not looked up.
         """
         store, sides = self._store, ("?n ?p ?v", "?v ?p ?n")
@@ -132,7 +133,7 @@ class Graphs:
         requests = [
             Request(tuple("npv"), f"{way} {side} FILTER(?n != {NIL})", own, distinct=True, as_spelled=True)
             for way, subjects in ways
-            for own in [Restriction("s", frozenset(subjects))]
+            for own in [Restriction("s" if way else "n", frozenset(subjects))]
             for side in sides
         ]
         answers = cast(list[list[Triple]], self.source.select_together(requests, max_rows=most))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import cast
@@ -14,7 +14,6 @@ from ...models.data.intermediates import (
     TYPE,
     Habit,
     Node,
-    are_intermediate,
     habit_of,
     is_name,
     standard_of,
@@ -34,17 +33,22 @@ from ...models.data.schema import Directed
 from ...models.data.syntax import local_name, namespace
 from ..errors import LimitError
 from ..rdf.paths import written
-from ..rdf.terms import is_blank, is_iri, write
+from ..rdf.terms import is_blank, is_iri
 from ..rdf.vocabulary import NIL, REST
 from ..registry.decisions_file import digest
 from ..stores.base import Request, Restriction
 from .graphs import Graphs
-from .surroundings import Surroundings, as_step, to_nodes
+from .surroundings import Surroundings, to_nodes
 
 _HOLDERS = 1000
 _MOST_TRIPLES = 500_000
 """Around the nodes of those holders. With more, those are entities that much refers to."""
 _SERIAL = re.compile(r"(?i)(?:([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})|(\d+)|[\da-f]{8,})(?=>)")
+_EVENTS = re.compile(
+    r"<https?://(purl.org/vocab/bio/|purl.org/NET/c4dm/event.owl#|semanticweb.cs.vu.nl/2009/11/sem/|schema.org/\w*Event>"
+    r"|www.cidoc-crm.org/|erlangen-crm.org/)"
+)
+"""The vocabularies of events, which have happened wherever that was."""
 _HOLDER, _UUID, _NUMBER, _HASH = "{holder}", "{uuid}", "{number}", "{hash}"
 
 
@@ -58,6 +62,10 @@ class Usage:
     """The path's step from there."""
     is_purpose: bool
     """Whether a node is there for that step, as a membership is for its club, and does not just gather values."""
+    parties: Set[Directed]
+    """The links to what a node joins. It stays as long as it has one."""
+    parts: Set[Directed]
+    """The links to nodes with an IRI that belong to one node alone, as its interval does."""
     template: str = ""
     """Of their IRIs. It is empty where they are blank."""
 
@@ -100,16 +108,27 @@ def usages_of(graphs: Graphs, name: str, *, is_folded: bool) -> list[Usage] | No
         nodes = [_node(sample, term) for term in owners]
         if not nodes and not restricted_property(name):
             return []
-        habit = habit_of(nodes, holder, [Directed(property) for property, _ in conditions])
-        if not (is_folded or standard_of(holder) or _are_intermediate(graphs, list(owners), nodes, habit)):
+        named, described = _named_and_described(graphs, nodes, owners)
+        stand_out = 2 * sum(owner in named for owner in owners.values()) >= len(owners)
+        if not (is_folded or standard_of(holder) or _seem_intermediate(list(owners), nodes, holder, stand_out)):
             return None
+        values = {link: [term for node in nodes for term in node.get(link, ())] for link in set().union(*nodes)}
+        nameless = described - named if stand_out else set()
+        parts = {link for link, own in values.items() if len(nameless.intersection(own)) == len(own)}
+        parts = {link for link in parts - {TYPE, holder, onward} if not link.flipped}
+        habit = habit_of(nodes, holder, [*parts, *(Directed(property) for property, _ in conditions)])
         if onward == Directed(SOME_VALUES):
             habit = replace(habit, usual=((TYPE.property, f"<{OWL}Restriction>"),))
-        # Where each holder happens to have one membership, it still shows by never lacking its other party.
-        is_party = stop == len(ways) and not holder.flipped and all(any(map(is_iri, n.get(onward, ()))) for n in nodes)
-        is_end = habit.mirrors.get(onward, onward) in habit.ends or not habit.ends
-        is_purpose = onward == holder or (is_party if habit.is_single else is_end)
-        usages.append(Usage(habit, conditions, onward, is_purpose, _template(owners)))
+        parties = _parties(habit, values)
+        is_purpose = habit.mirrors.get(onward, onward) in parties or not habit.ends
+        if habit.is_single:
+            # Where each holder happens to have one membership, it still shows by never lacking its other party.
+            is_event = any(map(_EVENTS.match, [holder.property, *(kind for _, kind in habit.usual)]))
+            is_constant = all(any(map(is_iri, node.get(onward, ()))) for node in nodes)
+            is_purpose = onward in parties and is_constant and stop == len(ways) and not is_event
+        usages.append(
+            Usage(habit, conditions, onward, is_purpose or onward == holder, parties, parts, _template(owners))
+        )
     return usages
 
 
@@ -117,36 +136,37 @@ def _node(sample: Surroundings, term: Term) -> Node:
     links = defaultdict(set)
     for hop in sample.around(term):
         if hop.link.property != REST:
-            links[as_step(hop.link)].add(hop.other)
+            links[hop.step].add(hop.other)
     return dict(links)
 
 
-def _are_intermediate(graphs: Graphs, terms: Sequence[Term], nodes: Sequence[Node], habit: Habit) -> bool:
-    """By the tests that the learner puts to a whole graph."""
+def _named_and_described(
+    graphs: Graphs, nodes: Sequence[Node], owners: Mapping[Term, Term]
+) -> tuple[set[Term], set[Term]]:
+    """Of the nodes' subjects and neighbours, those that have a name and those that have any triple."""
+    near = {term for node in nodes for own in node.values() for term in own} | set(owners.values())
+    request = Request(("s", "p"), "?s ?p ?o", Restriction("s", frozenset(filter(is_iri, near))), distinct=True)
+    having = cast(list[tuple[Term, Term]], graphs.source.select(request))
+    return {s for s, p in having if is_name(p)}, {s for s, _ in having}
+
+
+def _seem_intermediate(terms: Sequence[Term], nodes: Sequence[Node], holder: Directed, stand_out: bool) -> bool:
+    """Only the plain cases: blank nodes, and nameless ones whose few holders `stand_out` by having names."""
     share_named = sum(any(is_name(link.property) and not link.flipped for link in node) for node in nodes) / len(nodes)
     if 2 * sum(map(is_blank, terms)) >= len(terms):
         return 2 * share_named < 1
-    holder = habit.holder
-    if share_named > 1 - NEARLY_ALL or sum(len(node[holder]) for node in nodes) > MOST_HOLDERS * len(nodes):
-        return False
-    near = frozenset(term for node in nodes for own in node.values() for term in own if is_iri(term))
-    request = Request(("s", "p"), "?s ?p ?o", Restriction("s", near), distinct=True)
-    having = cast(list[tuple[Term, Term]], graphs.source.select(request))
-    named, described = {s for s, p in having if is_name(p)}, {s for s, _ in having}
-    return are_intermediate(nodes, habit, named, described, holder.flipped and _live_alone(graphs, nodes, holder))
+    have_few = sum(len(node[holder]) for node in nodes) <= MOST_HOLDERS * len(nodes)
+    return stand_out and have_few and share_named <= 1 - NEARLY_ALL
 
 
-def _live_alone(graphs: Graphs, nodes: Sequence[Node], holder: Directed) -> bool:
-    """Whether more of the nodes' class are without a holder than of the holders' class are without a node."""
-    holders = frozenset(filter(is_iri, (term for node in nodes for term in node[holder])))
-    kinds = graphs.source.select(Request(("s", "o"), written(TYPE.property), Restriction("s", holders)))
-
-    def lacking(classes: Counter[Term], link: str) -> int:
-        commonest = [kind for kind, _ in classes.most_common(1) if is_iri(kind)]
-        return sum(graphs.source.count(f"?n a {write(kind)} FILTER NOT EXISTS {{ {link} }}") for kind in commonest)
-
-    alone = lacking(Counter(kind for node in nodes for kind in node.get(TYPE, ())), "?s ?p ?n")
-    return alone > 0 and alone > lacking(Counter(cast(Term, kind) for _, kind in kinds), f"?n {holder.property} ?o")
+def _parties(habit: Habit, values: Mapping[Directed, Sequence[Term]]) -> set[Directed]:
+    """All values of a holder's only node are ends. Of those, a date is no party, nor is a role that many share."""
+    ends = set(habit.ends) - {habit.holder}
+    if not habit.is_single:
+        return ends
+    sizes = {link: len(set(filter(is_iri, values[link]))) for link in ends if not habit.holder.flipped}
+    varied = (link for link, size in sizes.items() if 2 * size > len(values[link]) or 0 < size == max(sizes.values()))
+    return {*habit.parties, *varied}
 
 
 def _template(owners: dict[Term, Term]) -> str:

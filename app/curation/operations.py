@@ -32,7 +32,7 @@ def add_edits(changes: Changes, edited: Surroundings, anchors: Set[Triple], grap
         own = {hop.triple for node in old for hop in before.around(node) if not hop.link.flipped}
         telling = {each for each in own if not each[1].startswith(SLOT, 1)}
         found = group - new
-        exact = (anchors & group) | new | {each for each in own if each[1] == FIRST}
+        exact = (anchors & group) | new | {each for each in own if each[1] == FIRST and not is_blank(each[2])}
         writer = _Writer(changes.dialect, _ordered(group), old, exact)
         operation = writer.operation(gone, new, found, telling, graph)
         operations.append((-len(found | own), operation))

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...grammar.tree import Term, Var
-from ...models.data.property_paths import IN_CONTAINER, IN_LIST, SLOT, Conditions, conditions_of, path_name, steps_of
+from ...models.data.property_paths import IN_LIST, Conditions, as_step, conditions_of, path_name, steps_of
 from ...models.data.schema import Directed
 from ..rdf.paths import written
 from ..rdf.terms import Triple, canonical, is_blank
-from ..rdf.vocabulary import FIRST, NIL, REST
+from ..rdf.vocabulary import NIL, REST
 from .graphs import Graphs
 
 _DEEPEST = 8
@@ -23,6 +23,10 @@ class Hop(NamedTuple):
     node: Term
     link: Directed
     other: Term
+
+    @property
+    def step(self) -> Directed:
+        return Directed(as_step(self.link.property), self.link.flipped)
 
     @property
     def triple(self) -> Triple:
@@ -52,9 +56,13 @@ class Surroundings:
     def around(self, node: Term) -> list[Hop]:
         return sorted(self._hops[node])
 
+    def shape(self, node: Term) -> frozenset[tuple[Directed, Term]]:
+        """What tells a node in another answer, where blank nodes have other labels."""
+        return frozenset((link, "" if is_blank(other) else canonical(other)) for _, link, other in self._hops[node])
+
     def along(self, node: Term, step: Directed) -> list[Hop]:
         cells = self.cells(node) if step.property == IN_LIST else [node]
-        return sorted(hop for cell in cells for hop in self._hops[cell] if step in (hop.link, as_step(hop.link)))
+        return sorted(hop for cell in cells for hop in self._hops[cell] if step in (hop.link, hop.step))
 
     def cells(self, head: Term) -> list[Term]:
         """Those of a list, in order."""
@@ -80,12 +88,6 @@ class Surroundings:
                 if not route or hop.triple != route[-1].triple
             ]
         return routes
-
-
-def as_step(link: Directed) -> Directed:
-    """The step of a path that a link stands for."""
-    property = IN_LIST if link.property == FIRST else IN_CONTAINER if link.property.startswith(SLOT, 1) else None
-    return Directed(property or link.property, link.flipped)
 
 
 def to_nodes(name: str, depth: int = 0) -> Iterator[str]:

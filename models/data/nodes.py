@@ -22,7 +22,7 @@ from .intermediates import (
     sorting_link,
     standard_of,
 )
-from .property_paths import CONDITION_VALUE, FIRST, IN_CONTAINER, IN_LIST, OWL, REST, SLOT, Conditions
+from .property_paths import CONDITION_VALUE, OWL, REST, Conditions, as_step
 from .schema import Directed
 
 MOST_NEIGHBOURS = 64
@@ -50,7 +50,7 @@ class Links:
         self.terms, size = facts.terms, len(facts.terms)
         subjects, properties, objects = facts.triples[~facts.entailed].T
         used = ids_of(flags(properties, size)).tolist()
-        steps = {number: _as_step(self.terms[number]) for number in used}
+        steps = {number: as_step(self.terms[number]) for number in used}
         self.links = [Directed(step, flipped) for step in sorted(set(steps.values())) for flipped in (False, True)]
         self.numbers = {link: number for number, link in enumerate(self.links)}
         link_of = np.zeros(size, np.int32)
@@ -238,8 +238,3 @@ def _live_alone(links: Links, nodes: Ids, holders: Ids) -> bool:
         NO_IDS if (alike := _of_class(links, some)) is None else np.setdiff1d(alike, some) for some in (nodes, holders)
     )
     return bool(links.is_unreferred[lone].sum() > len(lacking))
-
-
-def _as_step(property: str) -> str:
-    """A list is read flat, with every member as a first element of its head."""
-    return IN_LIST if property == FIRST else IN_CONTAINER if property.startswith(SLOT, 1) else property

@@ -45,6 +45,11 @@ def steps_of(name: str) -> list[Directed]:
     return [Directed(step[2], bool(step[1])) for step in _STEP.finditer(name)]
 
 
+def as_step(property: str) -> str:
+    """Give the step of a path that a property stands for. Lists and containers have one for all their members."""
+    return IN_LIST if property == FIRST else IN_CONTAINER if property.startswith(SLOT, 1) else property
+
+
 def steps_from(end: Directed) -> list[Directed]:
     """List the steps from one end of a property or a path to the other."""
     return steps_of(reversed_name(end.property) if end.flipped else end.property)

@@ -21,6 +21,7 @@ NAMESPACES = {
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "owl": "http://www.w3.org/2002/07/owl#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "bio": "http://purl.org/vocab/bio/0.1/",
     "wikibase": "http://wikiba.se/ontology#",
     "p": "http://example.org/prop/",
     "ps": "http://example.org/prop/statement/",
@@ -65,6 +66,16 @@ PART = "rdfs:subClassOf[owl:onProperty :partOf]/owl:someValuesFrom"
 LIKES = "^rdf:subject[rdf:predicate :likes]/rdf:object"
 BORN = ":a :birth [ a :Birth ; {} ] . "
 MEMBER = "[] a :Membership ; :member :a ; {} . "
+WEDDINGS = NAMES + each(":m# a :Marriage ; :partner :p# , :t# ; :place :u# ; :date 19# .")
+WEDDING, WED_AT = ":m a :Marriage ; :partner :a , :b {} .", "^:partner/:place"
+BIO = NAMES + each(":b# a bio:Birth ; bio:principal :p# ; bio:place :t1 ; bio:date 19# .")
+FAMILIES = each("[] a :Family ; :husband :p# ; :wife :q# ; :child :c# , :d# .")
+FAMILY, FATHER = "[] a :Family ; {} . ", "^:child/:husband"
+WORKS = each(":p# :made [ :by :t# ; :place :u# ; :year 19# ] , [ :by :v# ; :place :w# ] .")
+WORK = ":a :made [ :by :b ; :year 5 {} ] ."
+POST = ":m{0} :member {1} ; :club {2} ; :role :r ; :during :i{0} . :i{0} a :Interval ; :from :s{0} . :s{0} :year 5 . "
+POSTS = NAMES + each(POST.format("#", ":p#", ":t#") + POST.format("#b", ":q#", ":t1")) + ":r a :Role . "
+POSTS += each(POST.format("#c", ":p#", ":t2") + ':q# rdfs:label "Q#" .')
 
 # The others, what :a has, the verdicts on it, and what it has afterwards
 CASES = {
@@ -148,7 +159,83 @@ CASES = {
         BORDERS,
         "[] a :Border ; :borderOf :a , :y ; :length 5 .",
         ["+ ^:borderOf/:borderOf :x", "- ^:borderOf/:borderOf :y"],
-        "[] a :Border ; :borderOf :a , :x .",
+        "[] a :Border ; :borderOf :a , :x ; :length 5 .",
+    ),
+    "a border goes": (BORDERS, "[] a :Border ; :borderOf :a , :y ; :length 5 .", ["- ^:borderOf/:borderOf :y"], ""),
+    "a wedding's place": (WEDDINGS, WEDDING.format("; :place :x"), [f"- {WED_AT} :x"], WEDDING.format("")),
+    "a wedding is moved": (
+        WEDDINGS,
+        WEDDING.format("; :place :x ; :date 5"),
+        [f"- {WED_AT} :x", f"+ {WED_AT} :y"],
+        WEDDING.format("; :place :y ; :date 5"),
+    ),
+    "an event keeps its date": (
+        BIO,
+        ":b a bio:Birth ; bio:principal :a ; bio:place :x ; bio:date 5 .",
+        ["- ^bio:principal/bio:place :x"],
+        ":b a bio:Birth ; bio:principal :a ; bio:date 5 .",
+    ),
+    "a family keeps its children": (
+        FAMILIES,
+        FAMILY.format(":husband :a ; :wife :x ; :child :c"),
+        ["- ^:husband/:wife :x"],
+        FAMILY.format(":husband :a ; :child :c"),
+    ),
+    "a child keeps its mother": (
+        FAMILIES,
+        FAMILY.format(":husband :x ; :wife :w ; :child :a , :c"),
+        [f"- {FATHER} :x"],
+        FAMILY.format(":wife :w ; :child :a , :c"),
+    ),
+    "another end stays": (WORKS, WORK.format("; :place :x"), ["- :made/:place :x"], WORK.format("")),
+    "one end is corrected": (
+        WORKS,
+        WORK.format("; :place :x"),
+        ["- :made/:place :x", "+ :made/:place :y"],
+        WORK.format("; :place :y"),
+    ),
+    "a post is corrected": (
+        POSTS,
+        POST.format("", ":a", ":x"),
+        [f"- {CLUB} :x", f"+ {CLUB} :y"],
+        POST.format("", ":a", ":y"),
+    ),
+    "a post goes with its interval": (POSTS + ":x a :Club .", POST.format("", ":a", ":x"), [f"- {CLUB} :x"], ""),
+    "an instant that is used stays": (
+        POSTS + ":war :from :s .",
+        POST.format("", ":a", ":x"),
+        [f"- {CLUB} :x"],
+        ":s :year 5 .",
+    ),
+    "an instant with a name stays": (
+        POSTS + ':s rdfs:label "S" .',
+        POST.format("", ":a", ":x"),
+        [f"- {CLUB} :x"],
+        ":s :year 5 .",
+    ),
+    "two values for one are no correction": (
+        MEMBERS,
+        MEMBER.format(":club :x ; :since 5"),
+        [f"- {CLUB} :x", f"+ {CLUB} :y", f"+ {CLUB} :z"],
+        MEMBER.format(":club :y") + MEMBER.format(":club :z"),
+    ),
+    "a node of another class": (
+        BIRTHS,
+        ":a :birth [ a :Death ; :year 5 ] .",
+        [f"+ {PLACE} :x"],
+        ":a :birth [ a :Death ; :year 5 ] ." + BORN.format(":place :x"),
+    ),
+    "a list with a blank member grows": (
+        LISTS,
+        ":a :authors ( [ :n 1 ] :y ) .",
+        [f"+ {AUTHOR} :x"],
+        ":a :authors ( [ :n 1 ] :y :x ) .",
+    ),
+    "a list with a blank member shrinks": (
+        LISTS,
+        ":a :authors ( [ :n 1 ] :y ) .",
+        [f"- {AUTHOR} :y"],
+        ":a :authors ( [ :n 1 ] ) .",
     ),
     "a new list": (LISTS, ":a :authors () .", [f"+ {AUTHOR} :x", f"+ {AUTHOR} :y"], ":a :authors ( :x :y ) ."),
     "the end of a list": (LISTS, ':a :authors ( "y" "z" ) .', [f'+ {AUTHOR} "x"'], ':a :authors ( "y" "z" "x" ) .'),
@@ -207,7 +294,7 @@ CASES = {
         CLAIMS,
         f":a wdt:P19 :y ; p:P19 [ {CLAIM} :y ; pq:P1 5 ] .",
         ["+ p:P19/ps:P19 :x", "- p:P19/ps:P19 :y"],
-        f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ] .",
+        f":a wdt:P19 :x ; p:P19 [ {CLAIM} :x ; pq:P1 5 ] .",
     ),
     "a claim by its value": (
         CLAIMS,
@@ -352,8 +439,15 @@ CAPITALS = each(":c# a :Land ; :capital :t# . :t# a :Town ; :on :r# . :u# a :Tow
         (BIRTHS, ["+ :death/:place :x"], "no node of this kind"),
         (MEMBERS + MEMBER.format(":club :x") + MEMBER.format(":club :y"), ["+ ^:member/:since 5"], "which one"),
         (BIRTHS + ":g { :a :birth _:b } :h { _:b :place :x }", [f"- {PLACE} :x"], "several graphs"),
+        (f":g {{ {NAMED} :a :birth :b . :b :place :x }} :h {{ :b :year 5 }}", [f"- {PLACE} :x"], "several graphs"),
+        (
+            f":g {{ {NAMES} {each(':p# :birth :b# .')} :a :birth :b }} :h {{ {each(':b# :place :t# .')} }}",
+            [f"+ {PLACE} :x"],
+            "several graphs",
+        ),
+        (each(":p# :birth :b# . :b# a :Birth ; :place :t# ."), [f"+ {PLACE} :x"], "without labels"),
     ],
-    ids=["papers", "films", "capitals", "unknown", "qualifier", "spread"],
+    ids=["papers", "films", "capitals", "unknown", "qualifier", "spread", "spread node", "node elsewhere", "no labels"],
 )
 def test_what_cannot_be_written_is_left_out_with_its_cause(curating, data, verdicts, cause):
     engine = curating(data)
@@ -370,13 +464,28 @@ def test_what_cannot_be_written_is_left_out_with_its_cause(curating, data, verdi
         (MEMBERS + MEMBER.format(":club :x ; :since 5"), f"- {CLUB} :x", "Its node goes, and with it since."),
         (BIRTHS + BORN.format(":place :y"), f"+ {PLACE} :x", "It makes a second node"),
         (BIRTHS + ":a :birth _:b . :twin :birth _:b . _:b :year 5 .", f"+ {PLACE} :x", "a node that twin has too"),
+        (
+            FAMILIES + FAMILY.format(":husband :x ; :wife :w ; :child :a"),
+            f"- {FATHER} :x",
+            "that w has too, and so whether that is related to x.",
+        ),
+        (FAMILIES, f"+ {FATHER} :x", "Its new node lacks wife."),
+        (MEMBERS + MEMBER.format(":club :x ; :since 5"), f"- {CLUB} :x|+ {CLUB} :y", "Its node keeps since,"),
+        (CLAIMS + ":a p:P19 [ wikibase:rank wikibase:DeprecatedRank ; ps:P19 :x ] .", "+ wdt:P19 :x", "is deprecated"),
     ],
-    ids=["qualifier", "second", "shared"],
+    ids=["qualifier", "second", "shared", "other pair", "partial", "carried over", "deprecated"],
 )
 def test_what_goes_beyond_the_statement_is_pointed_out(curating, data, verdict, warning):
     engine = curating(data)
-    decide(engine, [verdict])
+    decide(engine, verdict.split("|"))
     assert [warning in short(said) for _, said in engine.curator.changes().warnings] == [True]
+
+
+def test_a_model_finds_the_nodes_of_a_graph_without_labels(curating, monkeypatch):
+    engine = curating(each(":p# :birth :p#_birth . :p#_birth :place :t# ."))
+    monkeypatch.setattr(type(engine.registry), "derived_properties", lambda _: {f"{ex('birth')}/{ex('place')}"})
+    decide(engine, [f"+ {PLACE} :x"])
+    assert set(rows(engine)) == {"A a birth a_birth", "A a_birth place x"}
 
 
 def test_a_patch_adds_new_blank_nodes_and_tells_of_stored_ones(curating):
