@@ -1,5 +1,6 @@
 """The last step of the changes: in place of each statement of a derived property, the triples that store it."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -38,6 +39,8 @@ _NO_HABIT = "The source has no node of this kind, by which a new one could be wr
 _WHICH_NODE = "It qualifies a node, and does not tell which one."
 _SPREAD = "The triples that state it lie in several graphs."
 _DEPRECATED = "Its statement is deprecated, and keeps that rank."
+_TEXT = re.compile(r'".*[^\W\d].*"(@[\w-]+)?')
+"""Words may be a name, whatever their property is called."""
 
 
 def spell_out(registry: Registry, changes: Changes, decisions: Sequence[Decision]) -> None:
@@ -170,8 +173,9 @@ class _Graph:
             triples = self._graphs.around([("", [part])], in_no_graph=self._graph is None)[1]
             own = [hop for hop in Surroundings(triples).around(part) if not hop.link.flipped]
             is_whole = all(each.source.count(f"{write(part)} ?p ?o") <= len(own) for each in self._wider)
+            is_named = any(is_name(hop.link.property) or _TEXT.fullmatch(hop.other) for hop in own)
             # The label of a blank node holds for one answer only.
-            if is_whole and not any(is_name(hop.link.property) or is_blank(hop.other) for hop in own):
+            if is_whole and not is_named and not any(is_blank(hop.other) for hop in own):
                 found[part] = {hop.triple for hop in own}
                 queue += own
         return found
@@ -183,7 +187,8 @@ class _Graph:
 
     def _usages_of(self, name: str) -> list[Usage] | None:
         """By this graph, or else by the first dataset that has such nodes."""
-        found = (usages_of(graphs, name, is_folded=name in self._folded) for graphs in self._everywhere)
+        is_folded = not self._folded.isdisjoint((name, reversed_name(name)))
+        found = (usages_of(graphs, name, is_folded=is_folded) for graphs in self._everywhere)
         return next((usages for usages in found if usages != []), [])
 
     def _axioms(self, triples: Sequence[Triple]) -> Iterator[tuple[Triple, Triple]]:

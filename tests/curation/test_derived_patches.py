@@ -208,7 +208,7 @@ CASES = {
         ":s :year 5 .",
     ),
     "an instant with a name stays": (
-        POSTS + ':s rdfs:label "S" .',
+        POSTS + ':s :called "Easter" .',
         POST.format("", ":a", ":x"),
         [f"- {CLUB} :x"],
         ":s :year 5 .",
