@@ -200,15 +200,15 @@ CASES = {
         [f"- {CLUB} :x", f"+ {CLUB} :y"],
         POST.format("", ":a", ":y"),
     ),
-    "a post goes with its interval": (POSTS + ":x a :Club .", POST.format("", ":a", ":x"), [f"- {CLUB} :x"], ""),
+    "a post goes with its interval": (POSTS + ":x a :Club . ", POST.format("", ":a", ":x"), [f"- {CLUB} :x"], ""),
     "an instant that is used stays": (
-        POSTS + ":war :from :s .",
+        POSTS + ":war :from :s . ",
         POST.format("", ":a", ":x"),
         [f"- {CLUB} :x"],
         ":s :year 5 .",
     ),
     "an instant with a name stays": (
-        POSTS + ':s :called "Easter" .',
+        POSTS + ':s :called "Easter" . ',
         POST.format("", ":a", ":x"),
         [f"- {CLUB} :x"],
         ":s :year 5 .",
