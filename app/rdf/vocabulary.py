@@ -1,10 +1,10 @@
 """The well-known IRIs that have a meaning here. Those that SPARQL's own syntax stands for come from the grammar."""
 
 from ...grammar import terms
+from ...models.data import property_paths as paths
 
 RDF, XSD = terms.RDF, terms.XSD
-RDFS = "http://www.w3.org/2000/01/rdf-schema#"
-OWL = "http://www.w3.org/2002/07/owl#"
+RDFS, OWL = paths.RDFS, paths.OWL
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 SHACL = "http://www.w3.org/ns/shacl#"
 BUILT_IN = tuple(f"<{namespace}" for namespace in (RDF, RDFS, OWL))
@@ -12,8 +12,7 @@ BUILT_IN = tuple(f"<{namespace}" for namespace in (RDF, RDFS, OWL))
 
 RDF_TYPE, FIRST, REST, NIL = terms.RDF_TYPE, terms.FIRST, terms.REST, terms.NIL
 
-SUBCLASS = f"<{RDFS}subClassOf>"
-SUBPROPERTY = f"<{RDFS}subPropertyOf>"
+SUBCLASS, SUBPROPERTY = paths.SUBCLASS, paths.SUBPROPERTY
 DOMAIN = f"<{RDFS}domain>"
 RANGE = f"<{RDFS}range>"
 EQUIVALENT_CLASS = f"<{OWL}equivalentClass>"
@@ -23,8 +22,7 @@ DISJOINT = f"<{OWL}disjointWith>"
 DISJOINT_UNION = f"<{OWL}disjointUnionOf>"
 DISJOINT_PROPERTY = f"<{OWL}propertyDisjointWith>"
 MEMBERS = f"<{OWL}members>"
-ON_PROPERTY = f"<{OWL}onProperty>"
-SOME_VALUES_FROM = f"<{OWL}someValuesFrom>"
+ON_PROPERTY, SOME_VALUES_FROM = paths.ON_PROPERTY, paths.SOME_VALUES
 SOURCE_INDIVIDUAL = f"<{OWL}sourceIndividual>"
 
 ONTOLOGY, IMPORTS, VERSION_IRI = f"<{OWL}Ontology>", f"<{OWL}imports>", f"<{OWL}versionIRI>"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ...grammar.tree import Term
-from ...models.data.nodes import MOST_NEIGHBOURS
+from ...models.data.links import MOST_NEIGHBOURS
 from ..errors import LimitError
 from ..rdf.terms import Triple, is_blank
 from ..rdf.vocabulary import FIRST, RDF_TYPE, REST

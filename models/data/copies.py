@@ -15,7 +15,6 @@ from .schema import Directed
 _LEAST_PAIRS = 10
 # Statements that go missing one by one, a tenth at a time, leave an overlap of 0.9. Signals weigh such evidence.
 _LEAST_SHARE = 0.95
-_LEAST_SHARE_BACK = 0.8
 
 
 class Implication(NamedTuple):

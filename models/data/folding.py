@@ -10,7 +10,8 @@ import numpy as np
 from ..arrays import NO_IDS, Ids, Keys, Mask, contains, distinct, flags, ids_of, matches, pair_keys
 from .facts import Facts, Folded
 from .intermediates import FEWEST, TYPE, standard_of
-from .nodes import Kind, Links, find_kinds
+from .links import Links
+from .nodes import Kind, find_kinds
 from .property_paths import (
     RDF,
     Conditions,

@@ -82,7 +82,7 @@ class Graph:
     """It depends on the set of facts alone: nodes and relations are sorted by name."""
 
     nodes: Terms
-    """IRIs, literals, and the bins of numbers and dates."""
+    """IRIs and literals."""
     entities: Mask
     """Per node: whether it is an IRI, and not retired. Classes and properties count only beside their hierarchy."""
     magnitudes: Doubles

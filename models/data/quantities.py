@@ -119,8 +119,3 @@ def quantile_edges(magnitudes: Doubles) -> tuple[float, ...]:
 def bin_numbers(edges: Sequence[float], magnitudes: Doubles) -> Keys:
     """Give the bin that each magnitude falls in."""
     return np.searchsorted(edges, magnitudes, side="right")
-
-
-def bin_name(relation: str, number: int) -> str:
-    """Name the node of a bin, in a way that no RDF term is named."""
-    return f"bin {relation} {number:02}"
