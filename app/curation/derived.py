@@ -82,20 +82,19 @@ class _Graph:
             for side in (going, coming):
                 for triple in [each for each in side if self._is_spread(each, near, wide, is_new=side is coming)]:
                     changes.left_out.append((side.pop(triple), _SPREAD))
+
+        def routes(triple: Triple) -> list[list[Hop]]:
+            return [route for route in near.routes(*triple[:2]) if route[-1].other == triple[2]]
+
         parts = self._parts(
             hop
             for triple in going
-            for route in near.routes(*triple[:2])
-            if route[-1].other == triple[2]
+            for route in routes(triple)
             for entry, usage in zip(route, self._usages(triple[1]) or [], strict=False)
             for link in usage.parts
             for hop in near.along(entry.other, link)
         )
         near = Surroundings(near.stored.union(*parts.values()))
-
-        def routes(triple: Triple) -> list[list[Hop]]:
-            return [route for route in near.routes(*triple[:2]) if route[-1].other == triple[2]]
-
         ways = {triple: routes(triple) for triple in going}
         ends = {term for triple in near.stored for term in triple[::2]}
         true = [self._from_holder(each) for each in self._true if is_path(each[1]) and each[0] in ends]

@@ -5,7 +5,7 @@ None stands for the graph that has no name. Where the source does not tell, all 
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
@@ -73,17 +73,14 @@ class Graphs:
 
     def quads(self, triples: Iterable[Triple]) -> Mapping[Triple, set[Quad]]:
         """For each of these that is stored."""
-        found = defaultdict(set)
-        for property, pairs in pairs_by_property(triples).items():
+
+        def at_their_ends(property: Term, pairs: Collection[Pair]) -> set[Quad]:
             if is_path(property) and (name := self.from_holder(property)) != property:
                 turned = self.of_subjects(name, {object for _, object in pairs})
-                quads = {(o, property, s, graph) for s, _, o, graph in turned}
-            else:
-                quads = self.of_subjects(property, {subject for subject, _ in pairs})
-            for quad in quads:
-                if (quad[0], value := canonical(quad[2])) in pairs:
-                    found[quad[0], property, value].add(quad)
-        return dict(found)
+                return {(o, property, s, graph) for s, _, o, graph in turned}
+            return self.of_subjects(property, {subject for subject, _ in pairs})
+
+        return dict(_by_triple(triples, at_their_ends))
 
     def from_holder(self, name: str) -> str:
         """A derived property or its reverse, whichever starts at the entities that its nodes are about."""
@@ -175,12 +172,12 @@ class Graphs:
         return {(s, name, quad[:3][at], quad[3]) for s, triple in ends for quad in spelled[triple]}
 
     def _spelled(self, store: EmbeddedStore, triples: Iterable[Triple]) -> Mapping[Triple, set[Quad]]:
-        found = defaultdict(set)
-        for property, pairs in pairs_by_property(triples).items():
-            for quad in store.spelled(property, {subject for subject, _ in pairs}):
-                if (quad[0], value := canonical(quad[2])) in pairs and self.includes(quad[3]):
-                    found[quad[0], property, value].add(quad)
-        return found
+        """Unlike `quads`, also for those whose subject is blank."""
+
+        def in_files(property: Term, pairs: Collection[Pair]) -> set[Quad]:
+            return {quad for quad in store.spelled(property, {s for s, _ in pairs}) if self.includes(quad[3])}
+
+        return _by_triple(triples, in_files)
 
     def _with_facts_of(self, subjects: set[Term]) -> dict[Term, set[Graph]]:
         request = Request(("s", "p"), "?s ?p ?o", Restriction("s", frozenset(subjects)), distinct=True)
@@ -216,6 +213,18 @@ class Graphs:
 
     def exists(self, pattern: str) -> bool:
         return bool(self.source.count(pattern, at_most=1))
+
+
+def _by_triple(
+    triples: Iterable[Triple], read: Callable[[Term, Collection[Pair]], set[Quad]]
+) -> Mapping[Triple, set[Quad]]:
+    """The quads that spell each triple. `read` gives at least those of some pairs of one property."""
+    found = defaultdict(set)
+    for property, pairs in pairs_by_property(triples).items():
+        for quad in read(property, pairs):
+            if (quad[0], value := canonical(quad[2])) in pairs:
+                found[quad[0], property, value].add(quad)
+    return found
 
 
 def _as_start(name: str) -> tuple[bool, bool, bool]:

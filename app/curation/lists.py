@@ -142,8 +142,9 @@ class Lists:
             model, reasons, _ = resolver.explain(triple)
             told = [reason.to_json() for reason in reasons]
             rows.append({"triple": list(triple), "probability": probability, "model": model, "reasons": told})
-        notices = [*resolver.notices, *_unlearned(chosen, options), *self._if_empty(head, options)]
-        if not head and not self._if_empty(head, options):
+        misspelt = self._if_empty(head, options)
+        notices = [*resolver.notices, *_unlearned(chosen, options), *misspelt]
+        if not (head or misspelt):
             notices += map(
                 Captions({}, self._registry.prefixes).sentence, blind_spots(self._registry, chosen, options, budget)
             )
