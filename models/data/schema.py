@@ -38,6 +38,13 @@ class Range(NamedTuple):
     values: frozenset[str] | None = None
 
 
+class Key(NamedTuple):
+    """Two instances of `holder` that share a value of each of these properties are the same (`owl:hasKey`)."""
+
+    holder: str
+    properties: tuple[Directed, ...]
+
+
 class Retirement(NamedTuple):
     """A term that is no longer to be used, with the live terms that replace it and those that are only suggested."""
 
@@ -69,6 +76,9 @@ class Constraints:
     required: frozenset[tuple[Directed, str | None]] = frozenset()
     """Each instance of the class, or anything if that is None, has a value of the property. It rules nothing out."""
     retired: frozenset[Retirement] = frozenset()
+    keys: frozenset[Key] = frozenset()
+    different: frozenset[frozenset[str]] = frozenset()
+    """Sets of entities of which no two are the same (`owl:AllDifferent`)."""
 
     def retired_terms(self) -> list[str]:
         """List the terms that get no new statements, and are proposed for none."""

@@ -83,6 +83,7 @@ _USES = {
     for name in names.split()
 }
 
+SAME_AS, DIFFERENT_FROM = f"<{OWL}sameAs>", f"<{OWL}differentFrom>"
 ANNOTATION = f"<{OWL}AnnotationProperty>"
 ONTOLOGY_TERMS = (
     *(f"<{OWL}{name}>" for name in ("Class", "ObjectProperty", "DatatypeProperty", "Ontology", "Axiom")),
