@@ -186,3 +186,24 @@ def row_dots(left: Csr, right: Csr, width: int, rows: Ids, out: Csr) -> None:
             out[2][pair] = total
         for i in range(left[0][rows[query]], left[0][rows[query] + 1]):
             dense[left[1][i]] = 0
+
+
+@compiled
+def paired_dots(vectors: Csr, first: Ids, second: Ids) -> Floats:
+    """Give the dot product of each pair of rows, whose columns must be sorted."""
+    starts, columns, values = vectors
+    dots = np.zeros(len(first), np.float32)
+    for pair in range(len(first)):
+        short, long = first[pair], second[pair]
+        if starts[short + 1] - starts[short] > starts[long + 1] - starts[long]:
+            short, long = long, short
+        place, stop = np.int64(starts[long]), np.int64(starts[long + 1])
+        bisects = stop - place > 16 * (starts[short + 1] - starts[short])
+        for i in range(starts[short], starts[short + 1]):
+            if bisects:
+                place = first_at_least(columns, place, stop, columns[i])
+            while place < stop and columns[place] < columns[i]:
+                place += 1
+            if place < stop and columns[place] == columns[i]:
+                dots[pair] += values[i] * values[place]
+    return dots

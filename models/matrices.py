@@ -91,6 +91,19 @@ def distinct_rows(source: Sparse) -> tuple[Ids, Ids]:
     return firsts.astype(np.int32), numbers.astype(np.int32)
 
 
+def components(first: Integers, second: Integers, size: int) -> Ids:
+    """Give for each of `size` nodes the smallest one that these pairs connect it with."""
+    from scipy.sparse.csgraph import connected_components
+
+    labels = connected_components(matrix(first, second, (size, size)), directed=False)[1]
+    return np.asarray(np.unique(labels, return_index=True)[1][labels], np.int32)
+
+
+def unit_rows(source: Sparse) -> Sparse:
+    """Scale each row to length 1."""
+    return scale_rows(source, 1 / np.sqrt(with_values(source, source.data**2).sum(axis=1) + 1e-30))
+
+
 def closure(steps: Sparse) -> tuple[Sparse, bool]:
     """Nodes by all that they lead to, and whether that is whole. Where those pairs are too many, it is the nearest."""
     reached = steps

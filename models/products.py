@@ -1,13 +1,18 @@
 """Products of sparse matrices of which only a few entries in each row are wanted."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from . import kernels
-from .arrays import Integers, Sparse, runs
+from .arrays import Floats, Ids, Integers, Mask, Sparse, runs
 from .kernels import Csr, csr, ids
 from .matrices import binary, identity, lengths, stack
 from .parallel import Workers
+
+Groups: TypeAlias = tuple[Mask, Ids]
+"""Which groups of rows may have entries in which groups of columns, and the group of each row or column."""
 
 _STEPS_PER_BLOCK = 2e7
 
@@ -25,13 +30,25 @@ def filled(out: Csr, width: int) -> Sparse:
 
 
 def largest_of_product(
-    left: Sparse, right: Sparse, count: int | Integers, workers: Workers = Workers(), diagonal: bool = True
+    left: Sparse,
+    right: Sparse,
+    count: int | Integers,
+    workers: Workers = Workers(),
+    diagonal: bool = True,
+    groups: Groups | None = None,
 ) -> Sparse:
     """Give `left @ right` with only the `count` largest positive entries of each row, never holding the whole."""
     steps = binary(left) @ lengths(right).astype(np.float32)
     counts = np.minimum(count, np.minimum(steps, right.shape[1])).astype(np.int32)
-    shared = csr(left), csr(right), counts, right.shape[1], diagonal
+    groups = groups or (np.ones((1, 1), np.bool_), np.zeros(max(left.shape[0], right.shape[1]), np.int32))
+    shared = csr(left), csr(right), counts, right.shape[1], diagonal, groups
     return stack(list(workers.map(_largest_of_block, shared, runs(steps + 50, _STEPS_PER_BLOCK))), right.shape[1])
+
+
+def paired_dots(vectors: Sparse, first: Integers, second: Integers) -> Floats:
+    """Give the dot product of each pair of rows."""
+    vectors.sort_indices()
+    return kernels.paired_dots(csr(vectors), ids(first), ids(second))
 
 
 def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
@@ -41,12 +58,12 @@ def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
     return largest_of_product(identity(source.shape[0]), source, count)
 
 
-def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, bool], block: slice) -> Sparse:
-    left, right, counts, width, diagonal = shared
+def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, bool, Groups], block: slice) -> Sparse:
+    left, right, counts, width, diagonal, (table, groups) = shared
     rows = np.arange(block.start, block.stop, dtype=np.int32)
     spans = ids(np.column_stack([rows, np.zeros_like(rows), np.full_like(rows, width)]))
     barred = ids(np.arange(len(rows) + 1) * (not diagonal)), rows, np.empty(0, np.float32)
-    everything = np.zeros((1, 1), np.uint8), np.zeros_like(rows), np.zeros(width, np.int32), np.ones(1, np.float32)
+    allowed = table.astype(np.uint8), ids(groups[block]), ids(groups[:width]), np.arange(2, dtype=np.float32)
     out = room_for(counts[block])
-    kernels.largest_of_product(left, right, right[1], spans, False, ids(counts[block]), barred, everything, out)
+    kernels.largest_of_product(left, right, right[1], spans, False, ids(counts[block]), barred, allowed, out)
     return filled(out, width)

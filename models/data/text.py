@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from ..arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, distinct, run_starts
-from ..matrices import binary, column_lengths, matrix, scale_columns, scale_rows, with_values
+from ..matrices import binary, column_lengths, matrix, scale_columns, scale_rows, unit_rows, with_values
 from .graph import Graph
 from .layout import Layout
 from .roles import is_string
@@ -115,10 +115,10 @@ class Text:
         return cls(
             Terms.of(stems),
             graph.nodes,
-            _unit_rows(scale_columns(with_values(counts, np.sqrt(counts.data)), rarity)),
+            unit_rows(scale_columns(with_values(counts, np.sqrt(counts.data)), rarity)),
             scale_rows(names, 1 / (names.sum(axis=1) + 0.3 * rarity.max(initial=1))),
             bag(opens, (1 - places[opens] / (2 * _OPENING_WORDS)).astype(np.float32)),
-            _unit_rows(scale_columns(grams, _rarity(grams))),
+            unit_rows(scale_columns(grams, _rarity(grams))),
             matrix(owners[firsts], values[firsts], (graph.size, graph.size), numbers[firsts].astype(np.float32)),
         )
 
@@ -154,7 +154,3 @@ def _rarity(bags: Sparse) -> Floats:
     documents = np.count_nonzero(np.diff(bags.indptr))
     rarity: Floats = np.log((documents + 1) / (column_lengths(bags) + 0.5)).astype(np.float32)
     return rarity
-
-
-def _unit_rows(bags: Sparse) -> Sparse:
-    return scale_rows(bags, 1 / np.sqrt(with_values(bags, bags.data**2).sum(axis=1) + 1e-30))

@@ -1,0 +1,167 @@
+"""From the odds of single pairs to probabilities that are consistent: P(a = c) >= P(a = b) + P(b = c) - 1."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Doubles, Ids, Integers, Keys, expand, locate, matches, maxima_by, pair_keys, run_starts, split_keys
+from ..data.facts import ACCEPTED
+from ..matrices import components
+from .constraints import Distinctions
+from .rivals import CERTAIN, Rivalry
+
+LIKELY = 0.5
+LEAST = 0.001
+LARGEST_CLUSTER = 500
+_SUREST = 0.98
+"""No estimate reaches an accepted pair."""
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs, each with its smaller entity first and a number, in ascending order."""
+
+    first: Ids
+    second: Ids
+    values: Doubles
+
+    @classmethod
+    def of(cls, one: Integers, other: Integers, values: Doubles) -> "Pairs":
+        """Take pairs in any order. Of repeats, the largest value stays."""
+        keys, values = unordered(one, other)[one != other], values[one != other]
+        order = np.lexsort((-values, keys))
+        order = order[run_starts(keys[order])]
+        return cls(*split_keys(keys[order]), values[order])
+
+    @classmethod
+    def joined(cls, *parts: "Pairs") -> "Pairs":
+        """Give the pairs of all."""
+        return cls.of(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def only(self, wanted: Integers) -> "Pairs":
+        """Keep those at a mask."""
+        return Pairs(self.first[wanted], self.second[wanted], self.values[wanted])
+
+    def at(self, one: Integers, other: Integers) -> Doubles:
+        """Give the value of each of these pairs, or 0."""
+        return np.append(self.values, 0)[locate(pair_keys(self.first, self.second), unordered(one, other))]
+
+
+def unordered(one: Integers, other: Integers) -> Keys:
+    """Give the keys of pairs, each with its smaller entity first."""
+    return pair_keys(np.minimum(one, other), np.maximum(one, other))
+
+
+def settle(odds: Pairs, sources: Ids, stored: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
+    """Give the probabilities. `stored` are the clusters of the stored links, and `known` those with accepted ones too."""
+    distinctions = distinctions.merged(known)
+    is_small = np.bincount(known)[known] <= LARGEST_CLUSTER
+    odds = odds.only(
+        is_small[odds.first] & is_small[odds.second] & ~distinctions.differ(known[odds.first], known[odds.second])
+    )
+    is_within = sources[odds.first] == sources[odds.second]
+    within = odds.only(is_within)
+    within = within._replace(values=within.values / (1 + within.values))
+    across = _among_rivals(odds.only(~is_within), within, sources, known, distinctions)
+    first, second, values = Pairs.joined(within, across)
+    found = _consistent(Pairs.of(known[first], known[second], values * _SUREST), len(known), distinctions)
+    estimated = _of_members(found.only(found.values >= LEAST), known)
+    is_joined = np.bincount(known, stored != known, len(known))[known] > 0
+    one, other = pairs_within(known, np.flatnonzero(is_joined & is_small))
+    is_new = stored[one] != stored[other]
+    return Pairs.joined(estimated, Pairs(one[is_new], other[is_new], np.full(is_new.sum(), ACCEPTED)))
+
+
+def pairs_within(clusters: Ids, entities: Integers) -> tuple[Ids, Ids]:
+    """List the pairs of these ascending entities that are in one cluster."""
+    entities = entities[np.argsort(clusters[entities], kind="stable")].astype(np.int32)
+    own = clusters[entities]
+    one, other = expand(np.arange(len(own)) + 1, own.searchsorted(own, "right"))
+    return entities[one], entities[other]
+
+
+def _among_rivals(odds: Pairs, within: Pairs, sources: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
+    """Duplicates within a source are no rivals: they share a partner, as far as they are the same."""
+    if not len(odds.first):
+        return odds
+    size = len(known)
+    _, firsts, places = np.unique(pair_keys(known, sources), return_index=True, return_inverse=True)
+    own = firsts[places].astype(np.int32)
+    within = _consistent(Pairs.of(own[within.first], own[within.second], within.values), size, distinctions)
+    likely = within.only(within.values >= LIKELY)
+    groups = components(likely.first, likely.second, size)[own]
+    one, other = pairs_within(known, np.sort(firsts))
+    rivals = Pairs.of(
+        groups[np.append(odds.first, one)],
+        groups[np.append(odds.second, other)],
+        np.append(odds.values, np.full(len(one), CERTAIN)),
+    )
+    shares = rivals._replace(values=Rivalry(*_by_source(rivals, sources), sources).probabilities(rivals.values))
+    doubts = maxima_by(groups[likely.first], 1 - likely.values, size)
+    first, second, values = _of_members(shares.only(shares.values >= LEAST), groups)
+    is_best = odds.at(first, second) == rivals.at(groups[first], groups[second])
+    return Pairs(
+        first, second, values * np.where(is_best, 1, (1 - doubts[groups[first]]) * (1 - doubts[groups[second]]))
+    )
+
+
+def _by_source(pairs: Pairs, sources: Ids) -> tuple[Ids, Ids]:
+    return by_source(pairs.first, pairs.second, sources)
+
+
+def by_source(one: Ids, other: Ids, sources: Ids) -> tuple[Ids, Ids]:
+    """Turn pairs so that the source with the lower number comes first."""
+    turned = sources[one] > sources[other]
+    return np.where(turned, other, one), np.where(turned, one, other)
+
+
+def _of_members(pairs: Pairs, clusters: Ids) -> Pairs:
+    """From pairs of clusters to all pairs of their entities."""
+    members = np.argsort(clusters, kind="stable")
+    places, one = matches(clusters[members], pairs.first)
+    more, other = matches(clusters[members], pairs.second[places])
+    return Pairs.of(members[one[more]], members[other], pairs.values[places[more]])
+
+
+def _consistent(pairs: Pairs, size: int, distinctions: Distinctions) -> Pairs:
+    """Cluster by average linkage. A pair in a cluster gets the level at which its two ends are joined."""
+    pairs = pairs.only(~distinctions.differ(pairs.first, pairs.second))
+    inside = Pairs.joined(pairs.only(np.empty(0, np.intp)), *_clustered(pairs, size, distinctions))
+    clusters = components(inside.first, inside.second, size)
+    first, second, values = pairs.only(clusters[pairs.first] != clusters[pairs.second])
+    # A pair across two clusters may exceed the other pairs across them only as far as its ends may not belong there.
+    keys, places, counts = np.unique(
+        unordered(clusters[first], clusters[second]), return_inverse=True, return_counts=True
+    )
+    sizes = np.bincount(clusters).astype(np.int64)
+    common = (1 - maxima_by(places, 1 - values, len(keys))) * (
+        counts == np.multiply(*(sizes[end] for end in split_keys(keys)))
+    )
+    slack = 1 - maxima_by(np.append(inside.first, inside.second), np.tile(inside.values, 2), size)
+    values = np.maximum(common[places], np.minimum(values, np.minimum(slack[first], slack[second])))
+    return Pairs.joined(inside, Pairs(first, second, values.clip(max=LIKELY - LEAST)))
+
+
+def _clustered(pairs: Pairs, size: int, distinctions: Distinctions) -> Iterator[Pairs]:
+    from scipy.cluster.hierarchy import cophenet, linkage
+
+    groups = bounded_components(pairs, size)
+    sizes = np.bincount(groups)[groups]
+    yield pairs.only((groups[pairs.first] == groups[pairs.second]) & (sizes[pairs.first] == 2))
+    one, other = pairs_within(groups, np.flatnonzero(sizes > 2))
+    distances = np.where(distinctions.differ(one, other), float(LARGEST_CLUSTER**2), 1 - pairs.at(one, other))
+    parts = np.split(distances, np.flatnonzero(run_starts(groups[one]))[1:]) if len(one) else []
+    levels = 1 - np.concatenate([distances[:0], *(cophenet(linkage(part, "average")) for part in parts)])
+    yield Pairs(one, other, levels).only(levels >= LIKELY)
+
+
+def bounded_components(pairs: Pairs, size: int) -> Ids:
+    """Connect entities by their likely pairs. A component that is too large loses its weaker pairs until it is not."""
+    pairs = pairs.only(pairs.values >= LIKELY)
+    while True:
+        groups = components(pairs.first, pairs.second, size)
+        crowded = np.flatnonzero(np.bincount(groups)[groups[pairs.first]] > LARGEST_CLUSTER)
+        if not len(crowded):
+            return groups
+        weakest = crowded[np.argsort(pairs.values[crowded], kind="stable")[: len(crowded) // 4 + 1]]
+        pairs = pairs.only(np.delete(np.arange(len(pairs.first)), weakest))

@@ -1,0 +1,126 @@
+"""What is known and what is likely about which entities are the same."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ids, Sparse, flags
+from ..data.facts import Verdict
+from ..data.schema import Directed
+from ..data.terms import Terms
+from ..data.vocabularies import SAME_AS
+from ..matrices import components
+from .clusters import LIKELY, Pairs, settle
+from .constraints import Distinctions, pairs_among
+from .records import Records
+from .side_by_side import Comparison, compared
+
+__all__ = ["Comparison", "Correspondence", "Matches"]
+
+
+class Correspondence(NamedTuple):
+    """Two properties that say the same in two sources. They may be one property."""
+
+    sources: tuple[int, int]
+    properties: tuple[Directed, Directed]
+    agreement: float
+    """How alike their values are in the matched pairs that have both, from 0 to 1."""
+    support: int
+    """The number of those pairs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    records: Records
+    sources: Ids
+    """For each entity, the number of its source."""
+    source_names: tuple[str, ...]
+    """What the IRIs of each source start with."""
+    correspondences: tuple[Correspondence, ...]
+    holders: Ids
+    """For each entry of `records.values`, how many entities have that value under that property or one like it."""
+    nearest: Sparse
+    """Entities by entities: how alike each is to its likest."""
+    odds: Pairs
+    """Of each candidate pair by itself, with no regard to rivals, clusters and verdicts."""
+    links: Pairs
+    """The stored `owl:sameAs` links."""
+    distinctions: Distinctions
+    first: Ids
+    second: Ids
+    probabilities: Floats
+    """Of each estimated pair, whose smaller entity is the `first`. Pairs that stored links join are not among them."""
+    clusters: Ids
+    """For each entity, the smallest one that stored links and likely pairs join it with."""
+
+    @property
+    def entities(self) -> Terms:
+        """Every IRI that is a subject or an object."""
+        return self.records.entities
+
+    def judged(self, verdicts: Sequence[Verdict]) -> "Matches":
+        """Settle the clusters and rivals again around the judged pairs. This must be without verdicts so far."""
+        accepted, rejected = judged_pairs(self.records, verdicts)
+        if not len(accepted.first) and not len(rejected.first):
+            return self
+        every = [np.concatenate(ends) for ends in zip(self.odds, self.links, accepted, rejected, strict=True)]
+        around = components(every[0], every[1], len(self.entities))
+        is_touched = flags(around[np.append(accepted.first, rejected.first)], len(around))[around]
+        kept = Pairs(self.first, self.second, self.probabilities.astype(np.float64)).only(~is_touched[self.first])
+        return self.settled(self.odds.only(is_touched[self.odds.first]), kept, accepted, rejected)
+
+    def settled(self, odds: Pairs, kept: Pairs, accepted: Pairs, rejected: Pairs) -> "Matches":
+        """Give the matches with the probabilities that these odds lead to, beside the `kept` ones."""
+        size = len(self.entities)
+        links = self.links.only(rejected.at(self.links.first, self.links.second) == 0)
+        known = Pairs.joined(links, accepted)
+        stored, joined = (components(each.first, each.second, size) for each in (links, known))
+        distinctions = self.distinctions.and_pairs(rejected.first, rejected.second)
+        found = Pairs.joined(kept, settle(odds, self.sources, stored, joined, distinctions))
+        found = found.only(rejected.at(found.first, found.second) == 0)
+        likely = Pairs.joined(known, found.only(found.values >= LIKELY))
+        clusters = components(likely.first, likely.second, size)
+        return replace(
+            self,
+            first=found.first,
+            second=found.second,
+            probabilities=found.values.astype(np.float32),
+            clusters=clusters,
+        )
+
+    def compare(self, one: str, other: str) -> list[Comparison]:
+        """Set two entities side by side, property by property. The rarest agreement comes first."""
+        ends = self.entities.find([one, other]).tolist()
+        if min(ends) < 0:
+            return []
+        sources = tuple(self.sources[ends].tolist())
+        aligned = {
+            each.properties[::step]: each.agreement
+            for each in self.correspondences
+            for step in (1, -1)
+            if each.sources[::step] == sources
+        }
+        return compared(self.records, ends, aligned, self.clusters, self.holders)
+
+    def similar(self, entity: str) -> list[tuple[str, float]]:
+        """List the entities that are most like one, each with a similarity of up to 1 that is no probability."""
+        if (number := self.entities.find([entity])[0]) < 0:
+            return []
+        row = slice(*self.nearest.indptr[number : number + 2])
+        found = zip(self.entities.take(self.nearest.indices[row]), self.nearest.data[row].tolist(), strict=True)
+        return sorted(found, key=lambda each: (-each[1], each[0]))
+
+
+def judged_pairs(records: Records, verdicts: Sequence[Verdict]) -> tuple[Pairs, Pairs]:
+    """Give the accepted pairs and the rejected ones. Of two verdicts on a pair, the later counts."""
+    latest = {frozenset(each.triple[::2]): each for each in verdicts if each.triple[1] == SAME_AS and each.applies}
+    ends = (
+        [end for each in latest.values() if each.is_true == wanted for end in each.triple[::2]]
+        for wanted in (True, False)
+    )
+    accepted, rejected = (
+        Pairs.of(one, other, np.ones(len(one))) for one, other in (pairs_among(records, each) for each in ends)
+    )
+    return accepted, rejected

@@ -1,0 +1,125 @@
+"""Each entity as a record. A field of it holds its values of one property, outgoing or incoming."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Ids, Integers, Keys, Mask, Sparse, distinct, flags, ids_of, locate, pair_keys, run_starts
+from ..data.facts import Facts
+from ..data.property_paths import is_path
+from ..data.schema import Directed, Schema
+from ..data.terms import RDF_TYPE, Terms
+from ..data.vocabularies import DIFFERENT_FROM, SAME_AS, use_of
+from ..matrices import binary, lengths, matrix, row_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """A value is the number of an entity or, from `len(entities)` on, of a literal."""
+
+    entities: Terms
+    literals: Terms
+    slots: tuple[Directed, ...]
+    """Each property, followed by its flipped form."""
+    owners: Ids
+    """For each field, its entity. Fields are sorted by entity, then slot."""
+    field_slots: Ids
+    values: Sparse
+    """Shape (fields, entities + literals)."""
+    classes: Sparse
+    """Shape (entities, entities), with the entailed ones."""
+
+    @classmethod
+    def of(cls, facts: Facts, schema: Schema) -> "Records":
+        """Take the stored facts. Bookkeeping is left out, since it tells records apart and not the things."""
+        terms, (subjects, properties, objects) = facts.terms, facts.triples.T
+        used = distinct(np.append(subjects, objects)).tolist()
+        iris = sorted((i for i in used if terms[i][0] == "<" and terms[i][1] != "<"), key=terms.__getitem__)
+        literals = sorted((i for i in used if terms[i][0] == '"'), key=terms.__getitem__)
+        numbers = np.full(len(terms), -1, np.int32)
+        numbers[iris + literals] = np.arange(len(iris) + len(literals))
+        subjects, objects = numbers[subjects], numbers[objects]
+        is_whole = (subjects >= 0) & (subjects < len(iris)) & (objects >= 0)
+
+        present = {number: terms[number] for number in distinct(properties).tolist()}
+        families = {number: _family(name, schema) for number, name in present.items() if _describes(name, schema)}
+        names = {name: 2 * i for i, name in enumerate(sorted({family.property for family in families.values()}))}
+        outgoing, incoming = np.full((2, len(terms)), -1, np.int32)
+        for number, (name, flipped) in families.items():
+            is_directed = name not in schema.symmetric
+            outgoing[number] = names[name] + (flipped and is_directed)
+            incoming[number] = outgoing[number] ^ is_directed
+        stored = is_whole & ~facts.entailed & (outgoing[properties] >= 0)
+        links = stored & (objects < len(iris))
+        keys = np.append(
+            pair_keys(subjects[stored], outgoing[properties[stored]]),
+            pair_keys(objects[links], incoming[properties[links]]),
+        )
+        order = np.argsort(keys)
+        starts = run_starts(keys := keys[order])
+        values = np.append(objects[stored], subjects[links])[order]
+        typing = is_whole & (objects < len(iris))
+        typing &= np.isin(properties, [number for number, name in present.items() if name == RDF_TYPE])
+        return cls(
+            Terms.of([terms[i] for i in iris]),
+            Terms.of([terms[i] for i in literals]),
+            tuple(Directed(name, flipped) for name in names for flipped in (False, True)),
+            (keys[starts] >> 32).astype(np.int32),
+            keys[starts].astype(np.int32),
+            binary(matrix(starts.cumsum() - 1, values, (int(starts.sum()), len(iris) + len(literals)))),
+            binary(matrix(subjects[typing], objects[typing], (len(iris), len(iris)))),
+        )
+
+    def __len__(self) -> int:
+        return len(self.entities)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each entity's fields begin, and where the last one's end."""
+        return self.owners.searchsorted(np.arange(len(self) + 1, dtype=np.int32))
+
+    @cached_property
+    def is_literal(self) -> Mask:
+        """For each field, whether it has a literal."""
+        return np.asarray(self.values.indices[self.values.indptr[1:] - 1] >= len(self))
+
+    @cached_property
+    def is_subject(self) -> Mask:
+        """For each entity, whether anything is said about it."""
+        is_outgoing = self.field_slots % 2 == 0
+        return flags(self.owners[is_outgoing], len(self)) | (lengths(self.classes) > 0)
+
+    def fields(self, entities: Integers, slots: Integers) -> Keys:
+        """Give the field of each entity for its slot, or -1."""
+        return locate(self._keys, pair_keys(entities, slots))
+
+    def values_of(self, field: int) -> Ids:
+        """List one field's values."""
+        return np.asarray(self.values.indices[self.values.indptr[field] : self.values.indptr[field + 1]])
+
+    def term(self, value: int) -> str:
+        """Give the term that a value stands for."""
+        return self.entities[value] if value < len(self) else self.literals[value - len(self)]
+
+    def by_owner(self, wanted: Mask) -> Sparse:
+        """Give the matrix that sums each entity's `wanted` fields."""
+        return matrix(self.owners[wanted], ids_of(wanted), (len(self), len(self.owners)))
+
+    def links(self) -> tuple[Ids, Ids]:
+        """List the pairs of entities that a property joins, each both ways round."""
+        is_link = self.values.indices < len(self)
+        return self.owners[row_numbers(self.values)[is_link]], self.values.indices[is_link]
+
+    @cached_property
+    def _keys(self) -> Keys:
+        return pair_keys(self.owners, self.field_slots)
+
+
+def _family(name: str, schema: Schema) -> Directed:
+    """A path keeps its own direction, so that one which ends in a literal is never flipped."""
+    return Directed(name) if is_path(name) else schema.representative(name)
+
+
+def _describes(name: str, schema: Schema) -> bool:
+    return name not in (RDF_TYPE, SAME_AS, DIFFERENT_FROM) and use_of(name, schema) not in ("record", "edit time")

@@ -1,0 +1,82 @@
+"""Two records side by side, for a person to judge: what agrees, what differs, and how rare the agreement is."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Literal, NamedTuple, TypeAlias
+
+from rapidfuzz import fuzz
+
+from ..arrays import Ids
+from ..data.schema import Directed
+from .names import Likeness, likeness, normal_form
+from .records import Records
+
+Outcome: TypeAlias = Literal["same", "similar", "different", "alone"]
+
+_ORDER: tuple[Outcome, ...] = "same", "similar", "different", "alone"
+_SHOWN = 5
+_SIMILAR = 75
+"""In per cent of the characters."""
+
+
+class Comparison(NamedTuple):
+    outcome: Outcome
+    """It is "same" if any value is, and "alone" if only one of the two has such a property."""
+    properties: tuple[Directed | None, Directed | None]
+    values: tuple[tuple[str, ...], tuple[str, ...]]
+    """A few on each side, those that agree first."""
+    holders: int | None = None
+    """How many entities have the rarest value that agrees, these two included."""
+    counts: tuple[int, int] = (0, 0)
+    """How many values each has in all."""
+
+
+def compared(
+    records: Records, ends: Sequence[int], aligned: Mapping[tuple[Directed, ...], float], clusters: Ids, holders: Ids
+) -> list[Comparison]:
+    """Each field is shown once, beside the one that corresponds to it best."""
+    own, others = (
+        {records.slots[records.field_slots[field]]: field for field in range(*records.starts[end : end + 2])}
+        for end in ends
+    )
+    strengths = {**{(slot, slot): 1.0 for slot in own.keys() & others.keys()}, **aligned}
+    found = []
+    for one, other in sorted(strengths, key=lambda slots: (-strengths[slots], slots)):
+        if one in own and other in others:
+            found.append(_comparison(records, (one, other), (own.pop(one), others.pop(other)), clusters, holders))
+    for side, fields in enumerate((own, others)):
+        for slot, field in fields.items():
+            values, step = records.values_of(field), 1 - 2 * side
+            shown = tuple(map(records.term, values[:_SHOWN].tolist()))
+            found.append(Comparison("alone", (slot, None)[::step], (shown, ())[::step], None, (len(values), 0)[::step]))  # type: ignore[arg-type]
+    return sorted(found, key=lambda each: (_ORDER.index(each.outcome), each.holders or 0))
+
+
+def _comparison(
+    records: Records, slots: tuple[Directed, Directed], fields: tuple[int, int], clusters: Ids, holders: Ids
+) -> Comparison:
+    def by_meaning(field: int) -> dict[int | str, int]:
+        """The places of its values, by their clusters or normal forms."""
+        start, size = records.values.indptr[field], len(records)
+        values = enumerate(records.values_of(field).tolist(), start)
+        return {
+            int(clusters[value]) if value < size else normal_form(records.term(value)) or records.term(value): place
+            for place, value in values
+        }
+
+    def shown(places: dict[int | str, int]) -> tuple[str, ...]:
+        ordered = [*(places[key] for key in shared), *places.values()]
+        return tuple(records.term(records.values.indices[place]) for place in list(dict.fromkeys(ordered))[:_SHOWN])
+
+    one, other = map(by_meaning, fields)
+    shared = sorted(one.keys() & other.keys(), key=lambda key: (holders[one[key]], one[key]))
+    values, counts = (shown(one), shown(other)), (len(one), len(other))
+    if shared:
+        return Comparison(
+            "same", slots, values, max(int(holders[one[shared[0]]]), int(holders[other[shared[0]]]), 2), counts
+        )
+    texts = (
+        [key for key in own if isinstance(key, str) and any(map(str.isalpha, key))][:_SHOWN] for own in (one, other)
+    )
+    is_similar = any(likeness(*pair) >= Likeness.EXTENDED or fuzz.ratio(*pair) >= _SIMILAR for pair in product(*texts))
+    return Comparison("similar" if is_similar else "different", slots, values, None, counts)

@@ -1,0 +1,107 @@
+"""Which entities come from one source, and which are of one kind. A store does not say, so their IRIs and terms must."""
+
+import re
+from dataclasses import dataclass
+from os.path import commonprefix
+
+import numpy as np
+
+from ..arrays import Ids, Integers, Mask, Sparse, flags, ids_of, pair_keys, run_starts, sums_by
+from ..data.property_paths import OWL, RDFS
+from ..data.schema import Schema
+from ..data.syntax import namespace
+from ..data.vocabularies import use_of
+from ..matrices import binary, column_lengths, components, keep, lengths, matrix, row_numbers
+from .names import LABELS
+from .records import Records
+
+MOST_SOURCES = 64
+"""The smallest of any more count as one."""
+_START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]*(?=[/#:].))?")
+"""The host, and the first segment of the path if more follows and it is no number."""
+_ANYTHING = f"<{OWL}Thing>", f"<{OWL}NamedIndividual>", f"<{RDFS}Resource>"
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    numbers: Ids
+    """For each entity, its source. The largest comes first."""
+    names: tuple[str, ...]
+    """What the IRIs of each start with."""
+    is_described: Mask
+    """False for classes and properties in use, for retired terms, and for what is only linked to on another host."""
+    kinds: Ids
+    """For each entity, a number for its source and its largest class."""
+    classes: Ids
+    """For each entity, its largest class, or -1."""
+    _shared: Sparse
+    """Classes by classes: those that have an instance in common."""
+    _users: Sparse
+    """Classes by the sources that use them."""
+
+    @classmethod
+    def of(cls, records: Records, schema: Schema) -> "Sources":
+        """A source is a namespace with a vocabulary, joined with those on its host that it has links to."""
+        iris, size = records.entities.all(), len(records)
+        starts = [start.groups("") if (start := _START.match(iri)) else ("", "") for iri in iris]
+        hosts, folders = (_numbered([start[:parts] for start in starts]) for parts in (1, 2))
+        general = records.entities.find(_ANYTHING)
+        classes = keep(records.classes, ~np.isin(records.classes.indices, general))
+        groups = np.unique(pair_keys(folders, _vocabularies(records, classes, folders, schema)), return_inverse=True)[1]
+        one, other = records.links()
+        near = hosts[one] == hosts[other]
+        found = components(groups[one[near]], groups[other[near]], size)[groups]
+
+        terms = records.entities.find([*(slot.property for slot in records.slots), *schema.constraints.retired_terms()])
+        is_described = ~flags(np.append(records.classes.indices, terms[terms >= 0]), size)
+        is_described &= flags(found[records.is_subject & is_described], size)[found]
+        ranks = np.argsort(np.argsort(-sums_by(found, is_described, size), kind="stable"))
+        numbers = np.minimum(ranks[found], min(MOST_SOURCES, len(np.unique(found[is_described])) or 1) - 1)
+        numbers = numbers.astype(np.int32)
+        members = (ids_of((numbers == number) & is_described) for number in range(numbers.max(initial=-1) + 1))
+        names = tuple(
+            namespace(commonprefix([iris[own[0]], iris[own[-1]]]).rstrip(">") + "x>")[1:] for own in members if len(own)
+        )
+        largest = _commonest(classes, column_lengths(classes))
+        kinds = np.unique(pair_keys(numbers, largest + 1), return_inverse=True)[1].astype(np.int32)
+        users = matrix(classes.indices, numbers[row_numbers(classes)], (size, MOST_SOURCES))
+        return cls(numbers, names, is_described, kinds, largest, binary(classes.T @ classes).tocsr(), binary(users))
+
+    def are_compatible(self, first: Ids, second: Ids) -> Mask:
+        """Two classes that one source uses, and that share no instance, hold different things: a film and a city."""
+        kinds, places = np.unique(pair_keys(self.classes[first] + 1, self.classes[second] + 1), return_inverse=True)
+        one, other = (kinds >> 32) - 1, (kinds & 0xFFFFFFFF) - 1
+        if not len(kinds):
+            return np.empty(0, np.bool_)
+        are_rivals = (self._users[one].multiply(self._users[other]).sum(axis=1) > 0) & (self._shared[one, other] == 0)
+        return np.asarray(~(are_rivals & (one >= 0) & (other >= 0))[places])
+
+
+def _vocabularies(records: Records, classes: Sparse, folders: Ids, schema: Schema) -> Integers:
+    """Number the groups of entities that are connected by the properties and classes that they use.
+
+    Labels and the like are in every source. An entity that has nothing else goes with most of its namespace.
+    """
+    size = len(records)
+    is_own = np.array([name not in LABELS and not use_of(name, schema) for name, _ in records.slots], np.bool_)
+    own = is_own[records.field_slots]
+    users = np.append(records.owners[own], row_numbers(classes))
+    terms = np.append(2 * size + records.field_slots[own] // 2, size + classes.indices)
+    found = components(users, terms, 2 * size + len(records.slots))[:size]
+    has_terms = flags(users, size)
+    votes = matrix(folders[has_terms], found[has_terms], (size, size))
+    return np.where(has_terms, found, _commonest(votes)[folders]) + 1
+
+
+def _commonest(rows: Sparse, counts: Integers | None = None) -> Ids:
+    """Each row's column with the largest count, which is else its entry. -1 for an empty row."""
+    numbers = row_numbers(rows)
+    order = np.lexsort((-(rows.data if counts is None else counts[rows.indices]), numbers))
+    best = np.full(rows.shape[0], -1, np.int32)
+    best[lengths(rows) > 0] = rows.indices[order[run_starts(numbers)]]
+    return best
+
+
+def _numbered(keys: list[tuple[str, ...]]) -> Ids:
+    numbers: dict[tuple[str, ...], int] = {}
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int32, len(keys))
