@@ -255,13 +255,16 @@ class Connection:
         self._check_lasting()
         return self._engine.curator.decide_from(text.encode(), format, reopen=reopen)
 
-    def changes(self, format: Literal["update", "patch"] = "update") -> str:
-        """What the decisions call for and the store does not show yet, as a SPARQL Update or as RDF Patch."""
-        return self._engine.curator.written(format).decode()
+    def changes(self, format: Literal["update", "patch"] = "update", *, merge: bool = False) -> str:
+        """What the decisions call for and the store does not show yet, as a SPARQL Update or as RDF Patch.
 
-    def apply(self) -> tuple[int, int]:
+        With `merge`, entities that are judged the same get one IRI, in place of an `owl:sameAs`.
+        """
+        return self._engine.curator.written(format, merge=merge).decode()
+
+    def apply(self, *, merge: bool = False) -> tuple[int, int]:
         """Send those changes to a remote store, under `allow_update`. Gives the numbers inserted and deleted."""
-        changes = self._engine.curator.apply()
+        changes = self._engine.curator.apply(merge=merge)
         return len(changes.insert), len(changes.delete)
 
     @_quietly()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...models.data.vocabularies import SAME_AS
 from ..settings import DATA, QUERY, STORE
 from .options import command, is_given, model_option, sources_argument
 from .session import open_engine
@@ -27,6 +28,8 @@ _Terms = tuple[str, str, str]
 @sources_argument
 @click.option("--true", nargs=3, multiple=True, metavar="S P O", help="This statement holds.  [repeatable]")
 @click.option("--false", nargs=3, multiple=True, metavar="S P O", help="This statement does not hold.  [repeatable]")
+@click.option("--same", nargs=2, multiple=True, metavar="A B", help="These two are one entity.  [repeatable]")
+@click.option("--different", nargs=2, multiple=True, metavar="A B", help="They are not.  [repeatable]")
 @click.option("--correct", nargs=4, multiple=True, metavar="S P O RIGHT", help="O should be RIGHT.  [repeatable]")
 @click.option("--repair", multiple=True, metavar="ID", help="Repair each fact of this finding.  [repeatable]")
 @click.option("--keep", multiple=True, metavar="ID", help="Each fact of this finding holds.  [repeatable]")
@@ -52,6 +55,8 @@ def decide(
     sources: tuple[str, ...],
     true: tuple[_Terms, ...],
     false: tuple[_Terms, ...],
+    same: tuple[tuple[str, str], ...],
+    different: tuple[tuple[str, str], ...],
     correct: tuple[tuple[str, str, str, str], ...],
     repair: tuple[str, ...],
     keep: tuple[str, ...],
@@ -70,18 +75,20 @@ def decide(
 
     Decisions count in every answer at once, and leave the source as it is. Write terms as in a query.
     """
+    true += tuple((one, SAME_AS, other) for one, other in same)
+    false += tuple((one, SAME_AS, other) for one, other in different)
     given = {"note": remark, "graph": graph}
     judged = [*((terms, True) for terms in true), *((terms, False) for terms in false)]
     records: list[object] = [{"triple": terms, "verdict": verdict, **given} for terms, verdict in judged]
     records += [{"triple": terms, "correction": right, **given} for *terms, right in correct]
     if graph and not records:
-        raise click.UsageError("--graph goes with --true, --false or --correct. In a file, each decision has its own.")
+        raise click.UsageError("--graph goes with --true, --false, --same or --correct. In a file, each has its own.")
     for verdict, ids in (("repair", repair), (True, keep), (False, drop)):
         records += [{"finding": id, "verdict": verdict, "note": remark} for id in ids]
     if sum(map(bool, (records, yes + no, file, undo, undo_answer))) != 1:
         raise click.UsageError(
-            "Give either --true S P O or --false S P O (or --correct, --repair, --keep, --drop), or --yes ID or "
-            "--no ID, or --file, or --undo S P O, or --undo-answer ID."
+            "Give either --true S P O or --false S P O (or --same, --different, --correct, --repair, --keep, --drop), "
+            "or --yes ID or --no ID, or --file, or --undo S P O, or --undo-answer ID."
         )
     if remark and not (records or yes + no):
         raise click.UsageError("--note goes with a verdict on the command line. In a file, each decision has its own.")
@@ -125,8 +132,9 @@ def decide(
 @click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Decisions to list; by default, all.")
 @click.option("--offset", type=click.IntRange(min=0), metavar="N", default=0, help="Decisions to skip.")
 @click.option("--apply", is_flag=True, help="Send the pending changes to the store. It needs --allow-update.")
+@click.option("--merge", is_flag=True, help="Give entities that are judged the same one IRI, in place of owl:sameAs.")
 def decisions(
-    config: Config, sources: tuple[str, ...], format: str, limit: int | None, offset: int, apply: bool
+    config: Config, sources: tuple[str, ...], format: str, limit: int | None, offset: int, apply: bool, merge: bool
 ) -> None:
     """List the decisions, or the changes that they call for."""
     if apply and is_given("format"):
@@ -136,11 +144,11 @@ def decisions(
     with open_engine(sources, config) as (engine, _):
         curator = engine.curator
         if apply:
-            changes = curator.apply()
-        elif format in ("table", "json"):
+            changes = curator.apply(merge=merge)
+        elif format in ("table", "json") and not merge:
             listed = curator.decisions(limit, offset)
         else:
-            content = curator.written(format, limit, offset)
+            content = curator.written(format, limit, offset, merge=merge)
         for notice in () if apply else curator.elsewhere():
             note(notice)
     if apply:

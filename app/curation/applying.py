@@ -21,14 +21,14 @@ def is_applicable(registry: Registry) -> bool:
     return registry.settings.allow_update and isinstance(registry.store, RemoteStore)
 
 
-def apply(registry: Registry) -> Changes:
+def apply(registry: Registry, *, merge: bool = False) -> Changes:
     """Send the changes, see that the store's own answers show them, and give them."""
     if not isinstance(store := registry.store, RemoteStore):
         raise UsageError("Files are never changed. Apply the SPARQL Update or the RDF Patch to them yourself.")
     if not is_applicable(registry):
         raise UsageError("The store is changed only under --allow-update.")
     decisions, sent = registry.decisions.listed(), Changes()
-    changes = pending(registry, decisions)
+    changes = pending(registry, decisions, merge=merge)
     for remark in changes.remarks():
         log.warning("%s", remark)
     # A store may show one copy of a triple for several, so that deleting those in sight uncovers another.
@@ -46,7 +46,8 @@ def apply(registry: Registry) -> Changes:
             order_refreshes(registry.repository)
         sent.insert += changes.insert
         sent.delete += changes.delete
-        changes = pending(registry, decisions := _up_to_date(registry, decisions))
+        sent.merged |= changes.merged
+        changes = pending(registry, decisions := _up_to_date(registry, decisions), merge=merge)
     if changes.questions:
         triple, cause = next(each for each in changes.left_out if each[0] in changes.questions)
         raise UsageError(

@@ -1,15 +1,16 @@
 """The constraints that new statements break, and the cycles that they close."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Set
 from copy import copy
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 
 from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.datatypes import has_datatype
 from ...models.data.property_paths import is_path
 from ...models.data.schema import Constraints, Directed, Limit, Schema
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri, write
 from ..reasoning import Ontology
@@ -17,6 +18,8 @@ from ..reasoning.axioms import Pair, is_named
 from ..reasoning.digraph import Digraph
 from ..reasoning.lookup import Wanted
 from ..reasoning.matching import explore
+from ..registry.confirmed import confirmed_constraints
+from ..registry.decisions import Decisions
 from ..registry.facts import Facts, pairs_by_property
 
 _Breaches = Iterator[tuple[Pair, str]]
@@ -24,6 +27,12 @@ _Breaches = Iterator[tuple[Pair, str]]
 _BOTH = "It breaks the constraint that nothing is joined by both {} and {}."
 _MOST_READ = 100_000
 """Facts of a property that is not declared to be a hierarchy, to see whether it is one."""
+
+
+def decided_constraints(decisions: Decisions) -> list[Constraints]:
+    """The confirmed rules, and the pairs that are judged not to be the same."""
+    apart = frozenset(decisions.rejected([(SAME_AS, None)]))
+    return [*confirmed_constraints(decisions).values(), *[Constraints(denied=apart)] * bool(apart)]
 
 
 def breaches(after: Facts, new: Collection[Triple], confirmed: Collection[Constraints]) -> list[tuple[Triple, str]]:
@@ -38,7 +47,8 @@ def breaches(after: Facts, new: Collection[Triple], confirmed: Collection[Constr
             checks = [check(after, upper, turned) for upper in implied for check in _CHECKS]
             for (one, other), cause in chain(*checks, _disjoint_classes(after, name, turned)):
                 found.add(((other, property, one) if name.flipped else (one, property, other), cause))
-        for (s, o), cause in chain(_across(after, property, pairs), _cycles(after, property, pairs)):
+        joined = _joins_different(after, pairs) if property == SAME_AS else _cycles(after, property, pairs)
+        for (s, o), cause in chain(_across(after, property, pairs), joined):
             found.add(((s, property, o), cause))
     return sorted(found)
 
@@ -100,6 +110,36 @@ def _disjoint_classes(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breach
     for (subject, object), kinds in rivals.items():
         if clashing := [kind for kind in kinds if (subject, kind) in classes]:
             yield (subject, object), f"It puts {subject} in a class that is disjoint from its class {min(clashing)}."
+
+
+def _joins_different(after: Facts, pairs: Set[Pair]) -> _Breaches:
+    """Links of `owl:sameAs` whose cluster has two entities that are not the same."""
+    cluster: dict[Term, Term] = {}
+    """For each member, the least of the subjects that it is joined to."""
+    for subject, other in after.same({subject for subject, _ in pairs}):
+        for member in (subject, other):
+            cluster[member] = min(subject, cluster.get(member, subject))
+    members, constraints = set(filter(is_iri, cluster)), after.ontology.schema.constraints
+    declared = after.pairs(DIFFERENT_FROM, members).union(
+        *(combinations(sorted(members & group), 2) for group in constraints.different)
+    )
+    classes = defaultdict(list)
+    typed = sorted(after.pairs(v.RDF_TYPE, members)) if after.ontology.schema.disjoint else []
+    for member, kind in typed:
+        classes[cluster[member], kind].append(member)
+    rivals = ((member, rival) for member, kind in typed for rival in after.ontology.disjoint_from([kind]))
+    apart = {
+        "in disjoint classes": {(one, other) for one, rival in rivals for other in classes[cluster[one], rival]},
+        "judged to be different": {triple[::2] for triple in constraints.denied if triple[1] == SAME_AS},
+        "declared to be different": declared,
+    }
+    causes = {
+        cluster[one]: f"It makes {min(one, other)} the same as {max(one, other)}, though they are {reason}."
+        for reason, own in apart.items()
+        for one, other in sorted(own, reverse=True)
+        if one != other and cluster.get(one, "") == cluster.get(other)
+    }
+    return ((pair, causes[cluster[pair[0]]]) for pair in pairs if cluster.get(pair[0]) in causes)
 
 
 def _across(after: Facts, property: Term, pairs: Set[Pair]) -> _Breaches:

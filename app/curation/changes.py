@@ -6,18 +6,19 @@ from functools import cached_property
 
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path
+from ...models.data.vocabularies import SAME_AS
 from ..rdf.terms import Quad, Triple, canonical, is_iri, is_literal
-from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import DEFAULT_GRAPH, Decision
-from ..registry.done import find_done, mark_done
+from ..registry.done import after_merges, find_done, mark_done, merged_names
 from ..registry.facts import Facts, by_scope, pairs_by_property
 from ..registry.names import Names
 from ..registry.registry import Registry
 from .annotations import add_annotations
-from .breaches import breaches
+from .breaches import breaches, decided_constraints
 from .derived import spell_out
 from .describing import ENDS
 from .graphs import MOST_OFFERED, Graph, Graphs
+from .merging import Merger
 from .patch import UNNAMED, Changes, Question, in_order, is_writable
 
 _IN_STEP = 0.8
@@ -28,19 +29,22 @@ _STILL_ENTAILED = "It is judged false, and follows from other facts once the cha
 _GONE = "It was a fact when it was confirmed, and has been deleted since."
 _BACK = "It was absent after it was judged false, and has been added since. To delete it, judge it with --reopen."
 _ERASED = "An entity in it has been erased since it was accepted. To insert it anyway, judge it with --reopen."
-_OVERRULED = "The ontology makes it the same statement as one that was judged the other way later."
+_OVERRULED = "The ontology or a merge makes it the same statement as one that was judged the other way later."
 _SEVERAL = "The source does not show which graph it belongs in."
 _UNION = "The store does not tell whether its default graph is the union of all (--store-default-graph)."
 
 
-def pending(registry: Registry, decisions: Sequence[Decision]) -> Changes:
-    """Of these decisions, which come the latest first."""
-    changes = Changes()
-    scopes = [_Scope(registry, changes, *scope) for scope in by_scope(registry, find_done(registry, decisions))]
+def pending(registry: Registry, decisions: Sequence[Decision], *, merge: bool = False) -> Changes:
+    """Of these decisions, which come the latest first. With `merge`, those that are judged the same get one IRI."""
+    changes, merged = Changes(), merged_names(registry, decisions)
+    decisions = [now for each in find_done(registry, decisions) if (now := after_merges(each, merged))]
+    merger = Merger(registry, changes, decisions if merge else ())
+    scopes = [_Scope(registry, changes, merger, *scope) for scope in by_scope(registry, merger.widened(decisions))]
     for step in (_Scope.delete, _Scope.insert, _Scope.keep_confirmed, _Scope.check):
         for scope in scopes:
             step(scope)
     spell_out(registry, changes, decisions)
+    merger.rewrite()
     if count := sum(len(scope.undone) for scope in scopes):
         changes.notices.append(
             f"The source lacks {count:,} of the accepted statements that are done, which are not sent again. "
@@ -60,7 +64,7 @@ def breaches_by(registry: Registry, new: Sequence[Decision]) -> list[tuple[Tripl
         names = registry.names_under(facts.ontology for facts in places)
         deleted = {name for each in others if not each.is_true for name in names.spellings(each.triple)}
         after = places[0].patched(deleted, [each.triple for each in others if each.is_true])
-        found += breaches(after, [each.triple for each in group], confirmed_constraints(registry.decisions).values())
+        found += breaches(after, [each.triple for each in group], decided_constraints(registry.decisions))
     return found
 
 
@@ -68,10 +72,15 @@ class _Scope:
     """The decisions that are about the same graphs. Each step needs the one before it done in every scope."""
 
     def __init__(
-        self, registry: Registry, changes: Changes, places: Sequence[Facts], decisions: Sequence[Decision]
+        self,
+        registry: Registry,
+        changes: Changes,
+        merger: Merger,
+        places: Sequence[Facts],
+        decisions: Sequence[Decision],
     ) -> None:
         self._changes = changes
-        self._confirmed = confirmed_constraints(registry.decisions).values()
+        self._confirmed = decided_constraints(registry.decisions)
         self._places = {facts: Graphs(facts) for facts in places}
         changes.dialect = self._places[places[0]].dialect
         self._names = registry.names_under(facts.ontology for facts in places)
@@ -81,7 +90,7 @@ class _Scope:
         self._accepted: list[Decision] = []
         self._rejected: list[Decision] = []
         for each in decisions:
-            if latest.setdefault(self._names.statement(each.spelled), each).is_true == each.is_true:
+            if latest.setdefault(self._names.statement(merger.renamed(each.spelled)), each).is_true == each.is_true:
                 (self._accepted if each.is_true else self._rejected).append(each)
             elif not each.shown_by:
                 self._leave_out(each, _OVERRULED)
@@ -187,6 +196,8 @@ class _Scope:
         described = {each: {each.triple[ENDS[end]] for end in ENDS if end in each.described} for each in decisions}
         # A model gives estimates only for what the source has.
         estimated = {each: set(filter(is_iri, each.triple[::2])) for each in decisions if each.probability}
+        for link in (each for each in decisions if each.triple[1] == SAME_AS):
+            estimated[link], described[link] = described[link], set()
         undescribed, absent = set().union(*described.values()), set().union(*estimated.values())
         for facts in self._places:
             undescribed, absent = undescribed - facts.described(undescribed), facts.vanished(absent)

@@ -112,8 +112,10 @@ class Curator(Lists):
             row["names"] = list(map(list, names.spellings(decision.triple)))
         return listed
 
-    def written(self, format: str, limit: int | None = None, offset: int = 0) -> bytes:
+    def written(self, format: str, limit: int | None = None, offset: int = 0, *, merge: bool = False) -> bytes:
         """The decisions as `json`, `csv` or `turtle`, or their `changes` as JSON, as an `update` or as a `patch`."""
+        if merge and format not in ("changes", "update", "patch"):
+            raise UsageError("A merge is a change to the store. Ask for it with the format update, patch or changes.")
         match format:
             case "json":
                 return json.dumps(self.decisions(limit, offset)).encode()
@@ -124,23 +126,23 @@ class Curator(Lists):
                 return exchange.to_turtle([*self._up_to_date(decisions.listed())[::-1], *decisions.rules()[::-1]])
             case "changes":
                 applicable = applying.is_applicable(self._registry)
-                return json.dumps(self.changes().to_json() | {"applicable": applicable}).encode()
+                return json.dumps(self.changes(merge=merge).to_json() | {"applicable": applicable}).encode()
             case "update":
-                return self.changes().to_update().encode()
+                return self.changes(merge=merge).to_update().encode()
             case "patch":
-                return self.changes().to_patch().encode()
+                return self.changes(merge=merge).to_patch().encode()
         raise UsageError(f"Decisions cannot be written as {format[:50]!r}.")
 
-    def changes(self) -> Changes:
+    def changes(self, *, merge: bool = False) -> Changes:
         self._catch_up()
-        pending = changes.pending(self._registry, self._registry.decisions.listed())
+        pending = changes.pending(self._registry, self._registry.decisions.listed(), merge=merge)
         pending.notices += self.elsewhere()
         return pending
 
-    def apply(self) -> Changes:
+    def apply(self, *, merge: bool = False) -> Changes:
         for notice in self.elsewhere():
             log.warning("%s", notice)
-        return applying.apply(self._registry)
+        return applying.apply(self._registry, merge=merge)
 
     def _submit(self, handed: Sequence[Handed], models: Sequence[str], reopen: bool) -> Json:
         submissions = self._spelled_out(handed, models)

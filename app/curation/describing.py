@@ -10,11 +10,12 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.data.facts import ACCEPTED
+from ...models.data.vocabularies import SAME_AS
 from ..errors import WithProbError
 from ..query.execution.probability import rounded
-from ..rdf.terms import Triple, is_literal, write
+from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..registry.decisions import Decision
-from ..registry.facts import Facts, by_scope, pairs_by_property
+from ..registry.facts import Facts, by_scope, pairs_by_property, vanished_everywhere
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver, models_of
 from ..registry.status import Datasets, datasets_of
@@ -56,14 +57,17 @@ def made_now(registry: Registry, decisions: Sequence[Decision], models: Sequence
         estimates = dict(_estimates(registry, [each.triple for each in lacking], models))
         ends = {each.triple[end] for each in lacking if each.is_true for end in ENDS.values()}
         subjects = {term for facts in places for term in facts.described(ends)}
+        linked = {end for each in lacking if each.triple[1] == SAME_AS for end in each.triple[::2] if is_iri(end)}
+        linked -= vanished_everywhere(registry, linked - subjects)
         offered = [each.triple for each in lacking if each.is_true and not each.spelling and each.triple in estimates]
         spellings = _usual_spellings(places, offered)
         for each in group:
             triple, stored, is_new = each.triple, each.triple in holding, each.is_true and each.triple not in holding
+            known = linked if triple[1] == SAME_AS else subjects  # a name that is only an object can be merged too
             found[each] = each._replace(
                 stored=stored,
                 spelling=each.spelling or (spellings.get(triple, "") if is_new else ""),
-                described=" ".join(name for name, end in ENDS.items() if is_new and triple[end] in subjects),
+                described=" ".join(name for name, end in ENDS.items() if is_new and triple[end] in known),
                 shown_by=source if stored == each.is_true else "",
                 **estimates.get(triple, _Estimate())._asdict(),
             )

@@ -15,9 +15,10 @@ from ...grammar import tree
 from ...grammar.tree import Term
 from ...models.data.intermediates import standard_of
 from ...models.data.property_paths import IN_CONTAINER, IN_LIST, is_path, reversed_name, steps_of
+from ...models.data.vocabularies import SAME_AS
 from ..rdf.paths import pattern_of, stops_of, written
 from ..rdf.terms import Quad, Triple, canonical, is_iri, write
-from ..rdf.vocabulary import NIL
+from ..rdf.vocabulary import NIL, RDF_TYPE
 from ..reasoning.axioms import Pair
 from ..registry.facts import Facts, pairs_by_property
 from ..stores.base import Dataset, RefusedError, Request, Restriction
@@ -150,10 +151,13 @@ class Graphs:
         pattern, own = written(property), {graph for graphs in facts.values() for graph in graphs}
         usual = self._with_property(property) if len(values) < len(subjects) else set()
         usual |= {each for each in own if each and is_iri(each) and self.exists(f"GRAPH {write(each)} {{ {pattern} }}")}
-        return {
+        homes = {
             subject: values.get(subject) or (facts[subject] & usual) or usual or facts[subject] or self._for_anything
             for subject in subjects
         }
+        # Most graphs have no such link to go by. It is about the entity itself, as its class is.
+        typed = _by_subject(self.of_subjects(RDF_TYPE, subjects if property == SAME_AS else ()))
+        return {subject: own & typed[subject] or own for subject, own in homes.items()}
 
     def sample(self, property: Term) -> list[Pair]:
         """Some of its facts, none with a blank node."""

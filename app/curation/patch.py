@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path
+from ...models.data.vocabularies import SAME_AS
 from ..rdf.terms import RELATIVE, Quad, Triple, write
 from ..stores.dialects import STANDARD, Dialect
 
@@ -40,6 +41,8 @@ class Changes:
     """Those of them that need a stored blank node to be found."""
     first: set[Quad] = field(default_factory=set)
     """The insertions that keep a confirmed fact. Lost in an interruption, it would seem deleted on purpose."""
+    merged: dict[Term, list[Term]] = field(default_factory=dict)
+    """Each IRI that survives a merge, with those that it replaces."""
     dialect: Dialect = STANDARD
 
     def to_json(self) -> dict[str, Any]:
@@ -51,6 +54,7 @@ class Changes:
 
         annotations = [list(quad) for quads in self.annotations.values() for quad in quads]
         more = {"warnings": remarks(self.warnings, {}), "annotations": annotations, "notices": self.notices}
+        more["merged"] = [{"into": name, "names": others} for name, others in self.merged.items()]
         return {
             "insert": list(map(list, self.insert)),
             "delete": list(map(list, self.delete)),
@@ -85,17 +89,22 @@ class Changes:
     def remarks(self) -> list[str]:
         return [
             *self.notices,
+            *(f"Merged into {name}: {', '.join(others)}" for name, others in self.merged.items()),
             *(f"Check first: {_named(triple)}. {cause}" for triple, cause in self.warnings),
             *(f"Left out: {_named(triple)}. {cause}" for triple, cause in self.left_out),
         ]
 
     def _steps(self) -> list[_Step]:
-        """Deletions come before other insertions, for a store that checks its constraints after each operation."""
+        """Deletions come before other insertions, for a store that checks its constraints after each operation.
+
+        Links of `owl:sameAs` go last of them, since a merge that was interrupted is taken up again by its link.
+        """
+        deleted = sorted(filter(is_writable, self.delete), key=lambda quad: quad[1] == SAME_AS)
         return [
-            *(("INSERT", quad) for quad in self.insert if quad in self.first),
+            *(("INSERT", quad) for quad in self.insert if quad in self.first and is_writable(quad)),
             *self.annotations,
             *self.operations,
-            *(("DELETE", quad) for quad in self.delete if is_writable(quad)),
+            *(("DELETE", quad) for quad in deleted),
             *self._last(),
         ]
 
@@ -131,7 +140,15 @@ def in_graph(triples: str, graph: Term | None) -> str:
 
 
 def is_writable(quad: Quad) -> bool:
-    return not any(term.startswith(("_:", "<<( _:", f"<{RELATIVE}")) for term in quad if term)
+    return not any(part.startswith(("_:", f"<{RELATIVE}")) for term in quad if term for part in parts_of(term))
+
+
+def parts_of(term: Term) -> list[Term]:
+    """The term itself, or all those inside a triple term."""
+    if not term.startswith("<<("):
+        return [term]
+    subject, property, object = term[4:-4].split(" ", 2)
+    return [subject, property, *parts_of(object)]
 
 
 def in_order(quad: Quad) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Decision(NamedTuple):
     datasets: Datasets = ()
     """Those in which it was judged."""
     described: str = ""
-    """Which of "subject" and "object" had facts of their own then. One that has none now has been erased."""
+    """Which of "subject" and "object" had facts of their own then, or any triple for `owl:sameAs`."""
     shown_by: str = ""
     """The source that has shown it, from when on it is done. It is empty while the decision is pending."""
     model: str = ""
@@ -142,6 +142,10 @@ class Decisions:
 
     def about(self, entity: Term) -> list[Decision]:
         return self._decisions(f"AND ? IN (subject, object) {_LATEST_FIRST}", entity)
+
+    def on(self, property: Term) -> list[Decision]:
+        """The latest first."""
+        return self._decisions(f"AND property = ? {_LATEST_FIRST}", property)
 
     def rejected(self, shapes: Iterable[tuple[Term, Term | None]]) -> set[Triple]:
         """The triples that are judged false, of these properties and objects. None stands for any object."""

@@ -1,11 +1,14 @@
 """Finding the decisions that the source has come to show. Those are done for good, whatever becomes of the source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from ...grammar.tree import Term
+from ...models.data.vocabularies import SAME_AS
 from ..errors import LearningError
+from ..reasoning.digraph import Digraph
 from .decisions import Decision
-from .facts import Facts, by_scope
+from .facts import Facts, by_scope, vanished_everywhere
 from .project import FILES, Project
 from .registry import Registry
 
@@ -13,13 +16,52 @@ from .registry import Registry
 def find_done(registry: Registry, decisions: Sequence[Decision], *, sent: bool = False) -> list[Decision]:
     """Mark those that the source shows as done, and give all as they are then. `sent` if it has just got them."""
     project, shown = registry.decisions.project, set[Decision]()
-    for places, pending in by_scope(registry, (each for each in decisions if not each.shown_by)):
-        holding = {triple for facts in places for triple in facts.holding(each.triple for each in pending)}
-        shown.update(each for each in pending if each.is_true and (each.stored or each.triple in holding))
-        gone = [each for each in pending if not each.is_true and each.triple not in holding]
+    undone = [each for each in decisions if not each.shown_by]
+    merged = merged_names(registry, undone)
+    for places, pending in by_scope(registry, undone):
+        today = {each: now.triple for each in pending if (now := after_merges(each, merged))}
+        holding = {triple for facts in places for triple in facts.holding(today.values())}
+        shown.update(each for each in pending if each not in today)
+        shown.update(each for each in today if each.is_true and (each.stored or today[each] in holding))
+        gone = [each for each in today if not each.is_true and each.triple not in holding]
         shown.update(gone if sent or not gone else _surely_gone(project, places, gone))
+        shown.update(each for each in gone if each.triple[0] in merged)
     mark_done(registry, list(shown))
     return [each._replace(shown_by=project.source) if each in shown else each for each in decisions]
+
+
+def merged_names(registry: Registry, decisions: Sequence[Decision]) -> dict[Term, Term]:
+    """For each name in these decisions that a merge has taken from the source, the one that is left."""
+    accepted = [each for each in registry.decisions.on(SAME_AS) if each.is_true] if decisions else []
+    links = [each for each in accepted if each.stored or each.described == "subject object"]
+    graph = Digraph(pair for each in links for pair in (each.triple[::2], each.triple[::-2]))
+    names = graph.above(end for each in decisions for end in each.triple[::2] if end in graph)
+    gone, project = vanished_everywhere(registry, names) if names else set(), registry.decisions.project
+    if not gone or (project.source == FILES and not project.is_whole()):
+        return {}
+    into: dict[Term, Term] = {}
+
+    def successor(name: Term) -> Term:
+        while name in into:
+            name = into[name]
+        return name
+
+    # A confirmed link comes last, since it may lead to an entity that another graph describes.
+    for link in sorted(links, key=lambda each: (each.stored, each.time)):
+        kept, lost = sorted(map(successor, link.triple[::2]), key=gone.__contains__)
+        if lost in gone and lost != kept:
+            into[lost] = kept
+    return {name: successor(name) for name in into if successor(name) not in gone}
+
+
+def after_merges(decision: Decision, merged: Mapping[Term, Term]) -> Decision | None:
+    """An accepted statement under the names that are left. None if its ends are one entity now."""
+    subject, property, object = decision.triple
+    if not decision.is_true:
+        return decision
+    triple = merged.get(subject, subject), property, merged.get(object, object)
+    is_link = subject != object or (property == SAME_AS and subject in merged)
+    return None if triple[0] == triple[2] and is_link else decision._replace(triple=triple)
 
 
 def _surely_gone(project: Project, places: Sequence[Facts], rejected: Sequence[Decision]) -> Sequence[Decision]:

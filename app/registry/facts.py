@@ -6,8 +6,9 @@ from copy import copy
 from functools import partial
 from itertools import chain
 
-from ...grammar.tree import Path, Term
+from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, Term
 from ...models.data.property_paths import is_path, properties_in, steps_of
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
 from ..query.execution.context import NO_AXIOMS
@@ -49,7 +50,11 @@ class Facts:
 
     def holding(self, triples: Iterable[Triple]) -> set[Triple]:
         """Those that are stored or entailed."""
-        return _among(triples, self.pairs)
+        return _among(triples, self._holding)
+
+    def same(self, entities: Set[Term]) -> set[Pair]:
+        """Each with the others that a chain of `owl:sameAs` joins it to."""
+        return {(s, o) for s, o in self.pairs(RepeatedPath(_either_way(SAME_AS), "+"), entities) if s != o}
 
     def described(self, terms: Iterable[Term]) -> set[Term]:
         """Those that are the subject of some triple."""
@@ -77,8 +82,18 @@ class Facts:
         learned = asked if covered.entailed else asked._replace(ontology=NO_AXIOMS)
         return Adjuster(Today(property, covered, self.ontology, asked, learned))
 
+    def _holding(self, property: Term, subjects: Set[Term], objects: Set[Term] | None) -> set[Pair]:
+        if property not in (SAME_AS, DIFFERENT_FROM):
+            return self.pairs(property, subjects, objects)
+        stated = self.pairs(_either_way(property), subjects, objects)
+        return stated | self.same(subjects) if property == SAME_AS else stated
+
     def _view(self) -> View:
         return View(self.source.select, self.ontology, UNLIMITED, self.source.settings.store_batch)
+
+
+def _either_way(property: Term) -> Path:
+    return AlternativePath((property, InversePath(property)))
 
 
 def _among(triples: Iterable[Triple], matches: Callable[[Term, set[Term], set[Term] | None], set[Pair]]) -> set[Triple]:
@@ -113,6 +128,13 @@ def by_scope(registry: Registry, decisions: Iterable[Decision]) -> Iterator[tupl
 def every_dataset(registry: Registry) -> list[tuple[Term, ...]]:
     """The store's default graph, and then the graphs of each model."""
     return sorted({(), *(tuple(each["definition"]["graphs"]) for each in registry.summaries().values())})
+
+
+def vanished_everywhere(registry: Registry, terms: Iterable[Term]) -> set[Term]:
+    lacking = set(terms)
+    for graphs in every_dataset(registry):
+        lacking = Facts(registry, graphs).vanished(lacking)
+    return lacking
 
 
 def unknown(registry: Registry, terms: Iterable[Term]) -> list[Term]:

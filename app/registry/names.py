@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path, reversed_name, steps_of
 from ...models.data.schema import Directed
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ...models.data.wikibase import twin_of
 from ..rdf.terms import Triple, is_literal
 
@@ -67,6 +68,8 @@ class Names:
 
 def _by_form(name: Term) -> Iterator[Directed]:
     """A path says what the path back does, and in a Wikibase `p:P19/ps:P19` says what `wdt:P19` does."""
+    if name in (SAME_AS, DIFFERENT_FROM):  # OWL makes them symmetric, so no ontology declares it
+        yield Directed(name, True)
     if is_path(name):
         yield Directed(reversed_name(name), True)
     if twin := twin_of(name):

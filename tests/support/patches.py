@@ -173,12 +173,12 @@ def contents(server):
     return found
 
 
-def differences(server, curator, case):
+def differences(server, curator, case, *, merge=False):
     """What the store has too much and too little once the verdicts are applied."""
     fill(server, case.before)
     curator.decide(case.verdicts)
-    curator.apply()
-    again, patched = curator.changes(), contents(server)
+    curator.apply(merge=merge)
+    again, patched = curator.changes(merge=merge), contents(server)
     fill(server, case.after)
     expected = contents(server)
     return [*patched - expected, *again.delete], [*expected - patched, *again.insert]

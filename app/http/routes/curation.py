@@ -110,8 +110,8 @@ class _Routes:
             # An export without its notes would pass for a whole one.
             if format in ("csv", "turtle") and await asyncio.to_thread(self._service.registry.decisions.has_notes):
                 check_token(request, self._service.token)
-            with_notes = has_token(request, self._service.token)
-            listing = ListDecisions(format, limit, offset, terms, parameters.one("entity"), with_notes)
+            with_notes, merge = has_token(request, self._service.token), bool(parameters.truth("merge"))
+            listing = ListDecisions(format, limit, offset, terms, parameters.one("entity"), with_notes, merge)
             await self._service.answer(listing, active)
 
     async def apply(self, parameters: Parameters, active: ActiveQuery) -> None:
@@ -121,7 +121,7 @@ class _Routes:
             raise HttpError(403, "This endpoint is read-only. --allow-update lets it apply decisions to the store.")
         active.repeatable = False
         try:
-            await self._service.answer(Apply(), active)
+            await self._service.answer(Apply(bool(parameters.truth("merge"))), active)
         except asyncio.CancelledError:  # the worker is killed, and cannot say how far it came
             self._service.jobs.updated()
             raise

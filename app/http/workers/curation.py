@@ -65,11 +65,13 @@ class ListDecisions(DocumentTask):
     """Those of one statement, or none."""
     entity: str | None
     with_notes: bool
+    merge: bool
 
     def document(self, engine: Engine) -> Document:
         curator = engine.curator
-        if self.format != "json":
-            return Document(_MEDIA_TYPES[self.format], curator.written(self.format, self.limit, self.offset))
+        if self.format != "json" or self.merge:
+            content = curator.written(self.format, self.limit, self.offset, merge=self.merge)
+            return Document(_MEDIA_TYPES[self.format], content)
         if self.terms:
             listed = curator.decisions_on(self.terms)
         else:
@@ -110,6 +112,9 @@ class TakeBackAnswer(DocumentTask):
 
 @dataclass(frozen=True)
 class Apply(JsonTask):
+    merge: bool
+
     def answer(self, engine: Engine) -> object:
-        changes = engine.curator.apply()
-        return {"inserted": len(changes.insert), "deleted": len(changes.delete)}
+        changes = engine.curator.apply(merge=self.merge)
+        merged = {"merged": changes.to_json().get("merged", [])} if self.merge else {}
+        return {"inserted": len(changes.insert), "deleted": len(changes.delete), **merged}
