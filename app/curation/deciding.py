@@ -25,6 +25,7 @@ from ..registry.record import Record
 from ..registry.registry import Registry
 from ..registry.rules import RuleDecision
 from ..registry.rules import spellings as rule_spellings
+from ..registry.status import summaries_of
 from .describing import made_now
 from .graphs import Graphs
 from .reading import RuleSubmission, Submission, Submitted, timestamp
@@ -262,7 +263,7 @@ def _now_after(time: str) -> str:
 def _have_learned(registry: Registry, ended: Mapping[Term, int]) -> None:
     """Order a refresh of each model that has enough to learn, or that may rest on a decision which has ended."""
     revision = registry.decisions.revision()
-    for name, summary in registry.summaries().items():
+    for name, summary in summaries_of(registry.repository, with_matches=True).items():
         known, covers = revision.start_after(Revision.learned_by(summary)), set[Term](summary["covers"])
         enough = max(_FEWEST_TO_LEARN, int(_GROWTH * summary.get("decisions", {}).get("count", 0)))
         with suppress(WithProbError):  # the decisions are stored, whatever has become of the model

@@ -55,7 +55,7 @@ class Place(NamedTuple):
 def place_of(resolver: Resolver, triple: Triple) -> Place | None:
     """The subject's if both ends are empty, unless a verdict on the object's has ruled the statement out."""
     subject, property, object = triple
-    if (covered := resolver.cover(property)) is None or covered.estimates is None:
+    if (covered := resolver.cover(property)) is None or covered.estimates is None or covered.is_sparse:
         return None
     ends = resolver.ends(property)[models_of(covered, [subject], [object])[0]]
     positions = [end.candidates().find([term]) for end, term in zip(ends, (subject, object), strict=True)]

@@ -8,7 +8,7 @@ from itertools import count
 from prometheus_client import CollectorRegistry
 
 from ..errors import DeadlineError, ModelPendingError, NotFoundError, StoreError
-from ..registry.definition import Definition
+from ..registry.definition import Definition, is_of_matches
 from ..registry.registry import Registry
 from ..settings import Settings
 from ..stores import Store, is_remote
@@ -117,5 +117,10 @@ class _Watch:
         card = self._registry.card(self._name)
         progress = card["progress"]
         stage = f" ({progress['stage']}, {progress['share']:.0%})" if progress else ""
-        message = f"The model {self._name!r} is still learning{stage}. Ask again, or follow /models/{self._name}."
+        work = (
+            "entities are still being matched"
+            if is_of_matches(self._name)
+            else f"model {self._name!r} is still learning"
+        )
+        message = f"The {work}{stage}. Ask again, or follow /models/{self._name}."
         return HttpError(503, message, {"retry-after": "2"}, model=card)

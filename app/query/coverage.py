@@ -8,6 +8,7 @@ from ...grammar.tree import Term
 from ...models.data.property_paths import Conditions
 from ...models.inference.estimates import Estimates
 from ...models.inference.quantiles import Quantiles
+from ...models.inference.sparse import SparseEstimates
 from ..errors import UsageError
 
 
@@ -36,6 +37,11 @@ class Covered:
     """If it has no estimates, the derived properties with estimates of which it is a step."""
     advice: str | None = None
     """A change to the definition of `model` that may make its estimates much better."""
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether all its estimates can be listed."""
+        return isinstance(self.estimates, SparseEstimates)
 
 
 class Coverage(Protocol):

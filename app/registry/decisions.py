@@ -140,6 +140,10 @@ class Decisions:
     def pending(self) -> list[Decision]:
         return self._decisions("AND shown_by IN ('', ?)", "" if self.project.source == FILES else FILES)
 
+    def on(self, properties: Collection[Term]) -> list[Decision]:
+        """The latest first."""
+        return self._decisions(f"AND property IN {_AMONG} {_LATEST_FIRST}", json.dumps(list(properties)))
+
     def about(self, entity: Term) -> list[Decision]:
         return self._decisions(f"AND ? IN (subject, object) {_LATEST_FIRST}", entity)
 

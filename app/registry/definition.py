@@ -24,6 +24,8 @@ from ..rdf.prefixes import expand
 
 DEFAULT = "default"
 """The model that is learned when none is defined. It yields to every other."""
+MATCHES = "_matches"
+"""How the names start under which matches are stored. See matching.py."""
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -139,6 +141,15 @@ class Definition(BaseModel):
 def is_name(name: str) -> bool:
     """A name is also a folder, a path segment and part of a header."""
     return _NAME.fullmatch(name) is not None
+
+
+def is_of_matches(name: str) -> bool:
+    return name.startswith(MATCHES) and is_name(name[1:])
+
+
+def called(name: str) -> str:
+    """What a message calls it."""
+    return f"matches ({name})" if is_of_matches(name) else f"model {name}"
 
 
 def check_name(name: str) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ...models.persistence.versions import FORMAT
 from ..errors import DeadlineError, LearningError, StoreError, UsageError, WithProbError
-from .definition import Definition
+from .definition import Definition, called
 
 _UNSET_IN_FORMAT_1 = 0.1
 
@@ -80,7 +80,7 @@ class Failure(_Frozen):
 
     def error(self, name: str) -> WithProbError:
         kind = {"definition": UsageError, "store": StoreError, "other": LearningError}[self.cause]
-        return kind(f"The model {name} could not be learned. {self.message}")
+        return kind(f"The {called(name)} could not be learned. {self.message}")
 
     def is_worth_a_retry(self) -> bool:
         """A store is asked again soon. Other faults may take hours of work to recur, and a mistake stays one."""

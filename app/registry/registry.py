@@ -25,10 +25,11 @@ from ..stores.embedded.store import EmbeddedStore
 from ..stores.source import training_dataset
 from .decisions import Decision, Decisions
 from .definition import Definition, check_name
+from .matching import KeptMatches, Matched, pending
 from .names import Names
 from .ontologies import Ontologies
 from .project import Project
-from .record import Current, Inputs
+from .record import Current, Inputs, Record
 from .repository import Repository, unreadable
 from .status import ModelStatus, card, summaries_of
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from ...models.inference.estimates import Estimates
     from ...models.inference.learned import Learned
     from ...models.inference.model import Model
+    from ...models.matching.matches import Matches
     from ..query.coverage import Covered
     from ..reasoning import Ontology
     from .judged import Judge
@@ -56,6 +58,7 @@ class Registry:
         self.loaded: Cache[Model] = Cache(settings.model_cache_mb << 20)
         self._layered: dict[tuple[int, int], tuple[Estimates, Layered]] = {}
         self.decisions = Decisions(Project(self.repository, sources, settings.source_name))
+        self.kept_matches = KeptMatches(self.repository, self.decisions, settings.model_cache_mb << 20)
         self._judges: dict[tuple[tuple[str, ...], Term], Judge] = {}
         self._rulebook: Rulebook | None = None
         self.awaited: set[str] = set()
@@ -110,6 +113,16 @@ class Registry:
         except DamagedError as error:
             self.repository.damaged[current.id] = error
             raise ModelPendingError(f"{error}. The model {name} is learned again.", name) from error
+
+    def matches(self, models: Sequence[str] = ()) -> Matches:
+        """The entities that are the same, with today's verdicts. They may be pending as a model is."""
+        return self.matched(models).matches
+
+    def matched(self, models: Sequence[str] = (), graphs: Sequence[Term] = ()) -> Matched:
+        """The same with their status, for a query that may also name its default graphs."""
+        if (name := self.kept_matches.name(models, graphs)) in self.awaited:
+            raise pending(name)
+        return self.kept_matches.current(name, self.inputs(), retry=self.wait)
 
     def layered(self, narrow: Estimates, wide: Estimates, turned: bool) -> Layered:
         """One model's estimates over a wider one's. With `turned`, the narrow one's are those of the inverse."""
@@ -195,7 +208,10 @@ class Registry:
 
     def delete(self, name: str) -> None:
         self.decisions.upgrade()
+        record = self.repository.find(name)
         self.repository.delete(name)
+        if isinstance(record, Record):
+            self.kept_matches.drop_with(record.definition)
 
     # Files
 

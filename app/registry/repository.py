@@ -6,6 +6,7 @@
         NAME/record.json     see record.py; replaced atomically, under the lock `.work/.lock`
         NAME/7/              a version, see docs/format.md
         NAME/audit.json      the latest audit, beside rules.json: see app/curation/auditing.py
+        _matches*/           likewise a record and a version, of the entities that are the same: see matching.py
         .work/NAME.lock      held by the one process that learns NAME; it holds the progress too
         .work/NAME.draft/    a version that is being written
         .work/.check         when a live store was last checked for changes, and what that cost it
@@ -29,7 +30,7 @@ from pydantic import ValidationError
 
 from ...models.persistence.versions import DamagedError, NewerFormatError, Version, parse_formatted, replace_file
 from ..errors import LearningError, LimitError, NotFoundError, UsageError, Work, did_you_mean
-from .definition import Definition, check_name, is_name
+from .definition import Definition, is_name, is_of_matches
 from .lock import TrainingLock
 from .record import Current, Inputs, Record, new_token
 
@@ -68,18 +69,19 @@ class Repository:
 
     # Reading
 
-    def records(self) -> dict[str, Record | Unreadable]:
+    def records(self, *, with_matches: bool = False) -> dict[str, Record | Unreadable]:
         try:
             entries = sorted(os.listdir(self.folder))  # noqa: PTH208 (every marked query comes here; Path is slow)
         except (FileNotFoundError, NotADirectoryError):
             return {}
-        return {name: record for name in entries if (record := self.find(name)) is not None}
+        wanted = entries if with_matches else filter(is_name, entries)
+        return {name: record for name in wanted if (record := self.find(name)) is not None}
 
-    def names(self) -> list[str]:
-        return list(self.records())
+    def names(self, *, with_matches: bool = False) -> list[str]:
+        return list(self.records(with_matches=with_matches))
 
     def find(self, name: str) -> Record | Unreadable | None:
-        if not is_name(name):
+        if not (is_name(name) or is_of_matches(name)):
             return None
         try:
             with open(f"{self.folder}/{name}/{_RECORD}", "rb", buffering=0) as file:  # noqa: PTH123
@@ -97,6 +99,12 @@ class Repository:
         if not isinstance(record, Record):
             raise unreadable(name, record)
         return record
+
+    def last_written(self, name: str) -> float:
+        try:
+            return (self.folder / name / _RECORD).stat().st_mtime
+        except FileNotFoundError:
+            return 0.0
 
     def describe_absence(self, name: str) -> str:
         message = f"There is no model {name[:80]!r} for {self.source}{did_you_mean(name, self.names())}."
@@ -152,13 +160,14 @@ class Repository:
 
     # Orders
 
-    def define(self, name: str, definition: Definition, inputs: Inputs, most: int, *, anew: bool = False) -> None:
+    def define(
+        self, name: str, definition: Definition, inputs: Inputs, most: int | None = None, *, anew: bool = False
+    ) -> None:
         """Order a model by this definition, if it is not the stored one or if it is to be learned `anew`."""
 
         def is_done() -> bool:
             return not anew and isinstance(record := self.find(name), Record) and record.defines(definition)
 
-        check_name(name)
         if is_done():  # before the lock, so that a folder that is up to date may be read-only
             return
         with self.locked():
@@ -166,7 +175,7 @@ class Repository:
                 return
             record = self.find(name)
             self.refuse_newer(name)
-            if record is None and len(self.names()) >= most:
+            if record is None and most is not None and len(self.names()) >= most:
                 raise LimitError(
                     f"This source has {most:,} models already (--max-models). Delete one, or raise the limit."
                 )

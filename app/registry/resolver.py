@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ...grammar.tree import Term
 from ...models.data.property_paths import Conditions, is_path, path_family, properties_in
 from ...models.data.schema import Directed
+from ...models.data.vocabularies import SAME_AS
 from ...models.persistence.versions import DamagedError
 from ..errors import ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
@@ -19,6 +20,7 @@ from ..rdf.terms import Triple
 from ..stores.base import Dataset
 from ..stores.source import Source
 from .definition import DEFAULT, Definition
+from .matching import Matched
 from .registry import Registry
 from .status import ModelStatus
 
@@ -42,6 +44,9 @@ class Resolver:
         self._ends: dict[Term, dict[str, list[PropertyEnd]]] = defaultdict(dict)
 
     def cover(self, property: Term) -> Covered | None:
+        if property == SAME_AS:
+            status, _, estimates, _ = self.matched
+            return _covered(status, Directed(SAME_AS), estimates, self._registry.store.fingerprint)
         if property not in self._covered:
             chosen = self._choose(property)
             served = self._serve(chosen, property) if chosen else None
@@ -52,6 +57,13 @@ class Resolver:
         """The ends of its subjects and of its objects, in each model that has estimates of it."""
         self.cover(property)
         return self._ends[property]
+
+    @cached_property
+    def matched(self) -> Matched:
+        """What answers for owl:sameAs, whatever a learned model covers."""
+        matched = self._registry.matched(self._names, self._dataset.default_graphs)
+        self.notices += matched.notices
+        return matched
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -84,7 +96,7 @@ class Resolver:
         return Grounds(name, [reason for reason in reasons if rejected.isdisjoint(reason.facts)], not cited)
 
     def properties(self) -> Sequence[Term]:
-        return [name for name in self.predicted() if not is_path(name)]
+        return [name for name in self.predicted() if not is_path(name) and name != SAME_AS]
 
     def paths(self, steps: Set[Term]) -> Mapping[str, Sequence[Conditions]]:
         found: dict[str, Sequence[Conditions]] = {}
@@ -97,7 +109,7 @@ class Resolver:
         return found
 
     def predicted(self) -> Sequence[str]:
-        """Every covered property and path."""
+        """Every covered property and path. Among them is owl:sameAs only if a definition asks for it."""
         # What a preliminary version covers is not all there is.
         fitting = [_without_preliminary(status) for status in self._statuses if self._fits(status)]
         if not fitting:
@@ -109,7 +121,8 @@ class Resolver:
         if not usable and fitting[0].fault:
             raise self._failure(fitting[0])
         self._note_failures([status for status in fitting if not self._usable(status)])
-        return sorted({property for summary in usable for property in summary["covers"]})
+        named = {SAME_AS for summary in usable if SAME_AS in summary["definition"]["predict"]}
+        return sorted({property for summary in usable for property in summary["covers"]} - {SAME_AS} | named)
 
     @cached_property
     def _statuses(self) -> list[ModelStatus]:

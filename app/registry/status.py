@@ -61,9 +61,9 @@ class ModelStatus:
         return "learning" if self.record.due else "failed" if self.record.rejected else "ready"
 
 
-def summaries_of(repository: Repository) -> dict[str, dict[str, Any]]:
+def summaries_of(repository: Repository, *, with_matches: bool = False) -> dict[str, dict[str, Any]]:
     """That of each model's current version."""
-    statuses = (ModelStatus.of(repository, *named) for named in repository.records().items())
+    statuses = (ModelStatus.of(repository, *named) for named in repository.records(with_matches=with_matches).items())
     return {status.name: status.summary for status in statuses if status.summary}
 
 

@@ -85,7 +85,7 @@ class StoreChecks:
 
     def _watched(self) -> list[ModelStatus]:
         """The models that have a version, and that nobody is learning right now."""
-        records = self._repository.records().items()
+        records = self._repository.records(with_matches=True).items()
         statuses = [ModelStatus.of(self._repository, name, record) for name, record in records]
         return [each for each in statuses if each.summary and not self._repository.training_lock(each.name).is_held()]
 
@@ -154,7 +154,7 @@ def delete_expired(registry: Registry) -> None:
         order = record.learn_order or record.refresh_order
         return record.changed(current=None, first_kept=record.last_number + 1, learn_order=order)
 
-    for name, record in registry.repository.records().items():
+    for name, record in registry.repository.records(with_matches=True).items():
         if isinstance(record, Record):
             with suppress(NotFoundError, UsageError):
                 if record.failure:

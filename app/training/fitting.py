@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import chain
 from typing import Any
 
 from ...models.data.facts import Verdict
@@ -27,11 +26,10 @@ from . import drift
 from .executors import open_readers, open_workers
 from .preliminary import with_preliminaries
 from .reading import Reading, check_predicted
-from .settling import Found, read_settled
+from .settling import read_settled
 
 _READING, _FITTING = 0.3, 0.97
 """The share of the work that is behind after each."""
-_FILE_IRI = "<file:"
 
 
 def make_version(registry: Registry, status: ModelStatus, source: Source, origin: Origin, progress: Progress) -> None:
@@ -52,7 +50,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     with open_readers(registry.sources, source) as readers:
         found = read_settled(readers, status, definition, between(progress, 0.0, _READING), covered)
     ontology, reading, hashes, sample = found.ontology, found.reading, found.hashes, found.sample
-    is_refresh, origin = is_refresh_under(ontology), _completed(origin, found)
+    is_refresh, origin = is_refresh_under(ontology), found.completed(origin)
     if not is_refresh:
         check_predicted(reading, source, ontology, definition, registry.prefixes)
     if record.current and record.current.unsettled_since and found.has_facts_of(status):
@@ -160,15 +158,6 @@ def _order_fit(registry: Registry, name: str, begun: Record, *, outdated: bool) 
         return record.changed(learn_order=begun.refresh_order, current=record.current.left_behind(outdated=outdated))
 
     registry.repository.update(name, ordered)
-
-
-def _completed(origin: Origin, found: Found) -> Origin:
-    """The origin with what only the reading tells."""
-    supplied = (term for pairs in found.ontology.supplied.values() for term in chain(*pairs))
-    terms = chain(found.reading.facts.terms, supplied)
-    if origin.inputs.locations and not any(term.startswith(_FILE_IRI) for term in terms):
-        origin = origin._replace(inputs=origin.inputs.changed(locations={}))
-    return origin._replace(fingerprint=found.fingerprint, is_settled=found.is_settled)
 
 
 def _notes(record: Record, reading: Reading, model: Model) -> list[str]:

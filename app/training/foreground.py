@@ -95,6 +95,6 @@ class Follower:
         except WithProbError as error:
             log.warning("The estimates may be out of date, since the store could not be checked for changes. %s", error)
             return
-        for name, record in registry.repository.records().items():
+        for name, record in registry.repository.records(with_matches=True).items():
             if isinstance(record, Record) and record.noticed and record.is_worth_a_try:
                 registry.awaited.add(name)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from ...models.persistence.versions import DamagedError, NewerFormatError
 from ..errors import LearningError, NotFoundError, UsageError, WithProbError
-from ..registry.definition import Definition
+from ..registry.definition import Definition, called
 from ..registry.record import Record
 from ..registry.registry import Registry
 from .checks import StoreChecks, delete_expired
@@ -76,7 +76,7 @@ class Jobs:
             except UsageError as error:
                 raise UsageError(f"[models.{name}]: {error}") from error
         order_changed_files(self._registry)
-        for name in self._repository.names():
+        for name in self._repository.names(with_matches=True):
             with suppress(WithProbError):
                 self._repository.update(name, lambda record: record.changed(failure=None, rejected=None))
         self._thread.start()
@@ -109,7 +109,7 @@ class Jobs:
             self._repository.start_epoch()
         except LearningError as error:
             log.error("%s", error)
-        for name in self._repository.names():
+        for name in self._repository.names(with_matches=True):
             with suppress(WithProbError):
                 self._repository.update(name, Record.to_refresh)
 
@@ -143,7 +143,7 @@ class Jobs:
             order_changed_files(self._registry)
         if time.time() - self._last_round >= self._interval:
             self._refresh_at_interval()
-        for name in self._repository.names():
+        for name in self._repository.names(with_matches=True):
             with suppress(NotFoundError):
                 if record := store_status(self._repository, name).record:
                     self._verify(name, record)
@@ -175,7 +175,7 @@ class Jobs:
         return record.is_worth_a_try and not self._repository.training_lock(name).is_held()
 
     def _begin(self, name: str, record: Record) -> None:
-        log.info("%s the model %s", "Learning" if record.learn_order else "Refreshing", name)
+        log.info("%s the %s", "Learning" if record.learn_order else "Refreshing", called(name))
         self._running[name] = _Job(start_worker(self._registry.sources, self._registry.settings, name), record)
 
     def _conclude(self, name: str, job: _Job) -> None:

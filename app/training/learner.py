@@ -10,6 +10,7 @@ from ...models.options import Progress
 from ..errors import LearningError, UsageError, WithProbError
 from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Revision
+from ..registry.definition import is_of_matches
 from ..registry.record import Record
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus
@@ -75,9 +76,14 @@ def _carry_out(registry: Registry, status: ModelStatus, progress: Progress) -> N
         assert record.inputs is not None
         confirm(registry.repository, status.name, record, origin._replace(inputs=record.inputs))
         return
-    from .fitting import make_version  # numpy and the learner are slow to import
+    if is_of_matches(status.name):
+        from .matching import make_matches  # numpy, the matcher and the learner are slow to import
 
-    make_version(registry, status, source, origin, progress)
+        make_matches(registry, status, source, origin, progress)
+    else:
+        from .fitting import make_version
+
+        make_version(registry, status, source, origin, progress)
 
 
 def _is_known_unchanged(registry: Registry, status: ModelStatus, origin: Origin) -> bool:

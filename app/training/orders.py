@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..errors import LearningError, NotFoundError, UsageError, WithProbError
-from ..registry.definition import DEFAULT, Definition
+from ..registry.definition import DEFAULT, Definition, is_of_matches
 from ..registry.record import Inputs, Record
 from ..registry.registry import Registry
 from ..registry.repository import Repository
@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 def order_pending(registry: Registry, name: str) -> None:
     """See to it that the model which a `ModelPendingError` names is on its way."""
     repository = registry.repository
+    if is_of_matches(name):
+        registry.kept_matches.order(name, registry.inputs())
     record = repository.find(name)
     if record is None and name == DEFAULT:
         Source(registry.store, registry.settings).check_size()
@@ -58,14 +60,14 @@ def order_relearning(registry: Registry, name: str) -> None:
 def order_refreshes(repository: Repository) -> None:
     """After an update to the store: have its ontology read again, and each model refreshed before it next answers."""
     repository.start_epoch()
-    for name in repository.names():
+    for name in repository.names(with_matches=True):
         with suppress(WithProbError):
             repository.update(name, lambda record: record.to_refresh(noticed="an update"))
 
 
 def order_changed_files(registry: Registry) -> None:
     """Have each model learned again whose files are not those that this process reads."""
-    for name in registry.names():
+    for name in registry.repository.names(with_matches=True):
         with suppress(NotFoundError, UsageError):  # a model of a newer format is left as it is
             store_status(registry.repository, name, registry.inputs())
 

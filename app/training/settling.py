@@ -8,6 +8,7 @@ fingerprint, so if the two agree, either it is that of their facts, or the next 
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ...grammar.tree import Term
 from ...models.options import Progress, between
@@ -18,6 +19,7 @@ from ..reasoning.reading import ontology_shapes
 from ..registry.definition import Definition
 from ..registry.fingerprint import EVERYTHING, Sample, Shapes, sample_fingerprint, whole_fingerprint
 from ..registry.status import ModelStatus
+from ..registry.versions import Origin
 from ..stores.source import Source
 from . import drift
 from .neighbourhood import stating
@@ -27,6 +29,7 @@ _MOST_READINGS = 3
 """One that met a reload, and two that agree. A store may never rest, so the last is used in any case."""
 _SAMPLED_MEMBERS = 100
 _MOST_SHAPES = 200
+_FILE_IRI = "<file:"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ class Found:
     @property
     def digests(self) -> tuple[str, str]:
         return self.ontology.fingerprint, drift.digest(self.hashes)
+
+    def completed(self, origin: Origin) -> Origin:
+        """The origin with what only the reading tells."""
+        supplied = (term for pairs in self.ontology.supplied.values() for term in chain(*pairs))
+        terms = chain(self.reading.facts.terms, supplied)
+        if origin.inputs.locations and not any(term.startswith(_FILE_IRI) for term in terms):
+            origin = origin._replace(inputs=origin.inputs.changed(locations={}))
+        return origin._replace(fingerprint=self.fingerprint, is_settled=self.is_settled)
 
     def has_facts_of(self, status: ModelStatus) -> bool:
         summary = status.summary or {}

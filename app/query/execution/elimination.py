@@ -74,7 +74,7 @@ class _Elimination:
         demand = self._demand
         if not isinstance(operand, plan.Score):
             self._known.add(self._runner.run(operand, demand))
-        elif len(operand.certain) == 2 and operand.covered.estimates and not _ties_together(demand, operand.certain):
+        elif len(operand.certain) == 2 and _is_dense(operand) and not _ties_together(demand, operand.certain):
             self._factors.append(Factor(operand.certain, operand, None))
         else:
             self._add(self._runner.run(operand, demand), operand.certain, operand)
@@ -203,6 +203,10 @@ class _Elimination:
         chances = table.lineage[self._node.variable].chances.prod(axis=1)
         lineage = self._context.new_estimates(merge_alternatives(chances, groups, merged.size, rivals=rivals))
         return Relation(merged.size, merged.columns, {self._node.variable: lineage})
+
+
+def _is_dense(score: plan.Score) -> bool:
+    return bool(score.covered.estimates) and not score.covered.is_sparse
 
 
 def _is_symmetric(score: plan.Score) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ....models.arrays import Mask, locate
 from ....models.inference.estimates import Estimates, Probabilities
+from ....models.inference.sparse import SparseEstimates
 from .arrays import Ints
 
 Selection: TypeAlias = Ints | None
@@ -100,6 +101,13 @@ class Matrix:
         rows = self.listed(0, rows)
         rows = rows[self.ceilings(rows) >= floor]
         return rows, self.listed(1, columns) if len(rows) else _NONE
+
+    def sparse(self, rows: Selection, columns: Selection) -> Entries | None:
+        """All estimates among these rows and columns. None if they can only be found by scoring every pair."""
+        if not isinstance(self.estimates, SparseEstimates):
+            return None
+        pairs = self.estimates.entries(rows, columns)
+        return Entries(*pairs, self.pairs(*pairs))
 
     def block(self, rows: Ints, columns: Ints) -> Probabilities:
         block = self.estimates.block(rows, columns)

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from ....models.arrays import Doubles, Mask
+from ....models.arrays import Doubles, Mask, distinct
 from ....models.inference.estimates import Probabilities
+from ....models.inference.sparse import SparseEstimates
 from ...parallel import cores
 from .arrays import Ints
 from .budget import Budget
@@ -18,6 +19,8 @@ BLOCK_SIZE = 1 << 18
 """Entries scored at once: few enough to stay in a core's cache."""
 _FEW = 16
 """A model's shortcut serves one candidate at a time. A block that holds more of them than this is quicker."""
+_SPARSE_RUN = 128
+"""Candidates with sparse estimates that are scored together, against only the partners that they have."""
 
 T = TypeVar("T")
 
@@ -51,6 +54,10 @@ def in_blocks(work: Callable[[slice], T], rows: int, width: int, budget: Budget)
 
 def above(matrix: Matrix, rows: Selection, columns: Selection, floor: np.float32, budget: Budget) -> Entries:
     """Every estimate that reaches the floor."""
+    if (entries := matrix.sparse(rows, columns)) is not None:
+        budget.spend_pairs(len(entries))
+        budget.admit_joined_rows(len(entries := entries.at_least(floor)))
+        return entries
     subjects, objects = matrix.reaching(rows, columns, floor)
     budget.spend_pairs(len(subjects) * len(objects))
 
@@ -70,14 +77,21 @@ def best(
 ) -> tuple[Entries, float]:
     """The best `count` estimates that reach the floor, with their ties, and a bound on those that are left out."""
     found, bar = Entries.concatenate([]), floor
-    if rows is None and columns is not None and len(columns) <= _FEW:
-        end, runs, others = 1, iter([columns]), None
-    else:
-        end, runs, others = 0, _most_promising_first(matrix, rows, columns), columns
-    for run in runs:
-        if end == 0 and not len(run := np.sort(run[matrix.ceilings(run) >= bar])):
-            break
-        more = best_of_each(matrix, end, run, others, bar, count, spend=budget.spend_pairs)
+
+    def parts() -> Iterator[Entries]:
+        """Each is picked against the bar that those before it have set."""
+        if (entries := matrix.sparse(rows, columns)) is not None:
+            budget.spend_pairs(len(entries))
+            yield entries.at_least(bar)
+        elif rows is None and columns is not None and len(columns) <= _FEW:
+            yield best_of_each(matrix, 1, columns, None, bar, count, spend=budget.spend_pairs)
+        else:
+            for run in _most_promising_first(matrix, rows, columns):
+                if not len(run := np.sort(run[matrix.ceilings(run) >= bar])):
+                    break
+                yield best_of_each(matrix, 0, run, columns, bar, count, spend=budget.spend_pairs)
+
+    for more in parts():
         found = Entries.concatenate([found, more])
         if len(found) >= count:
             bar = np.float32(kth_best(found.probabilities, count))
@@ -128,6 +142,13 @@ def _worth_scoring(
     matrix: Matrix, end: int, positions: Ints, others: Selection, floor: np.float32, count: int
 ) -> Iterator[tuple[Ints, Ints]]:
     """Blocks that hold the best estimates of these candidates: some of them, and positions at the other end."""
+    if isinstance(matrix.estimates, SparseEstimates):  # they are symmetric, so either end is read by rows
+        positions = positions[matrix.estimates.ceilings[positions] > 0]
+        for start in range(0, len(positions), _SPARSE_RUN):
+            own = positions[start : start + _SPARSE_RUN]
+            if len(partners := distinct(matrix.estimates.entries(own, others)[1])):
+                yield own, partners
+        return
     if others is None and (len(positions) == 1 or _FEW * matrix.size(1 - end) >= BLOCK_SIZE):
         while len(positions) and (leading := matrix.leading(end, int(positions[0]), count)) is not None:
             if len(leading):

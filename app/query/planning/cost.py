@@ -32,7 +32,7 @@ def cost(node: Plan, bound: set[str]) -> Cost:
                 return Cost.SCORE_OF_ONE_TERM
             if node.certain & bound:
                 return Cost.SCORE_OF_BOUND_TERMS
-            return Cost.SCORE_OF_THE_BEST if node.ranked or node.floor else Cost.SCORE_OF_ALL
+            return Cost.SCORE_OF_THE_BEST if node.ranked or node.floor or node.covered.is_sparse else Cost.SCORE_OF_ALL
         case plan.Fetch() | plan.Entail() if node.certain & bound:
             return Cost.READ_OF_BOUND_TERMS
         case plan.Fetch():

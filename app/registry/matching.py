@@ -1,0 +1,176 @@
+"""The entities that are the same thing, as a process reads them from the models folder.
+
+Matches are ordered, made, refreshed and stored as a model is, under a name that no user can define and no list shows.
+Their definition is a *scope*: the part of a model's definition that says which facts are read.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...grammar.tree import Term
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.persistence.versions import SERVING, Cache, DamagedError
+from ..errors import ModelPendingError, NotFoundError, UsageError
+from .decisions import Decisions, Revision
+from .definition import DEFAULT, MATCHES, Definition, is_of_matches
+from .record import Current, Inputs, Record
+from .repository import Repository
+from .status import ModelStatus
+
+if TYPE_CHECKING:
+    from ...models.data.facts import Verdict
+    from ...models.inference.sparse import SparseEstimates
+    from ...models.matching.matches import Matches
+
+IDENTITY = (SAME_AS, DIFFERENT_FROM)
+"""The properties whose verdicts bear on matches."""
+_FAILURE_SECONDS = 10
+"""For so long a failure is told to whoever asks. Then the next request has the work tried again."""
+_MOST_UNOWNED = 8
+"""Scopes that no model has. Any query can name new graphs, so their number is bounded."""
+
+
+class Matched(NamedTuple):
+    status: ModelStatus
+    matches: Matches
+    """With today's verdicts."""
+    estimates: SparseEstimates
+    notices: Sequence[str] = ()
+
+
+class KeptMatches:
+    def __init__(self, repository: Repository, decisions: Decisions, cache_bytes: int) -> None:
+        self._repository, self._decisions = repository, decisions
+        self._loaded: Cache[Matches] = Cache(cache_bytes)
+        self._judged: Cache[tuple[Matches, SparseEstimates]] = Cache(0)
+        self._asked: dict[str, Definition] = {}
+
+    def name(self, models: Sequence[str], graphs: Sequence[Term]) -> str:
+        """That of the matches for a query which names these models and default graphs."""
+        scope = _scope(self._chosen(models, set(graphs)))
+        if graphs and not models:
+            scope = scope.model_copy(update={"graphs": tuple(sorted(set(graphs)))})
+        self._asked = {(name := _name(scope)): scope}
+        return name
+
+    def current(self, name: str, inputs: Inputs, *, retry: bool) -> Matched:
+        """Raises `ModelPendingError` until they are made. With `retry`, so it does after a failure. Writes nothing."""
+        records = self._repository.records(with_matches=True)
+        self._loaded.keep_only(records)
+        self._judged.keep_only(records)
+        if name not in records:
+            raise pending(name)
+        status = ModelStatus.of(self._repository, name, records[name], inputs)
+        record = status.record
+        if record is None:
+            assert status.fault is not None
+            raise status.fault
+        if record.current is None or record.current.outdated:
+            is_news = record.failure and time.time() < record.failure.time + _FAILURE_SECONDS
+            raise status.fault if status.fault and is_news and not retry else pending(name)
+        current, revision = record.current, self._decisions.revision()
+        try:
+            judged = self._judged.get(name, (current.id, revision), lambda: (self._judge(name, current, revision), 1))
+        except DamagedError as error:
+            self._repository.damaged[current.id] = error
+            raise pending(name) from error
+        return Matched(status, *judged, [f"Earlier matches answer. {status.fault}"] if status.fault else [])
+
+    def order(self, name: str, inputs: Inputs) -> None:
+        """Store the scope that was last asked for, if it is new or its matches have failed."""
+        record = self._repository.find(name)
+        if name not in self._asked or (isinstance(record, Record) and not record.failure):
+            return
+        self._repository.define(name, self._asked[name], inputs, anew=True)
+        owned = {MATCHES, name, *self._owned()}
+        others = [each for each in self._repository.names(with_matches=True) if is_of_matches(each)]
+        self._drop(sorted(set(others) - owned, key=self._repository.last_written)[:-_MOST_UNOWNED])
+
+    def drop_with(self, deleted: Definition) -> None:
+        """Delete the matches of a deleted model, unless another reads the same facts."""
+        self._drop({_name(_scope(deleted))} - self._owned())
+
+    def _drop(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(NotFoundError):
+                self._repository.delete(name)
+
+    def _owned(self) -> set[str]:
+        return {_name(_scope(each)) for each in self._definitions().values()}
+
+    def _definitions(self, *, with_matches: bool = False) -> Mapping[str, Definition]:
+        records = self._repository.records(with_matches=with_matches).items()
+        return {name: record.definition for name, record in records if isinstance(record, Record)}
+
+    def _chosen(self, models: Sequence[str], graphs: set[Term]) -> Definition:
+        """The widest of the named models, or of those that predict owl:sameAs, or else the default one."""
+        known = {DEFAULT: Definition(), **self._definitions(with_matches=bool(models))}
+        for name in set(models) - known.keys():
+            raise UsageError(self._repository.describe_absence(name))
+        fitting = {name: known[name] for name in models} or {
+            name: each for name, each in known.items() if not graphs or set(each.graphs) == graphs
+        }
+        rivals = {name: each for name, each in fitting.items() if SAME_AS in each.predict} or (models and fitting)
+        if not rivals:
+            return next((each for each in fitting.values() if graphs and each.takes_everything), known[DEFAULT])
+        for widest in rivals.values():
+            if all(_scope(each) == _scope(widest) or each.is_narrower_than(widest) for each in rivals.values()):
+                return widest
+        raise UsageError(
+            f"Several models cover {SAME_AS}: {', '.join(sorted(rivals))}. "
+            f"Choose one with model={min(rivals)} (--model on the command line)."
+        )
+
+    def _judge(self, name: str, current: Current, revision: Revision) -> tuple[Matches, SparseEstimates]:
+        from ...models.inference.sparse import SparseEstimates
+
+        matches = self._loaded.get(name, current.id, lambda: self._load(name, current))
+        matches = matches.judged(verdicts_on_identity(self._decisions)) if revision.number else matches
+        return matches, SparseEstimates(matches.entities, matches.first, matches.second, matches.probabilities)
+
+    def _load(self, name: str, current: Current) -> tuple[Matches, int]:
+        from ...models.persistence import matches
+        from ...models.persistence.parts import Part
+
+        version, summary = self._repository.version(name, current), self._repository.summary(name, current)
+        if summary.get("matches_format") == matches.FORMAT:
+            with suppress(KeyError, TypeError, ValueError):
+                return matches.decode(Part(*version.load(SERVING))), summary["bytes"]
+        raise DamagedError(version.folder)
+
+
+def pending(name: str) -> ModelPendingError:
+    return ModelPendingError("The entities are still being matched.", name)
+
+
+def verdicts_on_identity(decisions: Decisions) -> list[Verdict]:
+    """All as verdicts on owl:sameAs: for each pair the latest, whichever way round and under whichever property.
+
+    What the source has had is left to the source, so that it does not come back once it is dropped.
+    """
+    from ...models.data.facts import Verdict
+
+    latest = {}
+    for each in reversed(decisions.on(IDENTITY)):
+        subject, property, object = each.triple
+        first, second = sorted((subject, object))
+        is_same, probability = each.is_true == (property == SAME_AS), each.probability if property == SAME_AS else None
+        applies = not (each.is_true and each.shown_by)
+        latest[first, second] = Verdict((first, SAME_AS, second), is_same, probability, applies=applies)
+    return [each for each in latest.values() if each.applies]
+
+
+def _scope(definition: Definition) -> Definition:
+    return Definition(
+        **{field: getattr(definition, field) for field in ("key", "population", "graphs", "ignore", "infer")}
+    )
+
+
+def _name(scope: Definition) -> str:
+    digest = hashlib.sha256(scope.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
+    return MATCHES if scope == Definition() else f"{MATCHES}-{digest}"
