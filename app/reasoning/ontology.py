@@ -101,6 +101,8 @@ class Ontology:
             counts_as=self._skos.counts_as,
             required=frozenset(shapes.required()),
             retired=frozenset(retirements(self.axioms)),
+            keys=frozenset(owl.keys(self.axioms.statements)),
+            different=frozenset(owl.different(self.axioms)),
         )
 
     @cached_property
@@ -140,11 +142,18 @@ class Ontology:
     def fingerprint(self) -> str:
         """Changes when what `schema` entails or rules out does, not with the axioms' order or their blank labels."""
         parts = {name: each for name, each in vars(self.schema).items() if name != "constraints"}
-        constraints = self._with_members(replace(self._constraints, required=frozenset()))
+        binding = replace(self._constraints, required=frozenset(), keys=frozenset(), different=frozenset())
+        constraints = self._with_members(binding)
         # Stored models hold fingerprints, which must not change for an ontology that has no constraints.
         if declared := {name: each for name, each in vars(constraints).items() if each}:
             parts["constraints"] = {name: sorted(map(_json, each)) for name, each in declared.items()}
         return hashlib.sha256(_json(parts).encode()).hexdigest()[:16]
+
+    @cached_property
+    def identity_fingerprint(self) -> str:
+        """Of the axioms that bear on matches and on no model, which `fingerprint` therefore leaves out."""
+        axioms = self._constraints.keys, self._constraints.different
+        return hashlib.sha256(_json([sorted(map(_json, each)) for each in axioms]).encode()).hexdigest()[:16]
 
     @cached_property
     def typing(self) -> Digraph[Evidence]:

@@ -1,4 +1,4 @@
-"""The axioms of OWL that rule statements out: negative assertions, cardinalities and disjoint properties.
+"""The axioms of OWL that rule statements out: negative assertions, cardinalities, disjoint properties and keys.
 
 https://www.w3.org/TR/owl2-mapping-to-rdf/
 """
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, combinations
 
 from ...grammar.tree import Term
-from ...models.data.schema import Directed, Limit
+from ...models.data.schema import Directed, Key, Limit
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_blank, is_iri
 from .axioms import Axioms
@@ -21,6 +21,8 @@ CARDINALITIES = tuple(
     f"<{v.OWL}{name}>" for name in ("maxCardinality", "cardinality", "maxQualifiedCardinality", "qualifiedCardinality")
 )
 QUALIFIERS = (f"<{v.OWL}onClass>", f"<{v.OWL}onDataRange>")
+HAS_KEY = f"<{v.OWL}hasKey>"
+ALL_DIFFERENT, DISTINCT_MEMBERS = f"<{v.OWL}AllDifferent>", f"<{v.OWL}distinctMembers>"
 
 _THING = f"<{v.OWL}Thing>"
 _LITERAL = f"<{v.RDFS}Literal>"
@@ -66,6 +68,22 @@ def disjoint_properties(axioms: Axioms) -> Iterator[tuple[Term, Directed]]:
         for one, other in combinations(named, 2):
             yield one.property, Directed(other.property, one.flipped != other.flipped)
     yield from ((property, Directed(property, True)) for property in filter(is_iri, axioms.declared(v.ASYMMETRIC)))
+
+
+def keys(statements: Statements) -> Iterator[Key]:
+    """Those of named classes. One with a property that cannot be read is left out, since the rest is no key."""
+    for holder, head in statements.pairs(HAS_KEY):
+        meanings = [_meanings(statements, member) for member in statements.members(head)]
+        if is_iri(holder) and meanings and all(meanings):
+            yield Key(holder, tuple(sorted(set(map(min, meanings)))))
+
+
+def different(axioms: Axioms) -> Iterator[frozenset[Term]]:
+    """The named members of each `owl:AllDifferent`. OWL 1 lists them under `owl:distinctMembers`."""
+    statements = axioms.statements
+    older = (statements.members(head) for _, head in statements.pairs(DISTINCT_MEMBERS))
+    named = (frozenset(filter(is_iri, members)) for members in chain(axioms.member_sets(ALL_DIFFERENT), older))
+    return (members for members in named if len(members) > 1)
 
 
 def _properties(statements: Statements, axiom: Term, predicate: Term) -> list[Directed]:

@@ -17,9 +17,10 @@ from .axioms import Axioms, Shape
 from .ontology import Ontology
 
 _DISJOINT_SETS = (v.ALL_DISJOINT, v.ALL_DISJOINT_PROPERTIES)
-_CLASSES = (*_DISJOINT_SETS, *shacl.KINDS, *skos.CLASSES, *retirement.CLASSES)
+_LISTS = (v.DISJOINT_UNION, owl.HAS_KEY, owl.DISTINCT_MEMBERS)
+_CLASSES = (*_DISJOINT_SETS, owl.ALL_DIFFERENT, *shacl.KINDS, *skos.CLASSES, *retirement.CLASSES)
 _PROPERTIES = (
-    *(v.DISJOINT_UNION, v.SOURCE_INDIVIDUAL, v.IMPORTS, *owl.CARDINALITIES),
+    *(*_LISTS, v.SOURCE_INDIVIDUAL, v.IMPORTS, *owl.CARDINALITIES),
     *(*shacl.SIGNS, *skos.PROPERTIES, *retirement.PROPERTIES),
 )
 
@@ -47,6 +48,7 @@ def ontology_shapes(ontology: Ontology) -> set[Shape]:
     denials = v.SOURCE_INDIVIDUAL, owl.ASSERTION_PROPERTY, *owl.TARGETS
     restrictions = *owl.CARDINALITIES, v.ON_PROPERTY, *owl.QUALIFIERS, owl.INTERSECTION
     lists = [v.FIRST] if ontology.axioms.statements.pairs(v.FIRST) else []
+    lists += filter(ontology.axioms.statements.pairs, (owl.HAS_KEY, owl.DISTINCT_MEMBERS))
     properties = v.DISJOINT_UNION, v.MEMBERS, *denials, *restrictions, *shacl.PREDICATES, *lists
     shapes: set[Shape] = {(None, v.RDF_TYPE, kind) for kind in (*_DISJOINT_SETS, *shacl.KINDS)}
     return shapes | {(None, property, None) for property in properties} | retirement.SHAPES | ontology.axioms.shapes()
@@ -63,10 +65,10 @@ def terms_in_use(store: Store, dataset: Dataset) -> frozenset[Term]:
 def _patterns(axioms: Set[Shape], used: Set[Term]) -> list[str]:
     """Patterns that bind ?s ?p ?o to the axioms, and to the triples of the constructs that are in use."""
     shapes, heads, patterns = set(axioms), [], []
-    if v.DISJOINT_UNION in used:
-        shapes.add((None, v.DISJOINT_UNION, None))
-        heads.append(f"?owner {v.DISJOINT_UNION} ?s")
-    for kind in sorted(used & set(_DISJOINT_SETS)):
+    for property in sorted(used & set(_LISTS)):
+        shapes.add((None, property, None))
+        heads.append(f"?owner {property} ?s")
+    for kind in sorted(used & {*_DISJOINT_SETS, owl.ALL_DIFFERENT}):
         shapes |= {(None, v.RDF_TYPE, kind), (None, v.MEMBERS, None)}
         heads.append(f"?owner {v.RDF_TYPE} {kind} ; {v.MEMBERS} ?s")
     # A large ontology has many restrictions, and few of them are cardinalities.

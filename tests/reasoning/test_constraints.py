@@ -10,7 +10,7 @@ from withprob.app.reasoning import Ontology
 from withprob.app.settings import Settings
 from withprob.app.stores import open_store
 from withprob.app.stores.source import training_dataset
-from withprob.models.data.schema import Constraints, Directed, Limit, Range
+from withprob.models.data.schema import Constraints, Directed, Key, Limit, Range
 
 PROLOGUE = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items())
 
@@ -33,6 +33,10 @@ DECLARED = """
 
     :likes owl:propertyDisjointWith :hates . :parent a owl:AsymmetricProperty . :knows a owl:IrreflexiveProperty .
     [] a owl:AllDisjointProperties ; owl:members (:son :wife [ owl:inverseOf :aunt ]) .
+
+    :Film owl:hasKey (:title [ owl:inverseOf :directed ]) , (:code [ a owl:ObjectProperty ]) , () .
+    [ owl:unionOf (:Car :Bike) ] owl:hasKey (:plate) .
+    [] a owl:AllDifferent ; owl:members (:ann :bob []) . [] a owl:AllDifferent ; owl:distinctMembers (:up :heat :jaws) .
 
     :FilmShape sh:targetClass :Film ; sh:node :WorkShape ; sh:property
         [ sh:path :director ; sh:maxCount 2 ; sh:class :Person ] ,
@@ -92,6 +96,8 @@ EXPECTED = Constraints(
     irreflexive={*terms(":parent :knows")},
     acyclic={term("skos:broader")},
     across_hierarchy={tuple(terms("skos:related skos:broader"))},
+    keys={Key(term(":Film"), (backward(":directed"), forward(":title")))},
+    different={frozenset(terms(":ann :bob")), frozenset(terms(":up :heat :jaws"))},
 )
 
 
@@ -136,6 +142,9 @@ def test_only_constraints_change_the_fingerprint_that_stored_models_hold():
     axioms = triples(":starring owl:inverseOf :actsIn . :actsIn rdfs:domain :Actor . :Actor owl:disjointWith :Film")
     assert Ontology(axioms).fingerprint == "1be58e158d96c078"
     assert Reasoner.over([*axioms, *triples(':ann skos:prefLabel "Ann"')]).ontology.fingerprint == "1be58e158d96c078"
+    keyed = Ontology(axioms + triples(":Film owl:hasKey _:key . _:key rdf:first :title"))
+    assert keyed.fingerprint == "1be58e158d96c078"
+    assert keyed.identity_fingerprint != Ontology(axioms).identity_fingerprint
     assert Ontology(axioms + triples(":actsIn a owl:IrreflexiveProperty")).fingerprint != "1be58e158d96c078"
 
 
