@@ -86,7 +86,9 @@ def _patterns(axioms: Set[Shape], used: Set[Term]) -> list[str]:
     if v.IMPORTS in used:
         shapes |= {(None, v.IMPORTS, None), (None, v.VERSION_IRI, None), (None, v.RDF_TYPE, v.ONTOLOGY)}
     # A list comes back flat: every member as a first element of its head.
-    patterns += [f"{head} . ?s {v.REST}* ?cell . ?cell ?p ?o {values('p', [v.FIRST])}" for head in heads]
+    # Without the sub-select, Oxigraph walks back from every cell of every list.
+    cells = (f"{{ SELECT ?s ?cell {{ {head} . ?s {v.REST}* ?cell }} }}" for head in heads)
+    patterns += [f"{each} ?cell ?p ?o {values('p', [v.FIRST])}" for each in cells]
     return [*patterns, *retirement.patterns(used), of_shapes(shapes)]
 
 
