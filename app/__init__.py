@@ -16,10 +16,12 @@ from .errors import (
 
 __all__ = [
     "Breach",
+    "Comparison",
     "Connection",
     "DeadlineError",
     "Decision",
     "Doubt",
+    "Duplicate",
     "Explanation",
     "Finding",
     "Gap",
@@ -36,6 +38,7 @@ __all__ = [
     "Result",
     "Rule",
     "RuleDecision",
+    "Similar",
     "StoreError",
     "UsageError",
     "Which",
@@ -47,8 +50,10 @@ if TYPE_CHECKING:
     from .api import Connection, connect
     from .results import (
         Breach,
+        Comparison,
         Decision,
         Doubt,
+        Duplicate,
         Explanation,
         Finding,
         Gap,
@@ -61,6 +66,7 @@ if TYPE_CHECKING:
         Result,
         Rule,
         RuleDecision,
+        Similar,
         Which,
     )
 else:

@@ -21,7 +21,7 @@ from rdflib.term import Identifier
 from ..grammar.tree import Term
 from ..models.options import Progress, silent
 from .config import load_config
-from .curation.options import MOST_ROWS, ListOptions, RuleOptions
+from .curation.options import MOST_ROWS, ListOptions, MatchOptions, RuleOptions
 from .engine import Engine
 from .errors import UsageError
 from .query.answers import Options, PlanText
@@ -32,6 +32,7 @@ from .registry.definition import Definition
 from .results import (
     Decision,
     Doubt,
+    Duplicate,
     Explanation,
     Gap,
     Page,
@@ -40,8 +41,10 @@ from .results import (
     Result,
     Rule,
     RuleDecision,
+    Similar,
     to_decision,
     to_doubt,
+    to_duplicate,
     to_explanation,
     to_gap,
     to_labels,
@@ -50,6 +53,7 @@ from .results import (
     to_result,
     to_rule,
     to_rule_decision,
+    to_similar,
 )
 from .training import foreground
 
@@ -188,6 +192,41 @@ class Connection:
         """All those rules as SHACL, in Turtle."""
         options = self._list_options(predict, key, None, model, MOST_ROWS)
         return self._engine.curator.shapes(RuleOptions(**vars(options))).decode()
+
+    @_quietly()
+    def duplicates(
+        self,
+        *,
+        key: str | None = None,
+        entity: str | None = None,
+        min_prob: float = MatchOptions.min_prob,
+        limit: int = ListOptions.limit,
+        offset: int = 0,
+        model: str | Sequence[str] = (),
+    ) -> Page[Duplicate]:
+        """The entities that are probably the same thing, each pair or cluster once. They are matched at first need."""
+        options = self._list_options((), key, entity, model, limit, offset)
+        page = self._engine.curator.duplicates(MatchOptions(**vars(options), min_prob=min_prob))
+        return Page(list(map(to_duplicate, page["rows"])), page["more"], to_labels(page), page["notices"])
+
+    @_quietly()
+    def mappings(
+        self,
+        *,
+        key: str | None = None,
+        entity: str | None = None,
+        min_prob: float = MatchOptions.min_prob,
+        model: str | Sequence[str] = (),
+    ) -> str:
+        """All their pairs, and those that are judged, as SSSOM/TSV."""
+        options = self._list_options((), key, entity, model)
+        return self._engine.curator.mappings(MatchOptions(**vars(options), min_prob=min_prob)).decode()
+
+    @_quietly()
+    def similar(self, entity: str, *, limit: int = ListOptions.limit, model: str | Sequence[str] = ()) -> Page[Similar]:
+        """The entities that are most like one, the likest first."""
+        page = self._engine.curator.similar(MatchOptions(**vars(self._list_options((), None, entity, model, limit))))
+        return Page(list(map(to_similar, page["rows"])), page["more"], to_labels(page), page["notices"])
 
     @_quietly()
     def decide(

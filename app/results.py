@@ -203,6 +203,42 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """One property of several entities. `properties`, `values` and `counts` have an entry for each of them."""
+
+    outcome: str
+    """`same`, `similar`, `different`, or `alone` where only one has such a property."""
+    properties: list[Predicate | None]
+    values: list[list[Identifier]]
+    """A few of the `counts`, those that agree first."""
+    counts: list[int]
+    holders: int | None
+    """How many entities have the value that agrees."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """Entities that are probably one. The `triples` join the first to each other, and each has its probability."""
+
+    entities: list[Identifier]
+    probability: float
+    triples: list[Triple]
+    probabilities: list[float]
+    more_entities: int
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
+class Similar:
+    entity: Identifier
+    similarity: float
+    probability: float | None
+    """That it is the same entity."""
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
 class Page(Generic[Row]):
     rows: list[Row]
     more: bool
@@ -277,6 +313,32 @@ def to_rule(row: Mapping[str, Any]) -> Rule:
     ]
     gaps = [tuple(term and _predicate(term) for term in gap) for gap in row["gaps"]]
     return replace(Rule(*(row[each.name] for each in fields(Rule))), exceptions=exceptions, gaps=gaps)
+
+
+def to_duplicate(row: Mapping[str, Any]) -> Duplicate:
+    entities, triples = list(map(to_rdflib, row["entities"])), [_triple(*each) for each in row["triples"]]
+    return Duplicate(
+        entities, row["probability"], triples, row["probabilities"], row["more_entities"], _comparisons(row)
+    )
+
+
+def to_similar(row: Mapping[str, Any]) -> Similar:
+    return Similar(to_rdflib(row["entity"]), row["similarity"], row["probability"], _comparisons(row))
+
+
+def _comparisons(row: Mapping[str, Any]) -> list[Comparison]:
+    def directed(property: str, flipped: bool) -> Predicate:
+        predicate = cast(rdflib.URIRef, _predicate(property))
+        return rdflib.paths.InvPath(predicate) if flipped else predicate
+
+    return [
+        replace(
+            Comparison(**each),
+            properties=[own and directed(**own) for own in each["properties"]],
+            values=[list(map(to_rdflib, own)) for own in each["values"]],
+        )
+        for each in row["comparisons"]
+    ]
 
 
 def to_decision(row: Mapping[str, Any]) -> Decision:

@@ -9,6 +9,7 @@ import click
 
 from ..errors import WithProbError
 from .decisions import decide, decisions
+from .duplicates import duplicates, similar
 from .evaluate import evaluate
 from .export import export
 from .learn import learn
@@ -22,7 +23,10 @@ from .why import why
 
 
 @click.group(
-    commands=[serve, query, learn, evaluate, export, why, gaps, rules, audit, decide, decisions, models],
+    commands=[
+        *(serve, query, learn, evaluate, export, why, models),
+        *(gaps, rules, audit, duplicates, similar, decide, decisions),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="withprob")

@@ -14,6 +14,9 @@ from ..rdf.terms import is_blank, is_iri, is_literal, to_oxigraph
 
 IRI_IN_TEXT = re.compile(rf"{PATH}|<[^<>\s]+:[^<>\s]+>")
 """It also finds the name of a derived property."""
+_MOST_VALUES = 3
+_LONGEST_VALUES = 90
+"""The characters that one entity's values of a property share."""
 
 
 class Captions:
@@ -55,6 +58,32 @@ class Captions:
         # A repair may change nothing but the form.
         is_alike = self.term(new[2]) == self.term(old[2])
         return IRI_IN_TEXT.sub(lambda iri: shorten(iri[0], self._prefixes), new[2]) if is_alike else self.term(new[2])
+
+    def entity(self, iri: Term) -> str:
+        """With its IRI, since duplicates often have one label."""
+        short = shorten(iri, self._prefixes)
+        return f"{opening(self._labels[iri])} ({short})" if iri in self._labels else short
+
+    def properties(self, comparison: Mapping[str, Any]) -> str:
+        names = ("^" * each["flipped"] + self.term(each["property"]) for each in comparison["properties"] if each)
+        return " = ".join(dict.fromkeys(names))
+
+    def values(self, comparison: Mapping[str, Any], place: int) -> str:
+        """Those of the entity at that place."""
+        shown = comparison["values"][place][:_MOST_VALUES]
+        rest = comparison["counts"][place] - len(shown)
+        texts = (opening(self.term(value), _LONGEST_VALUES // len(shown)) for value in shown)
+        return "; ".join([*texts, *[f"and {rest:,} more"] * (rest > 0)])
+
+    def comparisons(self, comparisons: Sequence[Mapping[str, Any]], place: int) -> str:
+        """Of two entities. Where they agree, the value is that of the one at `place`."""
+
+        def worded(each: Mapping[str, Any]) -> str:
+            if each["outcome"] == "same":
+                return f"{opening(self.term(each['values'][place][0]))} ({each['text']})"
+            return f"{self.values(each, 0)} {'~' if each['outcome'] == 'similar' else '≠'} {self.values(each, 1)}"
+
+        return " | ".join(f"{self.properties(each)}: {worded(each)}" for each in comparisons)
 
     def _short(self, iri: Term) -> str:
         short = shorten(iri, self._prefixes)

@@ -1,15 +1,15 @@
-"""The pages of the gaps, the rules and the audit of one source, with their labels."""
+"""The pages of the gaps, the rules, the audit and the duplicates of one source, with their labels."""
 
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
 from ...models.options import Progress, silent
-from ..errors import AuditPendingError
+from ..errors import AuditPendingError, UsageError
 from ..query.coverage import through_nodes
 from ..query.execution.budget import Budget
 from ..registry.facts import labels_of, unknown
@@ -24,12 +24,16 @@ from .doubts import Doubt, Doubts
 from .families import Family, families
 from .findings import audit_row
 from .gaps import Gap, Gaps
-from .options import ListOptions, RuleOptions, row_id
+from .options import ListOptions, MatchOptions, RuleOptions, row_id
 from .places import place_of
 from .questions import questions
 from .rules import Listed, Rules, as_shacl, terms_in
+from .sssom import to_sssom
 from .summary import summary
 from .wording import Wording
+
+if TYPE_CHECKING:
+    from .duplicates import Duplicates
 
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
@@ -91,13 +95,38 @@ class Lists:
         labels = self._labels(term for each in listed for term in each.measured.rule.named())
         return as_shacl(listed, Captions(labels, self._registry.prefixes))
 
+    def duplicates(self, options: MatchOptions, *, each_pair: bool = False) -> Json:
+        """With `each_pair`, a cluster has a row for each of its triples, with its `place` on the page."""
+        return self._matched(partial(self._duplicates_page, each_pair), options)
+
+    def similar(self, options: MatchOptions) -> Json:
+        if not options.entity:
+            raise UsageError("Give the `entity` that the others are to be like.")
+        return self._matched(self._similar_page, options)
+
+    def mappings(self, options: MatchOptions) -> bytes:
+        """All the pairs of the duplicates, and those that are judged, as SSSOM."""
+
+        def written(found: "Duplicates", options: MatchOptions) -> bytes:
+            pairs = list(found.mappings())
+            for notice in (*found.notices, *self._if_empty(pairs, options)):
+                log.warning("%s", notice)
+            return to_sssom(
+                pairs, self._names(found, {end for pair in pairs for end in pair[:2]}), self._registry.prefixes
+            )
+
+        return self._matched(written, options)
+
     def csv(self, list: str, page: Mapping[str, Any], offset: int) -> bytes:
-        """A page of the `gaps`, the `audit` or the `summary` for a spreadsheet."""
+        """A page of the `gaps`, the `audit`, the `duplicates` or the `summary` for a spreadsheet."""
         if list == "summary":
             return spreadsheet.summary_csv(page, self.captions(page))
-        return (spreadsheet.gaps_csv if list == "gaps" else spreadsheet.audit_csv)(
-            page, offset + 1, self.captions(page)
-        )
+        writers = {
+            "gaps": spreadsheet.gaps_csv,
+            "audit": spreadsheet.audit_csv,
+            "duplicates": spreadsheet.duplicates_csv,
+        }
+        return writers[list](page, offset + 1, self.captions(page))
 
     def captions(self, answer: Mapping[str, Any]) -> Captions:
         return Captions(answer["labels"], self._registry.prefixes)
@@ -180,6 +209,45 @@ class Lists:
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
         rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])
+
+    def _matched(self, work: Callable[["Duplicates", MatchOptions], T], options: MatchOptions) -> T:
+        from .duplicates import Duplicates  # the matcher is slow to import
+
+        self._catch_up(models=True)
+        options = options.resolved(self._registry.prefixes)
+        return self._attempt(lambda: work(Duplicates(self._registry, options), options))
+
+    def _duplicates_page(self, each_pair: bool, found: "Duplicates", options: MatchOptions) -> Json:
+        head = list(islice(found.groups(), options.needed))
+        groups, more = options.page(head, lambda group: sorted(group.entities))
+        if each_pair:
+            rows = [found.row(pair) | {"place": at} for at, group in enumerate(groups) for pair in group.pairs()]
+        else:
+            rows = list(map(found.row, groups))
+        notices = [*found.notices, *self._if_empty(head, options)]
+        if head and not head[0].is_likely:
+            notices.append("No open pair here is likely to be the same. Each of these is more likely two entities.")
+        return self._compared(found, rows, more, notices, (entity for row in rows for entity in row["entities"]))
+
+    def _similar_page(self, found: "Duplicates", options: MatchOptions) -> Json:
+        rows, more = found.similar()
+        entities = options.entity or "", *(row["entity"] for row in rows)
+        notices = [*found.notices, *self._if_empty(rows, options)]
+        return {"entity": options.entity} | self._compared(found, rows, more, notices, entities)
+
+    def _compared(
+        self, found: "Duplicates", rows: list[Json], more: bool, notices: list[str], entities: Iterable[Term]
+    ) -> Json:
+        comparisons = [each for row in rows for each in row["comparisons"]]
+        properties = (own["property"] for each in comparisons for own in each["properties"] if own)
+        labels = self._names(
+            found, {*entities, *properties}.union(*(own for each in comparisons for own in each["values"]))
+        )
+        return {"rows": rows, "more": more, "labels": labels, "notices": [*notices, *self.elsewhere()]}
+
+    def _names(self, found: "Duplicates", terms: set[Term]) -> dict[Term, str]:
+        labels = self._labels(terms)
+        return labels | found.names(terms - labels.keys())
 
     def _if_empty(self, rows: Sequence[object], options: ListOptions) -> list[str]:
         """A list that a slip of the hand has emptied must not pass for a clean bill."""

@@ -81,6 +81,19 @@ class RuleOptions(ListOptions):
         )
 
 
+@dataclass(frozen=True)
+class MatchOptions(ListOptions):
+    min_prob: float = 0.1
+    """Nearly every graph has pairs below this, which are no findings."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.min_prob, int | float) and 0 <= self.min_prob <= 1):
+            raise UsageError(f"`min_prob` is a number from 0 to 1, not {self.min_prob!r}.")
+        if self.predict:
+            raise UsageError("Entities are compared by all their properties, so `predict` does not narrow this list.")
+
+
 def row_id(triple: Sequence[str]) -> str:
     return urlsafe_b64encode(hashlib.sha256(" ".join(triple).encode()).digest()[:6]).decode()
 

@@ -60,6 +60,26 @@ def audit_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
     return _written([*header, "correction", "finding"], rows)
 
 
+def duplicates_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
+    """Each pair of a cluster has a row, under the same rank, since a verdict is on one pair."""
+    rows = (
+        [
+            first + row["place"],
+            *map(captions.term, row["entities"]),
+            row["probability"],
+            "",
+            "",
+            *(
+                captions.comparisons([each for each in row["comparisons"] if each["outcome"] in outcomes], 0)
+                for outcomes in (("same", "similar"), ("different",))
+            ),
+            *map(_cell, row["triples"][0]),
+        ]
+        for row in page["rows"]
+    )
+    return _written(["rank", *_LABELS[::2], "probability", "verdict", "note", "agrees", "differs", *_TERMS], rows)
+
+
 def summary_csv(summary: Mapping[str, Any], captions: Captions) -> bytes:
     rows = (
         [*map(captions.term, terms), row["entities"], row["expected"], *map(_cell, terms)]
@@ -94,7 +114,7 @@ def from_csv(content: bytes, prefixes: Mapping[str, str]) -> list[Handed]:
     else:
         raise UsageError(
             f"The table has no header with the columns {', '.join(_NEEDED)}. "
-            "Fill in the verdicts of a list from `gaps` or `audit`, and save it as CSV."
+            "Fill in the verdicts of a list from `gaps`, `audit` or `duplicates`, and save it as CSV."
         )
     headings = _headings(header[1])
     # A list has a `rank`. Its `probability`, and any `time` that its reader has added, are not those of a decision.

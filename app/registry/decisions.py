@@ -147,10 +147,6 @@ class Decisions:
     def about(self, entity: Term) -> list[Decision]:
         return self._decisions(f"AND ? IN (subject, object) {_LATEST_FIRST}", entity)
 
-    def on(self, property: Term) -> list[Decision]:
-        """The latest first."""
-        return self._decisions(f"AND property = ? {_LATEST_FIRST}", property)
-
     def rejected(self, shapes: Iterable[tuple[Term, Term | None]]) -> set[Triple]:
         """The triples that are judged false, of these properties and objects. None stands for any object."""
         query = "SELECT subject, property, object FROM decisions WHERE property = ? AND verdict = 0"

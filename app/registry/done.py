@@ -32,7 +32,7 @@ def find_done(registry: Registry, decisions: Sequence[Decision], *, sent: bool =
 
 def merged_names(registry: Registry, decisions: Sequence[Decision]) -> dict[Term, Term]:
     """For each name in these decisions that a merge has taken from the source, the one that is left."""
-    accepted = [each for each in registry.decisions.on(SAME_AS) if each.is_true] if decisions else []
+    accepted = [each for each in registry.decisions.on([SAME_AS]) if each.is_true] if decisions else []
     links = [each for each in accepted if each.stored or each.described == "subject object"]
     graph = Digraph(pair for each in links for pair in (each.triple[::2], each.triple[::-2]))
     names = graph.above(end for each in decisions for end in each.triple[::2] if end in graph)

@@ -11,9 +11,9 @@ def lexical_form(literal: str) -> str:
     return str(json.loads(literal[: literal.rfind('"') + 1], strict=False))
 
 
-def opening(text: str) -> str:
+def opening(text: str, longest: int = _LONGEST) -> str:
     """Shorten a long text, such as an abstract, to a start that is enough to know it by."""
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def language(term: str) -> str:

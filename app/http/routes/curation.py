@@ -1,4 +1,4 @@
-"""The routes of curation: `/gaps`, `/rules`, `/audit` and `/decisions`. Each hands a task to a worker."""
+"""The routes of curation: the lists and `/decisions`. Each hands a task to a worker."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ...curation.options import ListOptions, RuleOptions, check_page
+from ...curation.options import ListOptions, MatchOptions, RuleOptions, check_page
 from ...errors import AuditPendingError, DeadlineError, UsageError
 from ..active_queries import ActiveQuery
 from ..audits import Audits
@@ -18,7 +18,17 @@ from ..middleware.observation import note
 from ..problems import HttpError
 from ..protocol import Parameters, read_body, url_parameters
 from ..service import Service
-from ..workers.curation import Apply, Decide, ListDecisions, ListPage, ListRules, TakeBack, TakeBackAnswer
+from ..workers.curation import (
+    Apply,
+    Decide,
+    ListDecisions,
+    ListDuplicates,
+    ListPage,
+    ListRules,
+    ListSimilar,
+    TakeBack,
+    TakeBackAnswer,
+)
 
 _BODY_FORMATS = {"application/json": "json", "text/csv": "csv", "text/turtle": "turtle"}
 
@@ -30,6 +40,8 @@ def curation_routes(service: Service) -> list[Route]:
         Route("/gaps/summary", _Handler(service, routes.summary), methods=["GET"]),
         Route("/rules", _Handler(service, routes.rules), methods=["GET"]),
         Route("/audit", _Handler(service, routes.audit), methods=["GET"]),
+        Route("/duplicates", _Handler(service, routes.duplicates), methods=["GET"]),
+        Route("/similar", _Handler(service, routes.similar), methods=["GET"]),
         Route("/decisions", _Handler(service, routes.decisions), methods=["GET", "POST", "DELETE"]),
         Route("/decisions/apply", _Handler(service, routes.apply), methods=["POST"]),
     ]
@@ -75,6 +87,20 @@ class _Routes:
             format, examples=examples, rule=parameters.one("rule"), **_narrowing(parameters, None)
         )
         await self._once_worked_out(ListRules(options, format), active)
+
+    async def duplicates(self, parameters: Parameters, active: ActiveQuery) -> None:
+        format, least = _format(parameters, ("json", "csv", "sssom")), parameters.one("min_prob")
+        if format == "sssom" and any(name in parameters for name in ("limit", "offset", "skip")):
+            raise UsageError("SSSOM has every pair. Narrow it by `min_prob`, `key` or `entity`.")
+        try:
+            options = MatchOptions(**_rows(parameters), min_prob=float(least or MatchOptions.min_prob))
+        except ValueError:
+            raise UsageError(f"`min_prob` is a number from 0 to 1, not {str(least)[:50]!r}.") from None
+        await self._service.answer(ListDuplicates(options, format), active)
+
+    async def similar(self, parameters: Parameters, active: ActiveQuery) -> None:
+        _format(parameters, ("json",))
+        await self._service.answer(ListSimilar(MatchOptions(**_rows(parameters))), active)
 
     async def _once_worked_out(self, task: ListPage | ListRules | Decide, active: ActiveQuery) -> None:
         while True:
@@ -130,13 +156,16 @@ class _Routes:
 def _page(list: str, parameters: Parameters) -> ListPage:
     questions = _count(parameters, "questions")
     options = ListOptions(
-        **_narrowing(parameters, ListOptions.limit),
-        entity=parameters.one("entity"),
-        skip=frozenset(id for ids in parameters.all("skip") for id in ids.split(".") if id),
+        **_rows(parameters),
         questions=ListOptions.questions if questions is None else questions,
         finding=parameters.one("finding"),
     )
     return ListPage(list, options, _format(parameters, ("json", "csv")))
+
+
+def _rows(parameters: Parameters) -> dict[str, Any]:
+    skip = frozenset(id for ids in parameters.all("skip") for id in ids.split(".") if id)
+    return _narrowing(parameters, ListOptions.limit) | {"entity": parameters.one("entity"), "skip": skip}
 
 
 def _narrowing(parameters: Parameters, usual_limit: int | None) -> dict[str, Any]:

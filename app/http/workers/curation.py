@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...curation.options import ListOptions, RuleOptions
+from ...curation.options import ListOptions, MatchOptions, RuleOptions
 from .messages import Document, DocumentTask, JsonTask, withhold_note
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ _MEDIA_TYPES = {
     "json": "application/json",
     "changes": "application/json",
     "csv": "text/csv; charset=utf-8",
+    "sssom": "text/tab-separated-values; charset=utf-8",
     "turtle": "text/turtle; charset=utf-8",
     "update": "application/sparql-update; charset=utf-8",
     "patch": "application/rdf-patch; charset=utf-8",
@@ -54,6 +55,30 @@ class ListRules(DocumentTask):
             return Document(_MEDIA_TYPES["turtle"], engine.curator.shapes(self.options, earlier=self.earlier))
         page = engine.curator.rules(self.options, earlier=self.earlier)
         return Document(_MEDIA_TYPES["json"], json.dumps(page).encode())
+
+
+@dataclass(frozen=True)
+class ListDuplicates(DocumentTask):
+    options: MatchOptions
+    format: str
+
+    def document(self, engine: Engine) -> Document:
+        curator, options = engine.curator, self.options
+        if self.format == "sssom":
+            content = curator.mappings(options)
+        elif self.format == "csv":
+            content = curator.csv("duplicates", curator.duplicates(options, each_pair=True), options.offset)
+        else:
+            content = json.dumps(curator.duplicates(options)).encode()
+        return Document(_MEDIA_TYPES[self.format], content)
+
+
+@dataclass(frozen=True)
+class ListSimilar(JsonTask):
+    options: MatchOptions
+
+    def answer(self, engine: Engine) -> object:
+        return engine.curator.similar(self.options)
 
 
 @dataclass(frozen=True)
