@@ -21,6 +21,7 @@ from .calibration.peers import Traits
 from .calibration.probabilities import estimate_links
 from .calibration.records import Record, calibrate
 from .calibration.whether import End
+from .data.aliases import with_aliases
 from .data.dataset import Dataset
 from .data.facts import Facts, Verdict
 from .data.schema import Schema
@@ -100,7 +101,8 @@ def refresh(
     """Apply what a model has learned to today's members and facts. A small change has only its surroundings scored."""
     progress("indexing facts", 0.0)
     dataset = Dataset.of(facts, schema, before.fit.options, before.fit.layout)
-    nodes = dataset.graph.nodes.find(before.nodes.all())
+    # A node that has been joined to another is gone, so that no two share a number.
+    nodes = with_aliases(dataset.graph.nodes, None).find(before.nodes.all())
     moved = {
         name: signal_named(name).carry_over(own, dataset.evidence, nodes) for name, own in before.fit.parameters.items()
     }

@@ -1,7 +1,8 @@
 """Working out a model's rules, or its whole audit, when first asked for, and keeping them until the facts change.
 
-Neither takes notice of verdicts on facts, so one that is taken back leaves them as they were. A server's front
-imports this module, so the learner is imported at first use.
+Neither takes notice of verdicts on facts, so one that is taken back leaves them as they were. Only those on
+`owl:sameAs` links count, since they say which entities there are. A server's front imports this module, so the learner
+is imported at first use.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from ...models.data.rules import Rule
 from ...models.options import Progress, between
 from ...models.persistence.versions import replace_file
 from ..errors import AuditPendingError, LearningError, ModelOutdatedError, UsageError, Work
+from ..registry.decisions_file import digest
 from ..registry.definition import Definition
 from ..registry.record import Record
 from ..registry.registry import Registry
@@ -28,7 +30,7 @@ from ..training import memory
 if TYPE_CHECKING:
     from ...models.rules.suspects import Audit
 
-_FORMAT = 2
+_FORMAT = 3
 _READING = {"audit": 0.1, "rules": 0.6}
 """The share of the work that is behind once the facts are read."""
 
@@ -133,7 +135,13 @@ def _basis(registry: Registry, status: ModelStatus, work: Work) -> dict[str, Any
     elif summary:
         facts = [summary.get("reading", {}).get("digest"), summary["ontology"]]
     own = summary["definition"] if summary and work == "audit" else status.record.definition.model_dump(mode="json")
-    return {"format": _FORMAT, "definition": own, "facts": facts}
+    links = registry.link_verdicts()
+    judged = (
+        {"links": digest(repr([sorted(links.accepted), sorted(links.rejected)]))}
+        if links.accepted or links.rejected
+        else {}
+    )
+    return {"format": _FORMAT, "definition": own, "facts": facts, **judged}
 
 
 def _is_current(registry: Registry, kept: Kept | None, basis: Mapping[str, Any] | None, work: Work) -> bool:
@@ -157,10 +165,13 @@ def _worked_out(
     from ..registry.facts import Facts
     from ..training.settling import read_settled
     from .integers import out_of_range
+    from .respelling import as_stored
 
     definition, confirmed = Definition.parse(basis["definition"]), _confirmed(registry, work)
     source = Source(registry.store, registry.settings, definition.graphs)
-    found = read_settled(source, status, definition, between(progress, 0, _READING[work]))
+    found = read_settled(
+        source, status, definition, between(progress, 0, _READING[work]), verdicts=registry.link_verdicts()
+    )
     facts, schema, chosen = found.reading.facts, found.ontology.schema, definition.options(found.reading.predict)
     if len(facts.triples) > MOST_FACTS:
         raise UsageError(
@@ -182,7 +193,7 @@ def _worked_out(
     except MemoryError:
         raise LearningError(f"Memory ran out in the {work}. Define a model with a narrower population.") from None
     is_of_version = found.has_facts_of(status) or (found.is_settled and found.has_fingerprint_of(status))
-    return Kept(basis, audit, found.ontology.unread), is_of_version
+    return Kept(basis, as_stored(audit, facts.aliases, today), found.ontology.unread), is_of_version
 
 
 @cache

@@ -1,6 +1,6 @@
 """The constraints that new statements break, and the cycles that they close."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Set
 from copy import copy
 from functools import partial
@@ -16,6 +16,7 @@ from ..rdf.terms import Triple, is_iri, write
 from ..reasoning import Ontology
 from ..reasoning.axioms import Pair, is_named
 from ..reasoning.digraph import Digraph
+from ..reasoning.identity import Links
 from ..reasoning.lookup import Wanted
 from ..reasoning.matching import explore
 from ..registry.confirmed import confirmed_constraints
@@ -62,7 +63,7 @@ def _too_many(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breaches:
     ):
         values = after.pairs(_path(name), _members(after, holder, {subject for subject, _ in pairs}))
         counted = _members(after, kind, {value for _, value in values})
-        counts = Counter(subject for subject, value in values if value in counted)
+        counts = after.identity().counts([pair for pair in values if pair[1] in counted])
         for subject, value in pairs:
             if counts[subject] > most and value in counted:
                 cause = f"It gives {subject} {counts[subject]} values of {_named(name)}, where the limit is {most}."
@@ -120,6 +121,8 @@ def _joins_different(after: Facts, pairs: Set[Pair]) -> _Breaches:
         for member in (subject, other):
             cluster[member] = min(subject, cluster.get(member, subject))
     members, constraints = set(filter(is_iri, cluster)), after.ontology.schema.constraints
+    after = copy(after)
+    after.ontology = after.ontology.with_links(Links())  # or each name would have the facts of all
     declared = after.pairs(DIFFERENT_FROM, members).union(
         *(combinations(sorted(members & group), 2) for group in constraints.different)
     )

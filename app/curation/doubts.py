@@ -4,13 +4,14 @@ Facts that share a cause are one finding. Its id, its size and its facts do not 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple
 
 from ...grammar.tree import Term
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ...models.rules.suspects import Audit, Cause, Suspect, conflicting_facts, suspects
 from ..errors import NotFoundError, UsageError
 from ..rdf.terms import Triple, canonical, is_iri, is_literal, to_oxigraph
@@ -57,10 +58,14 @@ class Doubts:
         for family in families:
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
+                properties[model].update(() if options.predict else (SAME_AS, DIFFERENT_FROM))
         self._weighed = weighed = {model: self._weigh(model, notices, earlier) for model in properties}
         if options.finding and not any(options.finding in each.findings for each in weighed.values()):
             raise NotFoundError(f"There is no finding with the id {options.finding[:50]!r}.")
-        lists = [_within(weighed[model].rows, own, options) for model, own in properties.items()]
+        lists = [
+            _within(weighed[model].rows, own, self._names(model, options.entity), options)
+            for model, own in properties.items()
+        ]
         shown = set[str]()
         rows = (row for row in merge(*lists, key=lambda row: -row.suspect.doubt) if row.finding not in shown)
         for row in self._open(rows, names, options.key, options.needed):
@@ -71,6 +76,13 @@ class Doubts:
                 members = [Doubt(one, row.model) for one in weighed[row.model].findings[row.finding]]
                 alike = [each.suspect for each in self._open(iter(members), names, None, len(members))]
                 yield row._replace(alike=alike if len(alike) > 1 else ())
+
+    def _names(self, model: str, entity: Term | None) -> set[Term]:
+        if entity is None:
+            return set()
+        facts = Facts(self._registry, self._registry.summaries()[model]["definition"]["graphs"])
+        facts.ontology = facts.ontology.judged(self._registry.link_verdicts())
+        return facts.identity().with_names({entity})
 
     def _weigh(self, model: str, notices: list[str], earlier: bool) -> _Weighed:
         audit, before = self.kept.current(model, notices, earlier=earlier).audit, self._weighed.get(model)
@@ -160,10 +172,13 @@ def _statable(triples: Iterable[Triple]) -> dict[Triple, Triple]:
     return found
 
 
-def _within(rows: Sequence[Doubt], properties: Collection[Term], options: ListOptions) -> Iterator[Doubt]:
+def _within(
+    rows: Sequence[Doubt], properties: Collection[Term], entity: Set[Term], options: ListOptions
+) -> Iterator[Doubt]:
+    """`entity` has the names of the one that the list is narrowed to, if any."""
     for row in rows:
         (subject, property, object), _, causes, _ = row.suspect
-        is_wanted = property in properties and options.entity in (None, subject, object)
+        is_wanted = property in properties and (not entity or subject in entity or object in entity)
         if is_wanted and options.finding in (None, row.finding) and (options.above or 0) < row.suspect.gravity:
             known = options.baseline.get(row_id(row.suspect.triple)) if options.baseline else None
             leading = (each.rule.rule.id() for each in causes if each.rule and each.doubt >= causes[0].doubt / 2)

@@ -8,6 +8,7 @@ A weight depends on likelier rows only and is at most 1. So the head of the list
 above some floor, and the floor is lowered until that head is long enough.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.arrays import Doubles, Keys, Mask, run_starts
+from ...models.data.syntax import namespace
 from ...models.inference.estimates import Candidates, Estimates, Probabilities
 from ..query.coverage import Covered
 from ..query.execution.budget import Budget
@@ -28,6 +30,7 @@ from ..registry.facts import Facts
 from ..registry.judged import Judged, unjudged
 from ..registry.registry import Registry
 from .families import Family
+from .graphs import Graphs
 from .options import ListOptions
 from .scanning import at_least
 
@@ -156,8 +159,22 @@ class Gaps:
             batch *= 2
         triples: dict[int, Triple] = {}
         for number, places in pool.by_part(order := order[:count]):
-            triples.update(zip(places.tolist(), parts[number].triples(rows[places], columns[places]), strict=True))
+            named = self._in_usual_namespaces(parts[number], parts[number].triples(rows[places], columns[places]))
+            triples.update(zip(places.tolist(), named, strict=True))
         return list(map(Gap, map(triples.__getitem__, order.tolist()), rounded(current[order]).tolist()))
+
+    def _in_usual_namespaces(self, part: _Part, triples: list[Triple]) -> list[Triple]:
+        """Of an entity's names, that of the source which has the property, as a curator of that source would write."""
+        aliases = part.covered.aliases
+        if aliases is None or not len(aliases.others([term for triple in triples for term in triple[::2]])[0]):
+            return triples
+        sample = Graphs(Facts(self._registry, part.covered.graphs)).sample(part.name)
+        usual = [Counter(namespace(pair[end]) for pair in sample if is_iri(pair[end])) for end in (0, 1)]
+
+        def best(term: Term, end: int) -> Term:
+            return max(aliases.described(term), key=lambda name: 2 * usual[end][namespace(name)] > len(sample))
+
+        return [(best(s, 0), p, best(o, 1) if is_iri(o) else o) for s, p, o in triples]
 
     def _today(self, part: _Part, entries: Entries) -> Entries:
         """Where the store has just one of two twins, the other is what it lacks."""

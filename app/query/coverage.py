@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ...grammar.tree import Term
+from ...models.data.aliases import Aliases
 from ...models.data.property_paths import Conditions
 from ...models.inference.estimates import Estimates
 from ...models.inference.quantiles import Quantiles
@@ -37,6 +38,10 @@ class Covered:
     """If it has no estimates, the derived properties with estimates of which it is a step."""
     advice: str | None = None
     """A change to the definition of `model` that may make its estimates much better."""
+    aliases: Aliases | None = None
+    """The names of the entities that the model has joined. `estimates` list each under its usual one."""
+    accepted: frozenset[tuple[Term, Term]] = frozenset()
+    """The `owl:sameAs` links that users have accepted, and that the store lacks."""
 
     @property
     def is_sparse(self) -> bool:

@@ -25,6 +25,7 @@ from .execution.evaluation import Evaluator
 from .execution.reader import Reader, RelabelledError
 from .execution.residual import ResidualQuery
 from .planning.notices import notices
+from .planning.plan import Table
 from .planning.prepare import Prepared, prepare
 from .planning.printing import plan_lines
 from .planning.sharing import UnshareableError
@@ -106,7 +107,9 @@ def unmarked_rows(
 def _evaluate(prepared: Prepared, reader: Reader, ontology: Ontology, infer: bool, cutoff: float) -> _Result:
     query, budget, dictionary = prepared.query, reader.budget, TermDictionary()
     residual = ResidualQuery(dictionary, prepared.names, budget, query.base)
-    context = Context(dictionary, reader, residual, ontology, infer, budget, cutoff)
+    nodes = prepared.root.descendants() if any(score.covered.aliases for score in prepared.scores) else ()
+    listed = frozenset(term for node in nodes if isinstance(node, Table) for row in node.rows for term in row)
+    context = Context(dictionary, reader, residual, ontology, infer, budget, cutoff, listed)
     while True:
         budget.pairs = 0
         try:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.property_paths import IN_CONTAINER, conditions_of, is_path, properties_in
 from ...models.data.schema import Directed
+from ...models.data.vocabularies import SAME_AS
 from ..errors import LimitError
 from ..rdf import vocabulary as v
 from ..rdf.paths import path_of
@@ -16,6 +17,7 @@ from ..rdf.terms import is_blank, is_literal
 from ..settings import Settings
 from .axioms import Evidence, Pair, both_ways, is_named
 from .digraph import Digraph
+from .identity import Identity
 from .lookup import MAX_BRANCHES, End, Lookup, Select, Wanted, admits, is_narrower
 from .ontology import Ontology
 
@@ -24,6 +26,8 @@ Step: TypeAlias = Callable[[End, End], set[Pair]]
 
 MAX_ROUNDS = 12
 """Steps along a transitive property, a request each, before all its edges are read at once."""
+_MOST_COMPARED = 1_000
+"""Values of one entity that are read to see which are the same. Among more, a few counted twice change no estimate."""
 
 
 def match(
@@ -54,15 +58,27 @@ def match(
 def count_values(
     ontology: Ontology, select: Select, ways: Set[Directed], entities: Set[Term], *, max_rows: int = Settings.max_rows
 ) -> Counter[Term]:
-    """The number of different terms that each entity is joined to by any of these properties.
+    """The number of different things that each entity is joined to by any of these properties.
 
     The store counts them if it can, since an entity may have millions. Otherwise they are read, as by `match`.
     """
     sources = {Directed(p, flipped != way.flipped) for way in ways for p, flipped in ontology.sources(way.property)}
+    identity, counts = identity_in(ontology, select, max_rows), Counter[Term]()
     if all(_is_stored(ontology, way.property) for way in ways) and len(sources) <= MAX_BRANCHES:
-        return Lookup(select, None, {}).counts(sources, entities)
+        counts = Lookup(select, None, {}).counts(sources, identity.with_names(entities))
+        if not ontology.links:
+            return counts
+        names = identity.names(entities)
+        counts = +Counter({entity: sum(counts[name] for name in names(entity)) for entity in entities})
+        entities = {entity for entity, count in counts.items() if 1 < count <= _MOST_COMPARED}
     paths = tuple(InversePath(property) if flipped else property for property, flipped in sorted(ways))
-    return Counter(s for s, _ in match(ontology, select, AlternativePath(paths), entities, None, max_rows=max_rows))
+    pairs = match(ontology, select, AlternativePath(paths), entities, None, max_rows=max_rows)
+    return Counter({**counts, **identity.counts(pairs)})
+
+
+def identity_in(ontology: Ontology, select: Select, max_rows: int, lookup: Lookup | None = None) -> Identity:
+    """The names that the links of the default graph give, or those of a `lookup`."""
+    return Identity(lookup or Lookup(select, None, {}), ontology.sources(SAME_AS), ontology.links, max_rows)
 
 
 def _is_stored(ontology: Ontology, predicate: Term) -> bool:
@@ -79,6 +95,7 @@ class _Matcher:
         self._lookup = lookup
         self._in_named_graph = in_named_graph
         self._max_rows = max_rows
+        self._identity = Identity(lookup, ontology.sources(SAME_AS), ontology.links, max_rows)
 
     def path(self, path: Path, subjects: End, objects: End) -> set[Pair]:
         match path:
@@ -106,7 +123,17 @@ class _Matcher:
         is_beyond = any(not _is_stored(ontology, step) for step in steps)
         if is_beyond and not any(conditions_of(name)) and IN_CONTAINER not in steps:
             return self.path(path_of(name), subjects, objects)
-        return self._lookup.along(name, ontology.sources, subjects, objects)
+        return self._joined(partial(self._lookup.along, name, ontology.sources), subjects, objects)
+
+    def _stated(self, sources: Set[Directed], subjects: End, objects: End, *, from_subjects: bool = False) -> set[Pair]:
+        if not sources:
+            return set()
+        return self._joined(partial(self._lookup.edges, sources, from_subjects=from_subjects), subjects, objects)
+
+    def _joined(self, step: Step, subjects: End, objects: End) -> set[Pair]:
+        if not self._ontology.links:
+            return step(subjects, objects)
+        return self._bounded(self._identity.joined(step, subjects, objects))
 
     def _repeated(self, path: Path, subjects: End, objects: End) -> set[Pair]:
         return self._closure(partial(self._links, path), subjects, objects)
@@ -140,7 +167,7 @@ class _Matcher:
     def _edges(self, sources: Set[Directed], subjects: End, objects: End, *, links: bool = False) -> set[Pair]:
         """The stated pairs of these properties, with what classes and hierarchies add to those of the vocabulary."""
         typed = {source for source in sources if source.property == v.RDF_TYPE}
-        pairs = self._lookup.edges(sources - typed, subjects, objects)
+        pairs = self._stated(sources - typed, subjects, objects)
         for property, flipped in sorted(sources):
             ends = (objects, subjects) if flipped else (subjects, objects)
             more = self._types(*ends) if property == v.RDF_TYPE else self._ordered(property, *ends, links=links)
@@ -167,8 +194,11 @@ class _Matcher:
             lower = Wanted(named, classes.blanks or ontology.anonymous_members)
 
         # An entity has few classes, and a class may have millions of members.
-        stated = self._derive(v.RDF_TYPE, partial(self._lookup.edges, from_subjects=True), subjects, lower)
-        evidence: list[tuple[Term, Evidence]] = [*stated, *self._lookup.subjects(properties, subjects)]
+        stated = self._derive(v.RDF_TYPE, partial(self._stated, from_subjects=True), subjects, lower)
+        holders = self._lookup.subjects(properties, self._identity.widened(subjects))
+        names = self._identity.names(holder for holder, _ in holders)
+        evidence: list[tuple[Term, Evidence]] = [*stated]
+        evidence += [(name, way) for holder, way in holders for name in names(holder) if admits(subjects, name)]
         if ontology.anonymous_members:
             evidence += self._named_superclasses(stated)
         members = defaultdict(list)

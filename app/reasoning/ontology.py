@@ -13,12 +13,14 @@ from typing import NamedTuple
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.schema import Constraints, Directed, Limit, Range, Schema
 from ...models.data.syntax import lexical_form
+from ...models.data.vocabularies import SAME_AS
 from ..rdf import vocabulary as v
 from ..rdf.terms import Triple, is_iri
 from . import owl
 from .axioms import Axioms, Evidence, Pair, Shape, both_ways, is_named
 from .digraph import Digraph
 from .hierarchy import Hierarchy
+from .identity import Links
 from .retirement import retirements
 from .shacl import Shapes
 from .skos import Skos
@@ -53,6 +55,7 @@ class Ontology:
         self._skos = Skos(used, triples)
         self.axioms = Axioms(chain(triples, self._skos.axioms()))
         self.anonymous_members = anonymous_members
+        self.links = Links()
         self._transitive = self.axioms.declared(v.TRANSITIVE)
         self._derivations: dict[Term, Derivation] = {}
         self._denied: dict[Term, Digraph[Term]] = {}
@@ -63,14 +66,29 @@ class Ontology:
         self.supplied: Mapping[Term, list[Pair]] = dict(pairs)
         """By predicate, the axioms that are facts though the store may lack them."""
 
-    def patched(self, deleted: Set[Triple], inserted: Iterable[Triple]) -> "Ontology":
+    def patched(self, deleted: Set[Triple], inserted: Collection[Triple]) -> "Ontology":
         """The one that the store has after these changes."""
         (stored, supplied, used), shapes = self._given, self.axioms.shapes()
         kept = [triple for triple in stored if triple not in deleted]
         new = [triple for triple in inserted if _has_shape(triple, shapes)]
-        if len(kept) == len(stored) and not new:
+        after = self
+        if len(kept) < len(stored) or new:
+            after = Ontology([*kept, *new], supplied, anonymous_members=self.anonymous_members, used=used)
+        linking = {source.property for source in after.sources(SAME_AS)}
+        added = sum(property in linking for _, property, _ in inserted)
+        return after.with_links(replace(self.links, stored=self.links.stored + added))
+
+    def with_links(self, links: Links) -> "Ontology":
+        """The same, with these `owl:sameAs` links in place of its own. The `fingerprint` stays."""
+        if links == self.links:
             return self
-        return Ontology([*kept, *new], supplied, anonymous_members=self.anonymous_members, used=used)
+        other = copy(self)
+        other.links = links
+        return other
+
+    def judged(self, verdicts: Links) -> "Ontology":
+        """The same, in which accepted links join their entities and rejected ones do not."""
+        return self.with_links(replace(verdicts, stored=self.links.stored))
 
     def with_constraints(self, more: Collection[Constraints]) -> "Ontology":
         """The same, with these in its `schema` as if they were declared. The `fingerprint` stays."""
@@ -213,7 +231,7 @@ class Ontology:
                 return any(map(self.affects, paths))
             case NegatedPath():
                 return False
-        if self.derivation(predicate) != (frozenset({Directed(predicate)}), ()):
+        if self.links or self.derivation(predicate) != (frozenset({Directed(predicate)}), ()):
             return True
         if any(object in (None, supplied) for _, supplied in self.supplied.get(predicate, ())):
             return True

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Set
 from typing import cast
 
 from ...grammar.tree import Term
+from ...models.data.vocabularies import SAME_AS
 from ..rdf import vocabulary as v
-from ..rdf.terms import Triple, is_blank, literal, write
+from ..rdf.terms import Triple, is_blank, literal, numeric_value, write
 from ..settings import Settings
 from ..stores import imported
 from ..stores.base import Dataset, Request, Store
@@ -14,6 +15,7 @@ from ..stores.embedded.snapshots import IMPORTED
 from ..stores.requests import of_shapes, values
 from . import owl, retirement, shacl, skos
 from .axioms import Axioms, Shape
+from .identity import MOST_COUNTED, Links
 from .ontology import Ontology
 
 _DISJOINT_SETS = (v.ALL_DISJOINT, v.ALL_DISJOINT_PROPERTIES)
@@ -21,7 +23,7 @@ _LISTS = (v.DISJOINT_UNION, owl.HAS_KEY, owl.DISTINCT_MEMBERS)
 _CLASSES = (*_DISJOINT_SETS, owl.ALL_DIFFERENT, *shacl.KINDS, *skos.CLASSES, *retirement.CLASSES)
 _PROPERTIES = (
     *(*_LISTS, v.SOURCE_INDIVIDUAL, v.IMPORTS, *owl.CARDINALITIES),
-    *(*shacl.SIGNS, *skos.PROPERTIES, *retirement.PROPERTIES),
+    *(*shacl.SIGNS, *skos.PROPERTIES, *retirement.PROPERTIES, SAME_AS),
 )
 
 
@@ -40,7 +42,19 @@ def read_ontology(store: Store, settings: Settings, dataset: Dataset) -> Ontolog
         stored = cast(list[Triple], [row for rows in store.select_together(requests) for row in rows])
         ontology = Ontology(stored + denials, supplied, used=used)
     ontology.anonymous_members = _has_anonymous_members(store, dataset, ontology.axioms)
+    ontology.links = Links(count_links(store, dataset, ontology.axioms, used))
     return ontology
+
+
+def count_links(store: Store, dataset: Dataset, axioms: Axioms, used: Set[Term]) -> int:
+    """The `owl:sameAs` links between different terms, up to `MOST_COUNTED`. `used` are the `terms_in_use`."""
+    properties = {source.property for source in axioms.sources(SAME_AS)} - ({SAME_AS} - used)
+    if not properties:
+        return 0
+    links = f"{_union(f'?s {write(each)} ?o' for each in sorted(properties))} FILTER(?s != ?o && !isLiteral(?o))"
+    counted = f"{{ SELECT (COUNT(*) AS ?n) {{ {{ SELECT ?s ?o {{ {links} }} LIMIT {MOST_COUNTED} }} }} }}"
+    rows = store.select(Request(("n",), counted, dataset=dataset))
+    return sum(int(numeric_value(count) or 0) for (count,) in rows if count)
 
 
 def ontology_shapes(ontology: Ontology) -> set[Shape]:

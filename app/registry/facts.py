@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, Term
+from ...models.data.aliases import Aliases
 from ...models.data.property_paths import is_path, properties_in, steps_of
 from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
 from ..query.execution.context import NO_AXIOMS
 from ..query.execution.today import Today, View, absent
-from ..rdf.terms import Triple, is_iri, write
+from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..rdf.vocabulary import RDF_TYPE
-from ..reasoning import Ontology, match
+from ..reasoning import Ontology, identity_in, match
 from ..reasoning.axioms import Pair
+from ..reasoning.identity import Identity
 from ..reasoning.lookup import Lookup
 from ..reasoning.patched import PatchedLookup
 from ..stores.base import Dataset, Request, Restriction
@@ -47,6 +49,17 @@ class Facts:
 
     def stored(self, triples: Iterable[Triple]) -> set[Triple]:
         return _among(triples, partial(match, NO_AXIOMS, self.source.select, max_rows=UNLIMITED))
+
+    def spellings(self, triples: Iterable[Triple], aliases: Aliases) -> dict[Triple, Triple]:
+        """For those with an end that has several names, a stored triple that says the same: itself, if possible."""
+        names = cache(aliases.described)
+        named = {(s, p, o) for s, p, o in triples if is_iri(s) and (is_iri(o) or is_literal(o))}
+        ways = {each: [(s, each[1], o) for s in names(each[0]) for o in names(each[2])] for each in named}
+        stored = self.stored(way for own in ways.values() if len(own) > 1 for way in own)
+        return {each: way for each, own in ways.items() for way in reversed(own) if way in stored}
+
+    def identity(self) -> Identity:
+        return identity_in(self.ontology, self.source.select, UNLIMITED, self.lookup)
 
     def holding(self, triples: Iterable[Triple]) -> set[Triple]:
         """Those that are stored or entailed."""

@@ -42,7 +42,7 @@ class Ontologies:
     def get(self, dataset: Dataset, stamp: object) -> Ontology:
         """A `stamp` other than the last has the axioms read again in any case."""
         from ..reasoning import read_ontology
-        from ..reasoning.reading import ontology_shapes, terms_in_use
+        from ..reasoning.reading import count_links, ontology_shapes, terms_in_use
 
         entry, started = self._entry(dataset), time.monotonic()
         known = entry.ontology if entry.stamp == stamp else None
@@ -54,7 +54,9 @@ class Ontologies:
             source = Source(self._store, self._settings)
             source.dataset = dataset
             if total := checksum(source, ontology_shapes(known)):
-                found = f"{total} {sorted(terms_in_use(self._store, dataset))}"
+                used = terms_in_use(self._store, dataset)
+                links = count_links(self._store, dataset, known.axioms, used)
+                found = f"{total} {sorted(used)} {links.bit_length()}"  # their rough number is all that is kept
         if known is None or found is None or found != entry.checksum:
             known = read_ontology(self._store, self._settings, dataset)
         # Only a checksum, or a reading in place of one, is work that recurs.

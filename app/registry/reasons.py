@@ -1,25 +1,35 @@
 """The facts behind an estimate, as the store holds them today.
 
-A version knows the facts of its own day, each under the one property that stands for its inverses and equivalents.
+A version knows the facts of its own day, each under the one property that stands for its inverses and equivalents,
+and under the usual names of its entities.
 """
 
 from collections.abc import Iterable
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+from ...grammar.tree import Term
+from ...models.data.aliases import Aliases
 from ...models.data.schema import Directed
+from ...models.data.vocabularies import SAME_AS
 from ...models.inference.explanation import Cited
 from ..rdf.terms import Triple, is_iri, is_literal, write
-from ..reasoning import Ontology, match
-from ..stores.source import Source
+from ..reasoning import Ontology, identity_in, match
+from ..reasoning.axioms import Pair
+from ..reasoning.identity import Links
+from ..stores.source import UNLIMITED, Source
 
 _NO_AXIOMS = Ontology()
+_ACCEPTED = "This rests on an owl:sameAs link that is accepted, and not yet stored."
+
+_Found: TypeAlias = tuple[Triple, bool]
+"""A fact, and whether it is only entailed."""
 
 
 class Reason(NamedTuple):
     facts: tuple[Triple, ...]
-    """Those that speak for the estimate together, a path's in its order."""
+    """Those that speak for the estimate together, a path's in its order, and then the links between their names."""
     weight: float
     remark: str
     entailed: bool
@@ -37,22 +47,74 @@ class Grounds(NamedTuple):
     """Whether the model had none to begin with, and went by how common such statements are."""
 
 
-def current_reasons(cited: Iterable[Cited], source: Source, ontology: Ontology) -> list[Reason]:
-    """Those whose facts all still hold, in the same order."""
+class Reasons:
+    """`accepted` are the links that the store lacks, and `aliases` the names that the version has joined."""
 
-    @cache
-    def today(triple: Triple) -> tuple[Triple, bool] | None:
-        if stored := _as_stored(triple, source, ontology):
-            return stored, False
-        return (_in_the_datas_words(triple, source, ontology), True) if _holds(triple, source, ontology) else None
+    def __init__(self, source: Source, ontology: Ontology, accepted: frozenset[Pair], aliases: Aliases | None) -> None:
+        self._source, self._aliases = source, aliases
+        self._ontology, self._unlinked = ontology, ontology.with_links(Links())
+        self._judged = ontology.judged(Links(accepted=accepted))
+        self._today = cache(self._find)
 
-    reasons = []
-    for facts, weight, remark, _ in cited:
-        if not all(is_iri(term) or is_literal(term) for term in chain(*(fact[::2] for fact in facts))):
-            continue  # no store can be asked for a triple term
-        if len(found := [fact for fact in map(today, facts) if fact]) == len(facts):
-            reasons.append(Reason(tuple(fact for fact, _ in found), weight, remark, any(flag for _, flag in found)))
-    return reasons
+    def current(self, cited: Iterable[Cited], triple: Triple) -> list[Reason]:
+        """Those for `triple` whose facts all still hold, in the same order."""
+        reasons = []
+        for facts, weight, remark, _ in cited:
+            if not all(is_iri(term) or is_literal(term) for term in chain(*(fact[::2] for fact in facts))):
+                continue  # no store can be asked for a triple term
+            if len(found := [fact for fact in map(self._today, facts) if fact]) == len(facts):
+                terms = list(dict.fromkeys(chain(triple[::2], *(fact[::2] for fact, _ in found))))
+                first: dict[Term, Term] = {}
+                usual = self._aliases.usual_names(terms) if self._aliases else terms
+                links = [(first.setdefault(entity, term), term) for term, entity in zip(terms, usual, strict=True)]
+                reasons += self._with_links(found, links, weight, remark)
+        return reasons
+
+    def under_another_name(self, triple: Triple) -> Reason | None:
+        """The fact that an accepted link makes this triple of, if there is one."""
+        subject, property, object = triple
+        if not self._judged.links.accepted:
+            return None
+        names = identity_in(self._judged, self._source.select, UNLIMITED).names([subject, object])
+        if len(names(subject)) == len(names(object)) == 1:
+            return None
+        for s, o in sorted(match(self._unlinked, self._source.select, property, names(subject), names(object)))[:1]:
+            return self._with_links([self._as_stated((s, property, o))], [(subject, s), (object, o)], 1.0, "")[0]
+        return None
+
+    def _find(self, triple: Triple) -> _Found | None:
+        """Under the names that the store has it under."""
+        subject, property, object = triple
+        subjects, objects = (self._aliases.described(end) if self._aliases else [end] for end in (subject, object))
+        if len(subjects) == len(objects) == 1:
+            if stored := _as_stored(triple, self._source, self._unlinked):
+                return stored, False
+        elif pairs := match(self._unlinked, self._source.select, property, set(subjects), set(objects)):
+            spellings = ((s, property, o) for s, o in pairs)
+            return min(map(self._as_stated, spellings), key=lambda found: (found[1], found[0] != triple, found))
+        if _holds(triple, self._source, self._ontology):
+            return _in_the_datas_words(triple, self._source, self._ontology), True
+        return None
+
+    def _as_stated(self, triple: Triple) -> _Found:
+        stored = _as_stored(triple, self._source, self._unlinked)
+        return (stored, False) if stored else (_in_the_datas_words(triple, self._source, self._unlinked), True)
+
+    def _with_links(self, found: list[_Found], links: Iterable[Pair], weight: float, remark: str) -> list[Reason]:
+        """The reason with the links between the names in it, or nothing if one of them is gone."""
+        source, is_accepted = self._source, False
+        for one, other in (pair for pair in links if pair[0] != pair[1]):
+            both = (one, SAME_AS, other), (other, SAME_AS, one)
+            if stored := next(filter(None, (_as_stored(link, source, self._unlinked) for link in both)), None):
+                found = [*found, (stored, False)]
+            elif _holds(both[0], source, self._ontology):
+                found = [*found, (both[0], True)]
+            elif other in identity_in(self._judged, source.select, UNLIMITED).with_names({one}):
+                is_accepted = True
+            else:
+                return []
+        remark = f"{remark} {_ACCEPTED}".strip() if is_accepted else remark
+        return [Reason(tuple(fact for fact, _ in found), weight, remark, any(flag for _, flag in found))]
 
 
 def _as_stored(triple: Triple, source: Source, ontology: Ontology) -> Triple | None:

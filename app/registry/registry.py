@@ -23,7 +23,7 @@ from ..stores.base import Dataset, Store
 from ..stores.embedded.files import absolute_paths, digest_of, stamp_of
 from ..stores.embedded.store import EmbeddedStore
 from ..stores.source import training_dataset
-from .decisions import Decision, Decisions
+from .decisions import Decision, Decisions, Revision
 from .definition import Definition, check_name
 from .matching import KeptMatches, Matched, pending
 from .names import Names
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from ...models.matching.matches import Matches
     from ..query.coverage import Covered
     from ..reasoning import Ontology
+    from ..reasoning.identity import Links
     from .judged import Judge
     from .layers import Layered
     from .ruled import Rulebook
@@ -61,6 +62,7 @@ class Registry:
         self.kept_matches = KeptMatches(self.repository, self.decisions, settings.model_cache_mb << 20)
         self._judges: dict[tuple[tuple[str, ...], Term], Judge] = {}
         self._rulebook: Rulebook | None = None
+        self._links: tuple[Revision, Links] | None = None
         self.awaited: set[str] = set()
         """The models that this process refreshes before it next answers from them."""
         self.change_over(store, sources)
@@ -156,6 +158,22 @@ class Registry:
             named = Directed(property, covered.flipped)
             judge = self._judges[key] = Judge(covered.estimates, named, self.statement_names(), ontology)
         return replace(covered, estimates=judge.estimates(self.decisions, revision))
+
+    def link_verdicts(self) -> Links:
+        """The `owl:sameAs` links that are accepted and not yet stored, and the pairs that are judged different."""
+        from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+        from ..reasoning.identity import Links
+
+        revision = self.decisions.revision()
+        if self._links is None or self._links[0] != revision:
+            changes = self.decisions.changes([SAME_AS, DIFFERENT_FROM], 0) if revision.number else []
+            said = (each for each in changes if each.verdict or (each.verdict == 0 and each.property == SAME_AS))
+            latest = {frozenset((each.subject, each.object)): each for each in said}.values()
+            same = {each for each in latest if each.verdict and each.property == SAME_AS}
+            pairs = [(each.subject, each.object) for each in latest if each not in same]
+            accepted = frozenset((each.subject, each.object) for each in same if not each.is_done)
+            self._links = revision, Links(0, accepted, frozenset([*pairs, *((o, s) for s, o in pairs)]))
+        return self._links[1]
 
     def decision_on(self, triple: Triple) -> Decision | None:
         """Under whichever of its names it was made."""

@@ -74,7 +74,7 @@ class Resolver:
 
         With `ruled_out`, also for a statement that has no estimate because of a stored value.
         """
-        from .reasons import Grounds, current_reasons
+        from .reasons import Grounds, Reasons
 
         subject, property, object = triple
         covered = self.cover(property)
@@ -90,7 +90,10 @@ class Resolver:
         assert own is not None
         cite = self._loaded[name].support if ruled_out else self._loaded[name].explain
         cited = cite(*(subject, own.property, object)[:: -1 if own.flipped else 1])
-        reasons = current_reasons([each.turned() for each in cited] if own.flipped else cited, source, ontology)
+        today = Reasons(source, ontology, covered.accepted, self._loaded[name].aliases)
+        if not ruled_out and (linked := today.under_another_name(triple)):
+            return Grounds(name, [linked], base_rate=False)
+        reasons = today.current([each.turned() for each in cited] if own.flipped else cited, triple)
         judged = registry.decisions.find(fact for reason in reasons for fact in reason.facts)
         rejected = {decision.triple for decision in judged if not decision.is_true}
         return Grounds(name, [reason for reason in reasons if rejected.isdisjoint(reason.facts)], not cited)
@@ -281,7 +284,7 @@ class Resolver:
     def _serve(self, chosen: Sequence[ModelStatus], property: Term) -> Covered:
         from .ruled import Ruled, ends_of
 
-        layers, quantiles = [], []
+        layers, quantiles, accepted = [], [], self._registry.link_verdicts().accepted
         for status, model in [(status, self._load(status)) for status in chosen]:
             own = self._spelling(status, property, model.families)
             assert own is not None
@@ -293,6 +296,7 @@ class Resolver:
             if estimates is None:
                 paths = (name for name in model.covered if is_path(name) and model.estimates(name))
                 layer = replace(layer, paths=tuple(name for name in paths if property in properties_in([name])))
+            layer = replace(layer, aliases=model.aliases, accepted=accepted if layer.entailed else frozenset())
             layers.append(replace(layer, advice=advice) if (advice := model.advice(own.property)) else layer)
             if not own.flipped and (found := model.quantiles(own.property)):
                 quantiles.append((status.name, estimates.quantiles if isinstance(estimates, Ruled) else found))

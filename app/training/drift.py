@@ -1,7 +1,7 @@
 """How far today's facts are from those of a version, told by a hash of each fact."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -24,13 +24,14 @@ _STORED = np.dtype("<u8")
 
 
 def fact_hashes(facts: Facts) -> Hashes:
-    """Ascending: one for each fact and one for each member. They depend on the terms alone, not on their numbers."""
-    digests = b"".join([hashlib.blake2b(term.encode(), digest_size=8).digest() for term in facts.terms])
-    terms = np.frombuffer(digests, _STORED)
+    """Ascending: one for each fact, member and joined name. They depend on the terms alone, not on their numbers."""
+    terms, links = _hashed(facts.terms), [repr(each.facts) for each in facts.contradictions]
+    if own := facts.aliases:
+        links += map(repr, zip(own.names.all(), own.names.take(own.usual), own.is_bare.tolist(), strict=True))
     hashes = facts.entailed.astype(np.uint64)
     for place in range(3):
         hashes = _mixed(hashes ^ terms[facts.triples[:, place]])
-    return np.sort(np.concatenate([hashes, terms[facts.members]])).astype(_STORED, copy=False)
+    return np.sort(np.concatenate([hashes, terms[facts.members], _hashed(links)])).astype(_STORED, copy=False)
 
 
 def digest(hashes: Hashes) -> str:
@@ -79,6 +80,10 @@ def has_outgrown(fitted: Mapping[Term, int], today: Mapping[Term, int], *, cover
     return (covers_all and not today.keys() <= fitted.keys()) or any(
         count >= 2 * fitted.get(name, 0) + _LEAST_GROWTH for name, count in today.items()
     )
+
+
+def _hashed(texts: Iterable[str]) -> Hashes:
+    return np.frombuffer(b"".join([hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts]), _STORED)
 
 
 def _mixed(numbers: Hashes) -> Hashes:

@@ -46,9 +46,9 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     def covered(ontology: Ontology) -> Sequence[str]:
         return list(before["covers"]) if is_refresh_under(ontology) and not definition.takes_everything else ()
 
-    started = time.monotonic()
+    started, begun, links = time.monotonic(), registry.decisions.revision(), registry.link_verdicts()
     with open_readers(registry.sources, source) as readers:
-        found = read_settled(readers, status, definition, between(progress, 0.0, _READING), covered)
+        found = read_settled(readers, status, definition, between(progress, 0.0, _READING), covered, verdicts=links)
     ontology, reading, hashes, sample = found.ontology, found.reading, found.hashes, found.sample
     is_refresh, origin = is_refresh_under(ontology), found.completed(origin)
     if not is_refresh:
@@ -56,8 +56,10 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     if record.current and record.current.unsettled_since and found.has_facts_of(status):
         repository.drop_audits(name)  # it may be of a store that was half loaded
     reading_seconds = time.monotonic() - started
+    has_every_link = registry.link_verdicts() == links  # or one was judged during the reading
     find_done(registry, registry.decisions.pending())
-    revision, confirmed = registry.decisions.revision(), confirmed_constraints(registry.decisions)
+    revision = registry.decisions.revision() if has_every_link else begun
+    confirmed = confirmed_constraints(registry.decisions)
     binding = ontology.with_constraints(confirmed.values()).schema
     reading = replace(reading, facts=replace(reading.facts, verdicts=_verdicts(registry.decisions)))
 

@@ -31,7 +31,7 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
     scope, started = record.definition, time.monotonic()
     if source.store.fingerprint is not None:  # files are loaded already, so only memory limits their matching
         source = Source(source.store, replace(settings, max_default_triples=UNLIMITED - 1), scope.graphs)
-    found = read_settled(source, status, scope, between(progress, 0, _READING))
+    found = read_settled(source, status, scope, between(progress, 0, _READING), joined=False)
     origin, reading_seconds = found.completed(origin), time.monotonic() - started
     find_done(registry, registry.decisions.pending())
     revision, confirmed = registry.decisions.revision(), confirmed_constraints(registry.decisions)

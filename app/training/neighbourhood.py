@@ -5,7 +5,8 @@
 3. Transitive properties, followed to their end.
 4. The blank nodes beside the members.
 
-What an intermediate node leads to counts as a value, and so do the nodes along a predicted path.
+Members and values are read under all their names. What an intermediate node leads to counts as a value, and so do the
+nodes along a predicted path.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -23,10 +24,10 @@ from ...models.data.property_paths import SUBCLASS, is_path, properties_in, rest
 from ...models.options import Progress
 from ..rdf.terms import Triple, is_blank, is_iri
 from ..rdf.vocabulary import RDF_TYPE
-from ..reasoning import Ontology
+from ..reasoning import Ontology, identity_in
 from ..reasoning.digraph import Digraph
 from ..registry.definition import Definition
-from ..stores.source import Source
+from ..stores.source import UNLIMITED, Source
 from .axioms import drop_axioms, drop_other_parents, is_ontology, is_vocabulary, read_conjuncts
 from .blanks import LABEL, through_blanks
 from .edges import IN, OUT, Edges, Fetched, Side
@@ -65,6 +66,7 @@ class NeighbourhoodReader:
         self._predict = definition.predict or covered
         self._progress = progress
         self._table = Table()
+        self._identity = identity_in(self._ontology, source.select, UNLIMITED)
         self._edges = Edges(source, definition.ignore, definition.seed)
         # A fact that was not read would count as unknown, in calibration and as a candidate.
         self._member_edges = replace(self._edges, in_full=stating(ontology, self._predict))
@@ -103,7 +105,7 @@ class NeighbourhoodReader:
 
     def _neighbourhood(self) -> Ids:
         self._progress("finding the members", 0.0)
-        table, names = self._table, read_members(self._source, self._ontology, self._definition)
+        table, names = self._table, self._with_names(read_members(self._source, self._ontology, self._definition))
         members = table.number(names)
         self.capped |= self._read(names, partial(self._member_edges.fetch, side=OUT), "the members' facts", 0.05, 0.7)
         self._is_ontology |= is_ontology(table, table.mark(members))
@@ -146,6 +148,7 @@ class NeighbourhoodReader:
         table, read = self._table, members
         values = self._new(table.triples()[:, ::2], members)
         for _ in range(1 + _MOST_NESTED):
+            values = self._new(table.number(self._with_names(table.names(values))), read)
             self._read(table.names(values), partial(self._edges.fetch, side=OUT), "the values' facts", 0.8, 0.87)
             table.drop_repeats()
             read, facts = np.concatenate([read, values]), self._facts(members)
@@ -160,6 +163,9 @@ class NeighbourhoodReader:
             is_inner = table.mark(nodes) | table.where(lambda term: term.startswith(LABEL))
             values = self._new(triples[is_inner[triples[:, 0]], 2], read)
         return read, facts
+
+    def _with_names(self, entities: Iterable[Term]) -> list[Term]:
+        return sorted(filter(is_iri, self._identity.with_names(set(entities))))
 
     def _read(
         self, entities: Sequence[Term], fetch: Callable[[Sequence[Term]], Fetched], what: str, start: float, end: float

@@ -8,13 +8,16 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.data.facts import Facts
+from ...models.data.joining import join
 from ...models.data.property_paths import properties_in
 from ...models.data.syntax import local_name
+from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ...models.options import Progress
 from ..errors import UsageError
 from ..rdf.prefixes import shorten
 from ..rdf.terms import write
 from ..reasoning import Ontology, entail
+from ..reasoning.identity import Links
 from ..registry.definition import Definition
 from ..stores.source import Source
 from .axioms import with_conjuncts
@@ -34,12 +37,26 @@ class Reading:
 
 
 def read_facts(
-    source: Source, ontology: Ontology, definition: Definition, progress: Progress, covered: Sequence[Term] = ()
+    source: Source,
+    ontology: Ontology,
+    definition: Definition,
+    progress: Progress,
+    covered: Sequence[Term] = (),
+    *,
+    joined: bool = True,
 ) -> Reading:
-    """`covered` are the properties of a version that is to be refreshed. They are read as if they were predicted."""
+    """`covered` are the properties of a version that is to be refreshed. They are read as if they were predicted.
+
+    Unless `joined`, each entity stays under its own IRI, and `owl:sameAs` and `owl:differentFrom` are facts.
+    """
     source.check_default_graph()
+    is_joining = joined and definition.infer and SAME_AS not in definition.ignore
+    ontology = ontology if is_joining else ontology.with_links(Links())
     reader, settings = NeighbourhoodReader(source, ontology, definition, progress, covered), source.settings
     facts = reader.facts()
+    if joined:
+        linking = stating(ontology, [SAME_AS] if is_joining else [])
+        facts = join(facts, ontology.schema, linking, ontology.links.accepted, ontology.links.rejected)
     if not len(facts.triples):
         raise UsageError("There are no facts to learn from. Check the source, and the model's `graphs` and `ignore`.")
     notes = [
@@ -73,7 +90,7 @@ def check_predicted(
 ) -> None:
     """Refuse a property under `predict` that no member has. It is a slip, and would give a model that does nothing."""
     present = member_facts(reading.facts).keys() | reading.facts.folded.steps
-    for name in sorted(properties_in(definition.predict)):
+    for name in sorted(properties_in(definition.predict) - {SAME_AS, DIFFERENT_FROM}):
         family = ontology.schema.representative(name).property
         if any(ontology.schema.representative(other).property == family for other in present):
             continue

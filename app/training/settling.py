@@ -11,10 +11,12 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from ...grammar.tree import Term
+from ...models.data.vocabularies import SAME_AS
 from ...models.options import Progress, between
 from ..rdf.terms import is_blank
 from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology, read_ontology
+from ..reasoning.identity import Links
 from ..reasoning.reading import ontology_shapes
 from ..registry.definition import Definition
 from ..registry.fingerprint import EVERYTHING, Sample, Shapes, sample_fingerprint, whole_fingerprint
@@ -70,14 +72,17 @@ def read_settled(
     definition: Definition,
     progress: Progress,
     covered: Callable[[Ontology], Sequence[Term]] = lambda ontology: (),
+    *,
+    verdicts: Links = Links(),
+    joined: bool = True,
 ) -> Found:
-    """The ontology and the facts of a model. `covered` gives what `read_facts` takes under that name."""
+    """The ontology and the facts of a model, under the `verdicts` on links. See `read_facts` for the rest."""
     assert status.record is not None
 
     def read(progress: Progress) -> Found:
         progress("reading the ontology", 0.0)
         ontology = read_ontology(source.store, source.settings, source.dataset)
-        reading = read_facts(source, ontology, definition, progress, covered(ontology))
+        reading = read_facts(source, ontology.judged(verdicts), definition, progress, covered(ontology), joined=joined)
         return Found(ontology, reading, drift.fact_hashes(reading.facts))
 
     if source.store.fingerprint is not None:
@@ -115,4 +120,5 @@ def _counted(ontology: Ontology, definition: Definition) -> list[Shapes]:
     below = ontology.axioms.classes.below([definition.key]) | {definition.key} if definition.key else ()
     types = [(None, RDF_TYPE, kind) for kind in sorted(below) if not is_blank(kind)]
     facts = [(None, property, None) for property in sorted(stating(ontology, definition.predict))]
+    facts += [(None, SAME_AS, None)] * bool(ontology.links)
     return [shapes[:_MOST_SHAPES] for shapes in (types, facts) if shapes]

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .aliases import Aliases
 from .property_paths import Conditions
+from .rules import Breach
 from .schema import Directed, Schema, Triple
 
 ACCEPTED = 0.99
@@ -68,3 +70,7 @@ class Facts:
     """The population."""
     verdicts: Sequence[Verdict] = ()
     folded: Folded = Folded()
+    aliases: Aliases | None = None
+    """The names of the entities that `owl:sameAs` links have joined."""
+    contradictions: Sequence[Breach] = ()
+    """The links that joined nothing, since the two things differ."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Ids, Mask, count_true, distinct, flags, ids_of
 from ..options import Options
+from .aliases import with_aliases
 from .composition import compose
 from .facts import Facts
 from .graph import Graph, Relation, Routes
@@ -68,7 +69,7 @@ def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[s
     symmetric = schema.symmetric | {name for name in families if is_path(name) and is_own_reverse(name, schema)}
     relations = {name: numbered(pairs, name in symmetric) for name, pairs in sorted(families.items())}
     paths = {name: _legs(name, relations.keys() - {name}, schema) for name in options.predict if is_path(name)}
-    nodes = Terms.of(names)
+    nodes = with_aliases(Terms.of(names), facts.aliases)
     members = distinct(node_of[facts.members[~blank[facts.members]]])
     graph = Graph(
         nodes,

@@ -27,6 +27,7 @@ Claim: TypeAlias = Literal[
     "denied",
     "spelling",
     "retired",
+    "different",
 ]
 Origin: TypeAlias = Literal["declared", "mined", "confirmed"]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import NO_IDS, locate, maxima_by, pair_keys
 from ..calibration.probabilities import Estimated
+from ..data.aliases import aliases_of
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
 from ..quantities.inputs import Input
@@ -49,9 +50,8 @@ def assemble(
     }
     learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, scores)
     families = {name: layout.resolve(name) for name in sorted(spellings)}
-    return Model(
-        families, by_spelling, dict(sorted(spellings.items())), model_card(dataset, fit, outcomes), lambda: learned
-    )
+    card, aliases = model_card(dataset, fit, outcomes), aliases_of(learned.nodes)
+    return Model(families, by_spelling, dict(sorted(spellings.items())), card, lambda: learned, aliases)
 
 
 def link_prediction(dataset: Dataset, estimated: Estimated) -> Prediction:

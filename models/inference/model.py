@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ..data.aliases import Aliases
 from ..data.schema import Directed
 from .prediction import Prediction
 from .quantiles import Quantiles
@@ -31,6 +32,8 @@ class Model:
     card: Mapping[str, Any]
     """Ready for JSON."""
     load_learned: Callable[[], Learned]
+    aliases: Aliases | None = None
+    """The names of the entities that have several. The predictions find an entity under any of them."""
 
     @cached_property
     def learned(self) -> Learned:
@@ -87,7 +90,8 @@ class Model:
             return []
         if not any(overlay.by_row.slots(rows, columns)[0] >= 0 for overlay in prediction.overlays):
             return []
-        return of_their_own(self.learned, self.support(subject, property, object), *ends)
+        usual = *prediction.subjects.take(rows), *prediction.objects.take(columns)
+        return of_their_own(self.learned, self.support(subject, property, object), *usual)
 
     def support(self, subject: str, property: str, object: str) -> list[Cited]:
         """Give what speaks for any statement of a predicted property, even one that a stored value rules out."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
+from ..data.aliases import Aliases, with_aliases
 from ..data.schema import Directed
 from ..data.terms import Terms
 from ..data.traits import Trait
@@ -81,13 +82,18 @@ def encode(model: Model, terms: Terms) -> Part:
         name: {"family": family.property, "flipped": family.flipped, "estimates": model.spellings[name]}
         for name, family in model.families.items()
     }
-    return Part({"terms": encode_terms(terms, put), "properties": properties, "estimates": estimates}, put.arrays)
+    document = {"terms": encode_terms(terms, put), "properties": properties, "estimates": estimates}
+    if own := model.aliases:
+        document["aliases"] = {"names": encode_terms(own.names, put), "usual": put(own.usual), "bare": put(own.is_bare)}
+    return Part(document, put.arrays)
 
 
 def decode(part: Part, card: Mapping[str, Any], load_learned: "Callable[[Terms], Learned]") -> Model:
     """Read a model. The arrays are used in place, so they may be mapped read-only."""
     document, get = part.document, part.arrays.__getitem__
-    terms = decode_terms(document["terms"], part)
+    own = document.get("aliases")
+    aliases = own and Aliases(decode_terms(own["names"], part), get(own["usual"]), get(own["bare"]))
+    terms = with_aliases(decode_terms(document["terms"], part), aliases)
 
     def axis(one: Json) -> Axis:
         return Axis(terms, get(one["profiles"]), get(one["codes"]), get(one["exceptions"]), get(one["numbers"]))
@@ -125,6 +131,7 @@ def decode(part: Part, card: Mapping[str, Any], load_learned: "Callable[[Terms],
         {name: one["estimates"] for name, one in document["properties"].items()},
         card,
         lambda: load_learned(terms),
+        aliases,
     )
 
 

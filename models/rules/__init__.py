@@ -15,6 +15,7 @@ from .between import Between
 from .classes import OfClass
 from .cycles import Acyclic, Irreflexive
 from .datatypes import OfDatatype
+from .different import Different
 from .disjoint import AcrossHierarchy, Denied, Disjoint
 from .disjoint_classes import DisjointClasses
 from .has_value import HasValue
@@ -34,7 +35,7 @@ KINDS: dict[Claim, type[Kind]] = {
     kind.claim: kind
     for kind in (
         *(HasValue, AtMost, OfClass, OfDatatype, OneOf, Pattern, WellFormed, Between, EqualsPath, Order, Distance),
-        *(Acyclic, Irreflexive, Disjoint, AcrossHierarchy, DisjointClasses, Denied, Spelling, Retired),
+        *(Acyclic, Irreflexive, Disjoint, AcrossHierarchy, DisjointClasses, Denied, Spelling, Retired, Different),
     )
 }
 

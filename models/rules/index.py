@@ -1,4 +1,4 @@
-"""The stored triples, arranged for checking rules. Unlike the learner's graph, it has every term as it is stored."""
+"""The stored triples, arranged for checking rules. Unlike the learner's graph, it has every literal and blank node."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -110,6 +110,7 @@ class TripleIndex:
         triples = numbers[facts.triples]
         stored = triples[~facts.entailed]
         self.schema, self.spelled, self.size = schema, spelled, len(order)
+        self.aliases, self.contradictions = facts.aliases, facts.contradictions
         self.terms: list[str] = [facts.terms[i] for i in order.tolist()]
         self.numbers = {term: number for number, term in enumerate(self.terms)}
         self.triples = stored[np.lexsort((stored[:, 2], stored[:, 0], stored[:, 1]))]

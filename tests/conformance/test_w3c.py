@@ -24,7 +24,7 @@ _LEFT_OUT = {
         "paper-sparqldl-Q2 paper-sparqldl-Q3 parent3 parent4 parent5 parent6 parent7 parent8 parent9 parent10 "
         "simple1 simple2 simple3 simple4 simple5 simple6 simple7 simple8"
     ),
-    "owl:sameAs is not reasoned with.": "sparqldl-10 sparqldl-13",
+    "An entity without a link is not stated to be the same as itself.": "sparqldl-10",
     "owl:Thing and owl:Nothing are classes like any other.": "paper-sparqldl-Q1 sparqldl-11 sparqldl-12",
     "Being used as a predicate does not make a term an rdf:Property.": "rdf01",
     "A variable predicate matches stored triples.": "rdfs01 rdfs11",

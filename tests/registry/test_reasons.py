@@ -1,6 +1,6 @@
 from support.clubs import PREFIXES, ex
 from withprob.app.rdf.vocabulary import RDF_TYPE
-from withprob.app.registry.reasons import current_reasons
+from withprob.app.registry.reasons import Reasons
 from withprob.app.stores.base import Dataset
 from withprob.app.stores.source import Source
 from withprob.models.inference.explanation import Cited
@@ -31,7 +31,8 @@ def test_reasons_are_given_as_the_store_holds_them_and_only_if_it_does(open_regi
     age = ex("ann"), ex("age"), '"31"^^<http://www.w3.org/2001/XMLSchema#integer>'
     weighed = [Cited((fact,), 1.0, "", "rules") for fact in [*map(triple, [*gone, *expected]), age]]
 
-    found = current_reasons(weighed, Source(registry.store, registry.settings), registry.ontology(Dataset()))
+    reasons = Reasons(Source(registry.store, registry.settings), registry.ontology(Dataset()), frozenset(), None)
+    found = reasons.current(weighed, triple("ann likes cure"))
 
     assert [(*each.facts, each.entailed) for each in found] == [
         *((triple(text), entailed) for text, entailed in expected.values()),

@@ -1,5 +1,7 @@
 """Merging away one end of a marked triple, block by block, without a row for each estimate."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ....grammar import tree
@@ -12,10 +14,13 @@ from .scoring import Scorer
 from .selection import in_blocks
 
 
-def merge_block(scorer: Scorer, variable: str, table: Relation | None, *, rivals: bool) -> Relation:
+def merge_block(
+    scorer: Scorer, variable: str, table: Relation | None, once: Callable[[Relation], Relation], *, rivals: bool
+) -> Relation:
     """The triple's join with `table` on `variable`, in which the estimates are merged already.
 
     Only the chances of the result's lineage mean anything. Its rows are still to be merged with each other.
+    `once` leaves one row for all names of an entity, under the model's usual one.
     """
     score = scorer.score
     estimates = score.covered.estimates
@@ -23,6 +28,8 @@ def merge_block(scorer: Scorer, variable: str, table: Relation | None, *, rivals
     facts = scorer.known()
     if table:
         facts = facts.join(table, scorer.context.budget.admit_joined_rows)
+        table = once(table)
+    facts = once(facts)
     matrix = _Matrix(scorer, estimates, transposed=score.subject == tree.Var(variable))
     (other,) = score.certain - {variable}
     table = table or Relation(len(matrix.inner), {variable: matrix.inner})
@@ -50,7 +57,7 @@ def merge_block(scorer: Scorer, variable: str, table: Relation | None, *, rivals
     budget, parts, total = scorer.context.budget, [facts], facts.size
     budget.spend_pairs(len(matrix.outer) * len(places))
     for part in in_blocks(merge, len(matrix.outer), len(places), budget):
-        parts.append(part)
+        parts.append(part := scorer.under_each_name(part, [other]))
         budget.admit_joined_rows(total := total + part.size)
     return Relation.concatenate(parts)
 

@@ -81,6 +81,8 @@ class Context:
     infer: bool
     budget: Budget
     cutoff: float
+    listed: frozenset[tree.Term | None] = frozenset()
+    """The terms in the query's `VALUES`."""
     _subjects_numbered: int = 1
     _first_subjects: dict[object, int] = field(default_factory=dict)
     _adjusters: dict[tuple[str, tree.Term], Adjuster] = field(default_factory=dict)
@@ -134,10 +136,11 @@ class Context:
             self._subjects_numbered += count
         return self._first_subjects[owner]
 
-    def new_estimates(self, probabilities: Doubles) -> Lineage:
-        """Merged rows, as statements that are independent of all others."""
+    def new_estimates(self, probabilities: Doubles, numbers: Ints | None = None) -> Lineage:
+        """Merged rows, as statements that are independent of all others. Those of one number are one statement."""
+        numbers = np.arange(len(probabilities)) if numbers is None else numbers
         subjects = np.full(len(probabilities), self.reserve_subjects(object(), 1))
-        return Lineage.of(statement(subjects, np.arange(len(subjects)), exclusive=False), probabilities)
+        return Lineage.of(statement(subjects, numbers, exclusive=False), probabilities)
 
 
 class Runner(Protocol):

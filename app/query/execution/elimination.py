@@ -6,6 +6,7 @@ too: a marked triple that matches facts only is no obstacle. Variables that cann
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import cast
 
@@ -16,6 +17,7 @@ from ....models.arrays import distinct
 from ..analysis.syntax import names_of
 from ..planning import plan
 from ..planning.plan import Variables
+from .aliasing import once_for_each_entity, under_each_name, under_usual_names
 from .arrays import Ints
 from .block_merge import merge_block
 from .context import Demand, Runner
@@ -126,7 +128,8 @@ class _Elimination:
         if _is_symmetric(score):
             ends = [np.concatenate(ends), np.concatenate(ends[::-1])]
         columns = dict(zip(names_of((block.subject, block.object)), ends, strict=True))
-        return self._demand.applied_to(Relation(len(ends[0]), columns))
+        shared = under_each_name(Relation(len(ends[0]), columns), columns, block.covered.aliases, self._context)
+        return self._demand.applied_to(shared)
 
     def finish(self, frozen: Variables) -> Relation | None:
         while all(part.size for part in self._demand.partners) and (variable := self._next_variable(frozen)):
@@ -195,13 +198,24 @@ class _Elimination:
     def _merge_away(
         self, variable: str, table: Relation | None, rivals: bool, block: Factor | None, demand: Demand
     ) -> Relation:
+        scores = [
+            each for each in (*self._node.join.descendants(), block and block.score) if isinstance(each, plan.Score)
+        ]
+        models = [score.covered.aliases for score in scores if score.covered.aliases]
+        once = partial(once_for_each_entity, variable=variable, models=models, context=self._context)
         if block and block.score:
             scorer = Scorer(block.score, demand.narrowed(table) if table else demand, self._context)
-            table = merge_block(scorer, variable, table, rivals=rivals or block.exclusive_variable == variable)
-        assert table
+            table = merge_block(scorer, variable, table, once, rivals=rivals or block.exclusive_variable == variable)
+        else:
+            assert table
+            table = once(table)
         groups, merged = table.groups(table.columns.keys() - {variable})
         chances = table.lineage[self._node.variable].chances.prod(axis=1)
-        lineage = self._context.new_estimates(merge_alternatives(chances, groups, merged.size, rivals=rivals))
+        chances, numbers = merge_alternatives(chances, groups, merged.size, rivals=rivals), None
+        if models:  # rows that differ only in names rest on the same estimates
+            alike = under_usual_names(merged, merged.columns, models, self._context).extend("#", chances.view(np.int64))
+            numbers = alike.groups(alike.columns)[0]
+        lineage = self._context.new_estimates(chances, numbers)
         return Relation(merged.size, merged.columns, {self._node.variable: lineage})
 
 

@@ -12,6 +12,7 @@ from ....models.arrays import distinct
 from ....models.data.property_paths import IN_CONTAINER, IN_LIST, steps_of
 from ...rdf import vocabulary
 from ...rdf.terms import write
+from ...reasoning import identity_in
 from ...reasoning.lookup import Lookup
 from ...stores.base import Request
 from ..planning import plan
@@ -27,6 +28,9 @@ def first_facts(node: plan.Order, run: Callable[[Demand], Relation], context: Co
         return None
     variable, wanted = node.ties[0], node.offset + node.limit
     terms = _terms_with_facts(node.led_by, variable, context)
+    if context.infer and context.ontology.links:
+        identity = identity_in(context.ontology, context.reader.select, context.budget.settings.max_rows)
+        terms = context.dictionary.ids(identity.with_names(set(context.dictionary.bound_terms(terms))))
     terms = terms[np.argsort(context.dictionary.ranks(terms))]
     count = wanted // GROWTH + 1
     while count < len(terms):

@@ -1,14 +1,18 @@
 """One marked triple: its facts, read live, and its estimates as today's facts leave them."""
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from ....grammar import tree
-from ....models.arrays import contains, distinct
+from ....models.arrays import contains, distinct, pair_keys, split_keys
+from ....models.data.facts import ACCEPTED
 from ....models.inference.estimates import Candidates, Estimates
+from ...reasoning.axioms import Pair
 from ..planning import plan
 from .adjustment import Adjuster
+from .aliasing import under_each_name
 from .arrays import Ints
 from .context import Context, Demand, matches
 from .matrix import Entries, Selection
@@ -49,9 +53,18 @@ class Scorer:
         return Relation.concatenate([known, estimated]) if known.size else estimated
 
     def known(self) -> Relation:
-        facts = self.adjuster.today.facts(self.subjects, self.objects) if self.score.facts else ()
+        """The facts, and the statements that only lack an accepted link to be facts."""
+        today = self.adjuster.today
+        facts = today.facts(self.subjects, self.objects) if self.score.facts else ()
         rows = matches(self.score.subject, self.score.object, *self.context.ends(facts))
-        return self._weighed(rows, Lineage.constant(rows.size, 1))
+        known = self._weighed(rows, Lineage.constant(rows.size, 1))
+        accepted = today.accepted(self.subjects, self.objects) if self.floor <= np.float32(ACCEPTED) else {}
+        return Relation.concatenate([known, self._accepted(accepted)]) if accepted else known
+
+    def under_each_name(self, rows: Relation, variables: Iterable[str]) -> Relation:
+        if (aliases := self.score.covered.aliases) is None:
+            return rows
+        return self._demand.applied_to(under_each_name(rows, variables, aliases, self.context))
 
     def positions(self, estimates: Estimates) -> tuple[Selection, Selection]:
         """The rows and columns that the demand leaves."""
@@ -100,12 +113,30 @@ class Scorer:
         else:
             return None
         both = (rows >= 0) & (columns >= 0)
+        if self.score.covered.aliases:  # two names may have led to one pair
+            rows, columns = (
+                ends.astype(np.int64) for ends in split_keys(distinct(pair_keys(rows[both], columns[both])))
+            )
+            return rows, columns
         return rows[both], columns[both]
+
+    def _accepted(self, spellings: Mapping[Pair, Pair]) -> Relation:
+        """Each counts as an accepted statement does."""
+        score, context = self.score, self.context
+        pairs = sorted(
+            pair for pair in spellings if score.subject != score.object or len(set(pair)) == 1 or not score.certain
+        )
+        is_symmetric = score.covered.estimates is not None and score.covered.estimates.symmetric
+        ends = (sorted(spellings[pair]) if is_symmetric else spellings[pair] for pair in pairs)
+        numbers = np.array([context.reserve_subjects((score.family, *each), 1) for each in ends], np.int64)
+        lineage = Lineage.of(statement(numbers, 0 * numbers, exclusive=False), np.full(len(pairs), ACCEPTED))
+        return self._weighed(matches(score.subject, score.object, *context.ends(pairs)), lineage)
 
     def _estimated(self, estimates: Estimates, entries: Entries) -> Relation:
         subjects, objects = self.ids(estimates.subjects, entries.rows), self.ids(estimates.objects, entries.columns)
         lineage = Lineage.of(self._statements(estimates, entries), rounded(entries.probabilities))
-        return self._weighed(matches(self.score.subject, self.score.object, subjects, objects), lineage)
+        rows = self._weighed(matches(self.score.subject, self.score.object, subjects, objects), lineage)
+        return self.under_each_name(rows, self.score.certain)
 
     def _statements(self, estimates: Estimates, entries: Entries) -> Ints:
         first, second = entries.rows, entries.columns
@@ -124,4 +155,4 @@ def _positions(candidates: Candidates, terms: Terms) -> Selection:
     if terms is None:
         return None
     positions = candidates.find(list(terms))
-    return np.sort(positions[positions >= 0])
+    return np.asarray(distinct(positions[positions >= 0]))

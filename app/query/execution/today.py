@@ -11,8 +11,9 @@ from ....models.data.property_paths import iris_in, is_path
 from ....models.data.schema import Directed
 from ...rdf.terms import is_blank, is_iri
 from ...rdf.vocabulary import ORDERS
-from ...reasoning import Ontology, count_values, match
+from ...reasoning import Ontology, count_values, identity_in, match
 from ...reasoning.axioms import Pair
+from ...reasoning.identity import Links
 from ...reasoning.lookup import Lookup, Select, Wanted
 from ...stores.base import RefusedError, Request
 from ...stores.requests import values
@@ -40,32 +41,42 @@ class Today:
     """`asked` has the facts of the query, and `learned` those that the model would learn from now.
 
     They are mostly the same object, and then whatever has been read already spares a request.
+    Accepted `owl:sameAs` links count in all but `facts`.
     """
 
     def __init__(self, property: Term, covered: Covered, ontology: Ontology, asked: View, learned: View) -> None:
         self.covered = covered
         self.ontology = ontology
         self._property = Directed(property, covered.flipped)
-        self._asked = asked
-        self._learned = learned
+        self._stored = asked
+        self._asked = self._with_accepted(asked)
+        self._learned = self._asked if learned is asked else self._with_accepted(learned)
         self._reads: list[_Read] = []
 
     def facts(self, subjects: Terms, objects: Terms) -> set[Pair]:
         """The stored and entailed facts between these terms."""
-        pairs = self._match(self._asked, subjects, objects)
-        self._reads.append(_Read((subjects, objects), pairs))
-        return pairs
+        if self._stored is self._asked:
+            return self._read(subjects, objects)
+        return self._match(self._stored, subjects, objects)
+
+    def accepted(self, subjects: Terms, objects: Terms) -> dict[Pair, Pair]:
+        """The pairs that will be facts once the accepted links are stored, each with one spelling for all its names."""
+        if self._stored is self._asked:
+            return {}
+        view, pairs = self._asked, self._read(subjects, objects) - self.facts(subjects, objects)
+        names = identity_in(view.ontology, view.select, view.max_rows).names(chain.from_iterable(pairs))
+        return {(s, o): (min(names(s)), min(names(o))) for s, o in pairs}
 
     def facts_around(self, subjects: Terms, objects: Terms) -> set[Pair]:
         """Those facts, and perhaps others. The labels of their blank nodes may be outdated."""
         pairs = self._read_before(subjects, objects)
-        return self.facts(subjects, objects) if pairs is None else pairs
+        return self._read(subjects, objects) if pairs is None else pairs
 
     def with_a_value(self, end: int, terms: frozenset[Term]) -> set[Term]:
         pairs = self.facts_around(*_only(end, terms))
         if self._is_hierarchy():  # a class is its own subclass, and an anonymous parent is no value
             pairs = {(s, o) for s, o in pairs if s != o and not (is_blank(s) or is_blank(o))}
-        return set(self._holders(end, pairs))
+        return {pair[end] for pair in self._with_values(pairs)}
 
     def classes_against(self, entities: frozenset[Term], classes: Iterable[Term]) -> Iterator[Pair]:
         """These entities with those of their classes that may be disjoint from one of `classes`.
@@ -74,7 +85,7 @@ class Today:
         """
         rivals = self.ontology.disjoint_from(classes)
         # Without reasoning, or for a class that has no name, it is the classes below a rival that show a member.
-        through = is_blank if self._asked.ontology is self.ontology else None
+        through = is_blank if self._stored.ontology is self.ontology else None
         wanted = frozenset(kind for kind in self.ontology.axioms.classes.below(rivals, through) if not is_blank(kind))
         return (pair for pair in self.facts_around(entities, wanted) if pair[1] in wanted)
 
@@ -96,7 +107,7 @@ class Today:
         pairs = self._read_before(*_only(end, terms)) if view is self._asked else None
         if is_path(name):
             pairs = self._match(view, *_only(end, terms)) if pairs is None else pairs
-            return Counter(self._holders(end, filter(retired.isdisjoint, pairs)))
+            return self._counted(end, pairs)
         way, lookup = Directed(name, flipped != bool(end)), Lookup(view.select, None, {})
         backwards = view.ontology.axioms.sources(*way.turned())
         if self._is_hierarchy():
@@ -107,7 +118,7 @@ class Today:
         if symmetric and Directed(name, True) not in view.ontology.sources(name):
             ways = {way, way.turned()}
         elif pairs is not None:
-            return Counter(pair[end] for pair in filter(retired.isdisjoint, pairs))
+            return self._counted(end, pairs)
         unread = lookup.edges(backwards, Wanted(retired), Wanted(terms), from_subjects=True) if retired else ()
         counts = count_values(view.ontology, view.select, ways, terms, max_rows=view.max_rows)
         return counts - Counter(holder for _, holder in unread)
@@ -122,13 +133,28 @@ class Today:
             missing -= {value for _, value in self._match(view, None, literals)}
         return missing
 
+    def _with_accepted(self, view: View) -> View:
+        if not self.covered.accepted or view.ontology is not self.ontology:
+            return view
+        return view._replace(ontology=view.ontology.judged(Links(accepted=self.covered.accepted)))
+
+    def _read(self, subjects: Terms, objects: Terms) -> set[Pair]:
+        pairs = self._match(self._asked, subjects, objects)
+        self._reads.append(_Read((subjects, objects), pairs))
+        return pairs
+
+    def _counted(self, end: int, pairs: Iterable[Pair]) -> Counter[Term]:
+        view, live = self._learned, self._with_values(filter(self.ontology.retired.isdisjoint, pairs))
+        held = [(pair[end], pair[1 - end]) for pair in live]
+        return identity_in(view.ontology, view.select, view.max_rows).counts(held)
+
     def _is_hierarchy(self) -> bool:
         return any(name in ORDERS for name, _ in self.ontology.sources(self._property.property))
 
-    def _holders(self, end: int, pairs: Iterable[Pair]) -> Iterator[Term]:
-        """One end of each pair. A path such as `^:author/:author` also leads back to its start, which is no value."""
+    def _with_values(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
+        """A path such as `^:author/:author` also leads back to its start, which is no value."""
         loops_count = not is_path(self._property.property)
-        return (pair[end] for pair in pairs if loops_count or pair[0] != pair[1])
+        return (pair for pair in pairs if loops_count or pair[0] != pair[1])
 
     def _match(self, view: View, subjects: Terms, objects: Terms) -> set[Pair]:
         name, flipped = self._property

@@ -66,6 +66,11 @@ CASES = {
         + ":bad0 a :B . :bad1 a :C ; :r :v1 . :v2 :q :bad1 . :bad2 a :C ; :r :stray .",
         "has_value at_most class",
     ),
+    "links between different things": case(
+        ":bad0 :p :x ; owl:sameAs :a ; owl:differentFrom :b . :b owl:sameAs :a ."
+        ":ok0 :p :y ; owl:sameAs :c ; owl:differentFrom :a .",
+        "different",
+    ),
     "symmetric": case(
         ":p a owl:SymmetricProperty ." + each(lambda n, _: f":a{n} :p :b{n}") + ":bad0 :p :x . :y :p :bad0 .",
         "at_most",

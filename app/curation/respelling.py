@@ -1,0 +1,51 @@
+"""An audit of joined facts, with each fact under the names that the store has it under."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from ...grammar.tree import Term
+from ...models.data.aliases import Aliases
+from ...models.data.rules import Breach
+from ...models.rules.suspects import Audit, Suspect
+from ...models.rules.words import listed
+from ..rdf.terms import Triple
+from ..registry.facts import Facts
+
+
+def as_stored(audit: Audit, aliases: Aliases | None, today: Facts) -> Audit:
+    if aliases is None:
+        return audit
+    in_breach = (fact for rule in audit.rules for breach in rule.breaches for fact in breach.facts)
+    cited = (fact for one in audit.unusual for cause in one.causes for fact in cause.facts)
+    stored = today.spellings(chain(in_breach, cited, (one.triple for one in audit.unusual)), aliases)
+
+    def breach(old: Breach) -> Breach:
+        facts = tuple(stored.get(fact, fact) for fact in old.facts)
+        repairs = tuple(new and _alike(new, fact, stored) for new, fact in zip(old.repairs, old.facts, strict=False))
+        return old._replace(facts=facts, repairs=repairs, remark=_with_names(old.remark, facts, aliases))
+
+    def suspect(old: Suspect) -> Suspect:
+        triple = stored.get(old.triple, old.triple)
+        causes = [cause._replace(facts=tuple(stored.get(fact, fact) for fact in cause.facts)) for cause in old.causes]
+        causes = [each._replace(remark=_with_names(each.remark, [triple, *each.facts], aliases)) for each in causes]
+        instead = tuple((_alike(new, old.triple, stored), probability) for new, probability in old.instead)
+        return Suspect(triple, old.doubt, tuple(causes), instead)
+
+    rules = [rule._replace(breaches=list(map(breach, rule.breaches))) for rule in audit.rules]
+    return Audit(rules, list(map(suspect, audit.unusual)))
+
+
+def _alike(repair: Triple, fact: Triple, stored: Mapping[Triple, Triple]) -> Triple:
+    """The ends that a repair keeps stay under their stored names."""
+    names = dict(zip(fact[::2], stored.get(fact, fact)[::2], strict=True))
+    return names.get(repair[0], repair[0]), repair[1], names.get(repair[2], repair[2])
+
+
+def _with_names(remark: str, facts: Iterable[Triple], aliases: Aliases) -> str:
+    """Facts under different names would seem to have nothing to do with each other."""
+    terms = sorted({term for fact in facts for term in fact[::2]})
+    entities: dict[Term, list[Term]] = {}
+    for term, usual in zip(terms, aliases.usual_names(terms), strict=True):
+        entities.setdefault(usual, []).append(term)
+    linked = (f"{listed(names, 'and')} are linked as the same." for names in entities.values() if len(names) > 1)
+    return " ".join(filter(None, [remark, *linked]))

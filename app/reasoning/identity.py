@@ -1,0 +1,114 @@
+"""The other names that `owl:sameAs` gives a term. They are asked for as they are needed: a store may have millions.
+
+https://www.w3.org/TR/owl2-profiles/#eq-sym has the rules: eq-sym, eq-trans, eq-rep-s and eq-rep-o.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, product
+
+from ...grammar.tree import Term
+from ...models.data.schema import Directed
+from ..errors import LimitError
+from ..rdf.terms import is_literal
+from .axioms import Pair, both_ways
+from .digraph import Digraph
+from .lookup import End, Lookup, Wanted, admits
+
+MOST_COUNTED = 100_000
+"""Stored links. So many are never read at once."""
+_FEW = 200
+"""Stored links that are quicker to read than to ask about."""
+
+
+@dataclass(frozen=True)
+class Links:
+    """What is known of the links without reading them. It is false if they join nothing."""
+
+    stored: int = 0
+    """How many join two different terms, up to `MOST_COUNTED`."""
+    accepted: frozenset[Pair] = frozenset()
+    rejected: frozenset[Pair] = frozenset()
+    """Each pair both ways."""
+
+    def __bool__(self) -> bool:
+        return bool(self.stored or self.accepted)
+
+
+class Identity:
+    """`sources` are the properties that state links. `LimitError` stops it at `max_rows` of them."""
+
+    def __init__(self, lookup: Lookup, sources: Set[Directed], links: Links, max_rows: int) -> None:
+        self._lookup = lookup
+        self._sources = sources
+        self._links = links
+        self._max_rows = max_rows
+        self._names: dict[Term, frozenset[Term]] = {}
+        self._seen: set[Term] = set()
+        self._all: Digraph[Term] | None = None
+
+    def names(self, terms: Iterable[Term]) -> Callable[[Term], frozenset[Term]]:
+        """For each of these terms, and of their other names, all names of its entity."""
+        frontier = {term for term in terms if not is_literal(term)} - self._seen if self._links else set()
+        edges = set[Pair]()
+        while frontier:
+            self._seen |= frontier
+            edges |= (found := self._leaving(frontier))
+            if len(edges) > 2 * self._max_rows:
+                raise LimitError(
+                    f"More than {self._max_rows:,} owl:sameAs links bear on one pattern (--max-rows). "
+                    "Fix one of its ends, ask with infer=false, or raise the limit."
+                )
+            frontier = {other for _, other in found} - self._seen
+        if edges:
+            self._names |= Digraph(edges).components
+        return lambda term: self._names.get(term) or frozenset([term])
+
+    def with_names(self, terms: Set[Term]) -> set[Term]:
+        self.names(terms)
+        return set(terms).union(*{self._names[term] for term in terms if term in self._names})
+
+    def counts(self, pairs: Collection[Pair]) -> Counter[Term]:
+        """For the first term of these pairs, how many different things it has as the second."""
+        self.names(value for _, value in pairs)
+        return Counter(holder for holder, _ in {(holder, self._names.get(value, value)) for holder, value in pairs})
+
+    def widened(self, end: End) -> End:
+        if end is None or not self._links:
+            return end
+        of_blanks = self._stored(Wanted(frozenset(), blanks=True)) if end.blanks else ()
+        names = Wanted.of(self.with_names({*end.named, *chain(*of_blanks)}))
+        return Wanted(names.named, names.blanks or end.blanks)
+
+    def joined(self, stated: Callable[[End, End], set[Pair]], subjects: End, objects: End) -> Iterator[Pair]:
+        """The `stated` pairs under every name of their ends. That makes the links symmetric and transitive too."""
+        pairs = stated(self.widened(subjects), self.widened(objects))
+        names = self.names(chain.from_iterable(pairs))
+        yield from (pair for pair in pairs if self._names.keys().isdisjoint(pair))
+        for starts, ends in {(names(s), names(o)) for s, o in pairs if s in self._names or o in self._names}:
+            yield from product([s for s in starts if admits(subjects, s)], [o for o in ends if admits(objects, o)])
+
+    def _leaving(self, terms: Set[Term]) -> set[Pair]:
+        links, graphs, found = self._links, [_graph(self._links.accepted)], set[Pair]()
+        if not self._all and links.stored <= min(max(_FEW, len(terms)), MOST_COUNTED - 1):
+            self._all = Digraph(both_ways(self._stored(None)))
+        if self._all:
+            graphs.append(self._all)
+        else:
+            found = {pair for pair in self._stored(Wanted.of(terms)) if pair[0] in terms}
+        found.update((term, other) for graph in graphs for term in terms for other in graph.successors.get(term, ()))
+        return found - links.rejected
+
+    def _stored(self, start: End) -> set[Pair]:
+        if not self._links.stored:
+            return set()
+        ways = self._sources if start is None else {*self._sources, *(each.turned() for each in self._sources)}
+        pairs = self._lookup.edges(ways, start, None)
+        return {(s, o) for s, o in pairs if s != o and not (is_literal(s) or is_literal(o))}
+
+
+@lru_cache(2)
+def _graph(accepted: frozenset[Pair]) -> Digraph[Term]:
+    return Digraph(both_ways(accepted))

@@ -1,0 +1,35 @@
+"""No chain of `owl:sameAs` links joins two things that differ. The breaches are found where entities are joined."""
+
+from collections.abc import Iterator
+
+from ..arrays import distinct
+from ..data.rules import Rule
+from ..data.vocabularies import DIFFERENT_FROM, SAME_AS
+from .base import Kind, Outcome
+from .shacl import no_match
+from .words import quoted
+
+
+class Different(Kind):
+    claim, interest, takes = "different", 0, ()
+
+    def declared(self) -> Iterator[Rule]:
+        yield Rule(self.claim, SAME_AS)
+
+    def check(self, rule: Rule) -> Outcome:
+        aliases = self.index.aliases
+        return Outcome(len(distinct(aliases.usual)) if aliases else 0, list(self.index.contradictions))
+
+    @staticmethod
+    def sentence(rule: Rule) -> str:
+        return f"No chain of {quoted(rule.property)} joins two things that are different."
+
+    def shape(self, rule: Rule) -> str:
+        """It has the breaches of `owl:differentFrom`."""
+        chain = f"$this ({SAME_AS}|^{SAME_AS})+ ?value FILTER(?value != $this)"
+        linked = no_match(f"$this {DIFFERENT_FROM} ?value . {chain}")
+        return f"a sh:NodeShape ;\n    sh:targetSubjectsOf {DIFFERENT_FROM} ;\n    {linked}"
+
+    @classmethod
+    def accepts(cls, rule: Rule) -> bool:
+        return rule == Rule(cls.claim, SAME_AS)
