@@ -55,7 +55,7 @@ class Doubts:
     ) -> Iterator[Doubt]:
         """By falling doubt. With `earlier`, an outdated audit will do."""
         properties: dict[str, set[Term]] = defaultdict(set)
-        for family in families:
+        for family in (each for each in families if not each.covered.is_sparse):  # matches have no audit
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
                 properties[model].update(() if options.predict else (SAME_AS, DIFFERENT_FROM))

@@ -40,6 +40,8 @@ class Listing:
         """By subject, then falling probability, then object. With each block, the share of subjects that is behind."""
         matrix, end = self._adjuster().matrix, int(self.covered.flipped)
         height, width = matrix.size(end), matrix.size(1 - end)
+        if (listed := matrix.sparse(None, None)) is not None:
+            width = int(np.bincount(listed.rows).max(initial=0))
         if not (count := min(self.top or width, width)):
             return
         size = max(1, min(_MOST_SUBJECTS, _MOST_ENTRIES // count))

@@ -53,6 +53,8 @@ def totals(estimates: Estimates, end: int, budget: Budget) -> Doubles:
         sums = sums.clip(0)
         sums += sums_by(own, verdicts.probabilities, len(sums))
         return sums
+    if (entries := Matrix(estimates).sparse(None, None)) is not None:
+        return sums_by(entries.rows, entries.probabilities, len(estimates.subjects))  # they are symmetric
     if isinstance(estimates, Ruled):
         return _ruled_totals(estimates, end, budget)
     if isinstance(estimates, Prediction) and (dense := _background_totals(estimates, end, budget)) is not None:

@@ -149,7 +149,7 @@ def is_of_matches(name: str) -> bool:
 
 def called(name: str) -> str:
     """What a message calls it."""
-    return f"matches ({name})" if is_of_matches(name) else f"model {name}"
+    return f"matching of entities ({name})" if is_of_matches(name) else f"model {name}"
 
 
 def check_name(name: str) -> None:

@@ -10,6 +10,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...grammar.tree import Term
@@ -23,12 +24,15 @@ from .repository import Repository
 from .status import ModelStatus
 
 if TYPE_CHECKING:
+    from ...models.arrays import Mask
     from ...models.data.facts import Verdict
     from ...models.inference.sparse import SparseEstimates
     from ...models.matching.matches import Matches
 
 IDENTITY = (SAME_AS, DIFFERENT_FROM)
 """The properties whose verdicts bear on matches."""
+MEMBERS = "members"
+"""The stored array that flags a population among the entities. Their values are matched too, but only as evidence."""
 _FAILURE_SECONDS = 10
 """For so long a failure is told to whoever asks. Then the next request has the work tried again."""
 _MOST_UNOWNED = 8
@@ -46,7 +50,7 @@ class Matched(NamedTuple):
 class KeptMatches:
     def __init__(self, repository: Repository, decisions: Decisions, cache_bytes: int) -> None:
         self._repository, self._decisions = repository, decisions
-        self._loaded: Cache[Matches] = Cache(cache_bytes)
+        self._loaded: Cache[tuple[Matches, Mask | None]] = Cache(cache_bytes)
         self._judged: Cache[tuple[Matches, SparseEstimates]] = Cache(0)
         self._asked: dict[str, Definition] = {}
 
@@ -129,18 +133,23 @@ class KeptMatches:
     def _judge(self, name: str, current: Current, revision: Revision) -> tuple[Matches, SparseEstimates]:
         from ...models.inference.sparse import SparseEstimates
 
-        matches = self._loaded.get(name, current.id, lambda: self._load(name, current))
+        matches, is_member = self._loaded.get(name, current.id, lambda: self._load(name, current))
         matches = matches.judged(verdicts_on_identity(self._decisions)) if revision.number else matches
+        if is_member is not None:
+            wanted = is_member[matches.first] | is_member[matches.second]
+            first, second, probabilities = matches.first[wanted], matches.second[wanted], matches.probabilities[wanted]
+            matches = replace(matches, first=first, second=second, probabilities=probabilities)
         return matches, SparseEstimates(matches.entities, matches.first, matches.second, matches.probabilities)
 
-    def _load(self, name: str, current: Current) -> tuple[Matches, int]:
+    def _load(self, name: str, current: Current) -> tuple[tuple[Matches, Mask | None], int]:
         from ...models.persistence import matches
         from ...models.persistence.parts import Part
 
         version, summary = self._repository.version(name, current), self._repository.summary(name, current)
         if summary.get("matches_format") == matches.FORMAT:
+            part = Part(*version.load(SERVING))
             with suppress(KeyError, TypeError, ValueError):
-                return matches.decode(Part(*version.load(SERVING))), summary["bytes"]
+                return (matches.decode(part), part.arrays.get(MEMBERS)), summary["bytes"]
         raise DamagedError(version.folder)
 
 

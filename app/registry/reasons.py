@@ -4,10 +4,10 @@ A version knows the facts of its own day, each under the one property that stand
 and under the usual names of its entities.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
 from ...models.data.aliases import Aliases
@@ -20,7 +20,11 @@ from ..reasoning.axioms import Pair
 from ..reasoning.identity import Links
 from ..stores.source import UNLIMITED, Source
 
+if TYPE_CHECKING:
+    from ...models.matching.matches import Comparison
+
 _NO_AXIOMS = Ontology()
+_MOST_OF_AN_OUTCOME = 5
 _ACCEPTED = "This rests on an owl:sameAs link that is accepted, and not yet stored."
 
 _Found: TypeAlias = tuple[Triple, bool]
@@ -45,6 +49,25 @@ class Grounds(NamedTuple):
     """Those that hold today."""
     base_rate: bool
     """Whether the model had none to begin with, and went by how common such statements are."""
+
+
+def compared_facts(ends: Pair, comparisons: Sequence["Comparison"]) -> Iterator[Cited]:
+    """A fact of each entity for what they have in common, the rarest first, and then for what differs.
+
+    An agreement weighs the chance of picking the second entity among the others that have the value.
+    """
+    for outcome, remark in (("same", ""), ("similar", "These are alike."), ("different", "These differ.")):
+        for each in [each for each in comparisons if each.outcome == outcome][:_MOST_OF_AN_OUTCOME]:
+            facts = tuple(
+                (values[0], way.property, entity) if way.flipped else (entity, way.property, values[0])
+                for entity, way, values in zip(ends, each.properties, each.values, strict=True)
+                if way
+            )
+            if each.holders is None:
+                yield Cited(facts, 0.0, remark, outcome)
+            else:
+                rarity = "Only these two" if each.holders == 2 else f"{each.holders:,} entities"
+                yield Cited(facts, 1 / (each.holders - 1), f"These agree. {rarity} have this value.", outcome)
 
 
 class Reasons:

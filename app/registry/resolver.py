@@ -26,6 +26,7 @@ from .status import ModelStatus
 
 if TYPE_CHECKING:
     from ...models.inference.estimates import Estimates
+    from ...models.inference.explanation import Cited
     from ...models.inference.model import Model
     from .reasons import Grounds
     from .ruled import PropertyEnd, Rulebook
@@ -74,29 +75,37 @@ class Resolver:
 
         With `ruled_out`, also for a statement that has no estimate because of a stored value.
         """
-        from .reasons import Grounds, Reasons
+        from .reasons import Grounds, Reasons, compared_facts
 
-        subject, property, object = triple
-        covered = self.cover(property)
+        covered, registry, ends = self.cover(triple[1]), self._registry, (triple[0], triple[2])
         assert covered is not None
-        name = name or models_of(covered, [subject], [object])[0]
-        status, registry = next(status for status in self._statuses if status.name == name), self._registry
-        assert status.record is not None
-        assert status.record.current is not None
-        registry.learned(name, status.record.current, self._loaded[name])
+        name, aliases = name or models_of(covered, ends[:1], ends[1:])[0], None
+        if triple[1] == SAME_AS:
+            status, cited = self.matched.status, list(compared_facts(ends, self.matched.matches.compare(*ends)))
+        else:
+            status = next(status for status in self._statuses if status.name == name)
+            cited, aliases = self._cited(status, triple, ruled_out), self._loaded[name].aliases
         graphs = tuple(self._graphs(status))
         source, ontology = Source(registry.store, registry.settings, graphs), registry.ontology(Dataset(graphs))
-        own = self._spelling(status, property, self._loaded[name].covered)
-        assert own is not None
-        cite = self._loaded[name].support if ruled_out else self._loaded[name].explain
-        cited = cite(*(subject, own.property, object)[:: -1 if own.flipped else 1])
-        today = Reasons(source, ontology, covered.accepted, self._loaded[name].aliases)
+        today = Reasons(source, ontology, covered.accepted, aliases)
         if not ruled_out and (linked := today.under_another_name(triple)):
             return Grounds(name, [linked], base_rate=False)
-        reasons = today.current([each.turned() for each in cited] if own.flipped else cited, triple)
+        reasons = today.current(cited, triple)
         judged = registry.decisions.find(fact for reason in reasons for fact in reason.facts)
         rejected = {decision.triple for decision in judged if not decision.is_true}
-        return Grounds(name, [reason for reason in reasons if rejected.isdisjoint(reason.facts)], not cited)
+        is_base_rate = not cited and triple[1] != SAME_AS
+        return Grounds(name, [reason for reason in reasons if rejected.isdisjoint(reason.facts)], is_base_rate)
+
+    def _cited(self, status: ModelStatus, triple: Triple, ruled_out: bool) -> list[Cited]:
+        (subject, property, object), model = triple, self._loaded[status.name]
+        assert status.record is not None
+        assert status.record.current is not None
+        self._registry.learned(status.name, status.record.current, model)
+        own = self._spelling(status, property, model.covered)
+        assert own is not None
+        cite = model.support if ruled_out else model.explain
+        cited = cite(*(subject, own.property, object)[:: -1 if own.flipped else 1])
+        return [each.turned() for each in cited] if own.flipped else list(cited)
 
     def properties(self) -> Sequence[Term]:
         return [name for name in self.predicted() if not is_path(name) and name != SAME_AS]

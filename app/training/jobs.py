@@ -183,7 +183,7 @@ class Jobs:
         record = self._repository.find(name)
         if status == 0 and not job.has_left_undone(record):
             self._interrupted.discard(name)
-            log.info("The model %s is ready", name)
+            log.info("The %s is ready", called(name))
             return
         if status < 0 and name not in self._interrupted:
             self._interrupted.add(name)
@@ -197,7 +197,7 @@ class Jobs:
         elif output:
             error = pickle.loads(output)
         if isinstance(record, Record):
-            log.error("The model %s could not be learned. %s", name, error)
+            log.error("The %s could not be learned. %s", called(name), error)
             if record.failure == job.record.failure and job.has_order_of(record):
                 self._repository.fail(name, record, error)
 

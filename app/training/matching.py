@@ -3,15 +3,17 @@
 import time
 from dataclasses import asdict, replace
 
+from ...models.arrays import flags
 from ...models.matching.fitting import find_matches
 from ...models.options import Progress, between
 from ...models.persistence import matches
-from ...models.persistence.versions import SERVING
+from ...models.persistence.parts import Part
+from ...models.persistence.versions import LEARNING, SERVING
 from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import Revision
 from ..registry.done import find_done
 from ..registry.fingerprint import sample_of
-from ..registry.matching import IDENTITY, verdicts_on_identity
+from ..registry.matching import IDENTITY, MEMBERS, verdicts_on_identity
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus, timestamp
 from ..registry.versions import Contents, Origin, confirm, publish
@@ -50,6 +52,9 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
         matched = find_matches(facts, found.ontology.schema, between(progress, _READING, _MATCHING), workers)
     progress("saving", _MATCHING)
     part = matches.encode(matched)
+    if not scope.takes_everything:
+        members = matched.entities.find([facts.terms[member] for member in facts.members.tolist()])
+        part = part._replace(arrays={**part.arrays, MEMBERS: flags(members[members >= 0], len(matched.entities))})
     summary = {
         "source": repository.source,
         "definition": scope.model_dump(mode="json"),
@@ -70,4 +75,5 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
             "sample": found.sample and asdict(found.sample),
         },
     }
-    publish(repository, status.name, record, origin, Contents(summary, {SERVING: part}, b""), keep=1)
+    parts = {SERVING: part, LEARNING: Part(None, {})}  # a refresh starts from nothing
+    publish(repository, status.name, record, origin, Contents(summary, parts, b""), keep=1)
