@@ -116,7 +116,7 @@ def _print_row(rank: int, row: Mapping[str, Any], captions: Captions) -> None:
     """A cluster shows its first entities beside its last, which is the least likely. All are named above them."""
     entities, size = row["entities"], len(row["entities"]) + row["more_entities"]
     lines = [f"{rank}. {size} entities are the same with probability {figure(row['probability'])}"]
-    for at, (entity, chance) in enumerate(zip(entities, [None, *row["probabilities"]], strict=True)):
+    for at, (entity, chance) in enumerate(zip(entities, [1.0, *row["probabilities"]], strict=True)):
         lines.append(
             f"   {_letter(at)}  {captions.entity(entity)}" + (f"  {figure(chance)}" if at and size > 2 else "")
         )
@@ -137,7 +137,7 @@ def _print_row(rank: int, row: Mapping[str, Any], captions: Captions) -> None:
     if table:
         print_table(["", "property", *map(_letter, shown), ""], table)
     if rest := alone[_MOST_ALONE:]:
-        write_text(visible(f"Only one of them has: {', '.join(map(captions.properties, rest))}"))
+        write_text(visible(f"Only one of them has: {', '.join(dict.fromkeys(map(captions.properties, rest)))}"))
     write_text("")
 
 

@@ -72,7 +72,10 @@ class Captions:
         """Those of the entity at that place."""
         shown = comparison["values"][place][:_MOST_VALUES]
         rest = comparison["counts"][place] - len(shown)
-        texts = (opening(self.term(value), _LONGEST_VALUES // len(shown)) for value in shown)
+        # Two IRIs that differ may end alike.
+        bare = {each for each in shown if comparison["outcome"] == "different" and is_iri(each)} - self._labels.keys()
+        whole = (shorten(each, self._prefixes) if each in bare else self.term(each) for each in shown)
+        texts = (opening(text, _LONGEST_VALUES // len(shown)) for text in whole)
         return "; ".join([*texts, *[f"and {rest:,} more"] * (rest > 0)])
 
     def comparisons(self, comparisons: Sequence[Mapping[str, Any]], place: int) -> str:

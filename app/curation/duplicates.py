@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...grammar.tree import Term
-from ...models.arrays import Doubles, Ids, Mask, distinct, flags, locate, maxima_by, run_starts
+from ...models.arrays import Doubles, Ids, Integers, Mask, distinct, flags, locate, maxima_by, run_starts
 from ...models.data.facts import ACCEPTED
 from ...models.data.syntax import lexical_form
 from ...models.data.vocabularies import SAME_AS
@@ -100,7 +100,7 @@ class Duplicates:
                 yield each.triple[0], each.triple[2], each.is_true
         is_wanted, sources = self._is_wanted(pairs), self._matches.sources
         pairs = pairs.only(is_wanted[pairs.first] | is_wanted[pairs.second])
-        pairs = pairs.only(sum(self._judged(verdict).at(*pairs[:2]) for verdict in (True, False)) == 0)
+        pairs = pairs.only(Pairs.joined(self._judged(True), self._judged(False)).at(*pairs[:2]) == 0)
         first, second, values = pairs.only(np.argsort(-pairs.values, kind="stable"))
         turned = sources[first] > sources[second]
         ends = (self._entities.take(np.where(turned, *both)) for both in ((second, first), (first, second)))
@@ -178,7 +178,7 @@ class Duplicates:
             numbers = self._entities.find(sorted(self._facts.members(self._options.key, self._entities.take(numbers))))
         return flags(numbers, self._size)
 
-    def _group(self, members: Ids, chances: Doubles) -> Group:
+    def _group(self, members: Integers, chances: Doubles) -> Group:
         """It starts with the entity that was asked for, or else with the one that is likest the others."""
         first = np.lexsort((self._matches.sources[members], -chances.sum(axis=1).round(6), members != self._asked))[0]
         others = np.delete(np.arange(len(members)), first)

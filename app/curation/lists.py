@@ -220,6 +220,7 @@ class Lists:
     def _duplicates_page(self, each_pair: bool, found: "Duplicates", options: MatchOptions) -> Json:
         head = list(islice(found.groups(), options.needed))
         groups, more = options.page(head, lambda group: sorted(group.entities))
+        rows: list[Json]
         if each_pair:
             rows = [found.row(pair) | {"place": at} for at, group in enumerate(groups) for pair in group.pairs()]
         else:

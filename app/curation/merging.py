@@ -137,11 +137,7 @@ class Merger:
         operation = "\n".join(f"{verb} {{{in_graph(triples, shape[3])}}}" for verb, triples in clauses.items())
         changes.operations.append(operation)
         for number in range(1, count + 1):
-            label = f"_:node{number}_{digest(operation)[:8]}"
-            subject, object = (
-                _mapped(end, lambda part, label=label: label if is_blank(part) else part) for end in shape[:3:2]
-            )
-            quad = subject, shape[1], object, shape[3]
+            quad = _labelled(shape, f"_:node{number}_{digest(operation)[:8]}")
             changes.delete.append(quad)
             changes.insert.append(self._moved(quad))
             changes.by_pattern.update((quad, self._moved(quad)))
@@ -181,8 +177,8 @@ def _quads_with(graphs: Graphs, names: frozenset[Term]) -> Counter[Quad]:
         quads = [(*triple, graphs.only) for triple in triples]
         if len(named) < len(triples) and not graphs.only and graphs.is_union is not False:
             unnamed = rows("spo", f"{pattern} FILTER NOT EXISTS {{ GRAPH ?g {{ ?s ?p ?o }} }}")
-            quads = [*rows("spog", f"GRAPH ?g {{ {pattern} }}"), *((*triple, None) for triple in unnamed)]
-        blank = (quad for quad in cast(list[Quad], quads) if _has_blank(quad[:3]) and graphs.includes(quad[3]))
+            quads = cast(list[Quad], rows("spog", f"GRAPH ?g {{ {pattern} }}") + [(*each, None) for each in unnamed])
+        blank = (quad for quad in quads if _has_blank(quad[:3]) and graphs.includes(quad[3]))
         found |= Counter(map(_shape, blank))
     return found
 
@@ -217,6 +213,11 @@ def _shape(quad: Quad) -> Quad:
         return part if is_iri(part) else _BLANK if is_blank(part) else _LITERAL
 
     return (general(quad[0]), quad[1], _mapped(quad[2], general), quad[3]) if _has_blank(quad[:3]) else quad
+
+
+def _labelled(shape: Quad, label: Term) -> Quad:
+    subject, object = (_mapped(end, lambda part: label if is_blank(part) else part) for end in shape[:3:2])
+    return subject, shape[1], object, shape[3]
 
 
 def _pattern(shape: Quad) -> tuple[str, list[str]]:

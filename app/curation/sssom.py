@@ -10,9 +10,14 @@ from itertools import count
 
 from ...grammar.tree import Term
 from ...models.data.facts import ACCEPTED
+from ..rdf.prefixes import WELL_KNOWN
 from .spreadsheet import inert
 
-_BUILT_IN = {"owl", "rdf", "rdfs", "semapv", "skos", "sssom", "xsd", "linkml"}
+_BUILT_IN = {name: WELL_KNOWN[name] for name in ("owl", "rdf", "rdfs", "skos", "xsd")} | {
+    "sssom": "https://w3id.org/sssom/",
+    "semapv": "https://w3id.org/semapv/vocab/",
+    "linkml": "https://w3id.org/linkml/",
+}
 """A file may give these prefixes no other meaning."""
 _NO_LICENSE = "https://w3id.org/sssom/license/unspecified"
 _PREFIX = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
@@ -34,7 +39,7 @@ def to_sssom(
     for one, other, belief in pairs:
         subject, object = ([curies[end], inert(" ".join(labels.get(end, "").split()))] for end in (one, other))
         if isinstance(belief, bool):
-            grounds: list[object] = ["semapv:ManualMappingCuration", "", 1.0]
+            grounds: list[str | float] = ["semapv:ManualMappingCuration", "", 1.0]
         else:
             grounds = [
                 "semapv:MappingChaining" if belief >= ACCEPTED else "semapv:CompositeMatching",
@@ -53,8 +58,9 @@ def to_sssom(
 
 def _curies(iris: Sequence[Term], prefixes: Mapping[str, str]) -> tuple[dict[Term, str], dict[str, str]]:
     """Each IRI under the longest declared namespace, or else a made-up prefix. Also gives the prefixes that it used."""
-    names = {iri: name for name, iri in prefixes.items() if _PREFIX.fullmatch(name) and name not in _BUILT_IN}
-    namespaces = sorted(prefixes.values(), key=len, reverse=True)
+    own = [(name, iri) for name, iri in prefixes.items() if name not in _BUILT_IN]
+    names = {iri: name for name, iri in (*own, *_BUILT_IN.items()) if _PREFIX.fullmatch(name)}
+    namespaces = sorted({*prefixes.values(), *names}, key=len, reverse=True)
     made_up = (name for number in count(1) if (name := f"ns{number}") not in prefixes)
     curies, used = {}, {}
     for term in iris:
