@@ -162,6 +162,7 @@ def test_python_gives_rdflib_terms_and_the_probabilities_of_a_query(run):
         assert all(each.similarity < twin.similarity for each in others)
         assert {each.outcome for each in twin.comparisons} == {"same"}
         connection.decide(true=row.triples)
+        assert connection.decisions()[0].probability == row.probability
         assert "ManualMappingCuration" in connection.mappings(entity=EX.p3)
     assert re.search(r"\(:p3\) +0.990 .*only these 2 have it", run("similar", ":q3").out)
 

@@ -174,6 +174,23 @@ def test_a_confirmed_link_is_merged_but_none_to_an_entity_that_is_described_else
     ]
 
 
+def test_a_merge_that_is_interrupted_is_finished_by_the_next(open_engine, tmp_path):
+    before = ":a :n 1, 2, 3, 4 ; owl:sameAs :b . :b :n 5 ; :at [ :n 6 ] . :x :knows :b ."
+    for sent in range(1, 5):  # after the fifth, only the link is left, and a name without facts stays a link
+        (file := tmp_path / f"{sent}.trig").write_text(HEAD + before)
+        decide(curator := open_engine(file, source_name=str(sent)).curator, true=[":a = :b"])
+        updates = list(curator.changes(merge=True).updates(1))
+        assert len(updates) == 6
+        store = ox.Store()
+        store.load(HEAD + before, ox.RdfFormat.TRIG)
+        store.update(" ; ".join(updates[:sent]))
+        file.write_bytes(store.dump(format=ox.RdfFormat.TRIG))
+
+        rest = curator.changes(merge=True).to_update()
+
+        assert dataset(file.read_text(), rest) == dataset(":a :n 1, 2, 3, 4, 5 ; :at [ :n 6 ] . :x :knows :a .")
+
+
 @pytest.fixture(scope="module", params=STORES)
 def store(request, tmp_path_factory):
     graphs, options = STORES[request.param]
