@@ -15,7 +15,7 @@ from ..errors import WithProbError
 from ..query.execution.probability import rounded
 from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..registry.decisions import Decision
-from ..registry.facts import Facts, by_scope, pairs_by_property, vanished_everywhere
+from ..registry.facts import Facts, by_scope, held_in, pairs_by_property, vanished_everywhere
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver, models_of
 from ..registry.status import Datasets, datasets_of
@@ -24,6 +24,7 @@ from ..stores.source import Source
 from .families import card_entry
 from .graphs import Graphs
 from .places import place_of
+from .references import other_sources
 
 ENDS = {"subject": 0, "object": 2}
 _MOST_MISSING = 0.999
@@ -52,9 +53,10 @@ def made_now(registry: Registry, decisions: Sequence[Decision], models: Sequence
     ]
     found = {}
     for places, group in by_scope(registry, scoped):
-        holding = {triple for facts in places for triple in facts.holding(each.triple for each in group)}
+        holding = held_in(places, group)
         lacking = [each for each in group if each.triple not in holding]
         estimates = dict(_estimates(registry, [each.triple for each in lacking], models))
+        estimates |= _filled(registry, [each.triple for each in lacking if each.triple[1] != SAME_AS], models)
         ends = {each.triple[end] for each in lacking if each.is_true for end in ENDS.values()}
         subjects = {term for facts in places for term in facts.described(ends)}
         linked = {end for each in lacking if each.triple[1] == SAME_AS for end in each.triple[::2] if is_iri(end)}
@@ -84,6 +86,14 @@ def _usual_spellings(places: Sequence[Facts], triples: Sequence[Triple]) -> Mapp
                 counts[triple[1:]].update(quad[2] for quad in quads)
     usual = {key: max(sorted(own), key=own.__getitem__) for key, own in counts.items()}
     return {each: spelled for each in triples if (spelled := usual.get(each[1:], each[2])) != each[2]}
+
+
+def _filled(registry: Registry, triples: Sequence[Triple], models: Sequence[str]) -> dict[Triple, _Estimate]:
+    """What another source has rests on no share of missing statements, so its verdict must not measure one."""
+    with suppress(WithProbError):
+        if triples and (others := other_sources(registry, resolver := Resolver(registry, models, Dataset()))):
+            return {triple: _Estimate(each.probability) for triple, each in others.filled(resolver, triples).items()}
+    return {}
 
 
 def _estimates(

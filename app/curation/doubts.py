@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from heapq import merge
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from ...grammar.tree import Term
@@ -22,6 +22,7 @@ from ..registry.registry import Registry
 from .auditing import KeptAudits
 from .families import Family
 from .options import ListOptions, row_id
+from .references import OtherSources
 
 _LEAST_BATCH = 50
 _LOOKED_UP = 500
@@ -33,12 +34,14 @@ class Doubt(NamedTuple):
     finding: str = ""
     alike: Sequence[Suspect] = ()
     """All the open facts of the `finding`, if there are several."""
+    priority: float = 0
 
 
 class _Weighed(NamedTuple):
     """One audit under the verdicts that bear on its doubts: those on its rules, and on facts in a conflict."""
 
     audit: Audit
+    others: OtherSources | None
     in_conflict: Collection[Triple]
     verdicts: tuple[Mapping[str, bool], Mapping[Triple, bool]]
     rows: list[Doubt]
@@ -51,15 +54,25 @@ class Doubts:
         self._weighed: dict[str, _Weighed] = {}
 
     def listed(
-        self, families: Sequence[Family], names: Names, options: ListOptions, notices: list[str], *, earlier: bool
+        self,
+        families: Sequence[Family],
+        names: Names,
+        options: ListOptions,
+        notices: list[str],
+        others: OtherSources | None,
+        *,
+        earlier: bool,
     ) -> Iterator[Doubt]:
-        """By falling doubt. With `earlier`, an outdated audit will do."""
+        """By falling doubt, but with a reference behind the graph that is checked against it.
+
+        With `earlier`, an outdated audit will do.
+        """
         properties: dict[str, set[Term]] = defaultdict(set)
         for family in (each for each in families if not each.covered.is_sparse):  # matches have no audit
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
                 properties[model].update(() if options.predict else (SAME_AS, DIFFERENT_FROM))
-        self._weighed = weighed = {model: self._weigh(model, notices, earlier) for model in properties}
+        self._weighed = weighed = {model: self._weigh(model, notices, earlier, others) for model in properties}
         if options.finding and not any(options.finding in each.findings for each in weighed.values()):
             raise NotFoundError(f"There is no finding with the id {options.finding[:50]!r}.")
         lists = [
@@ -67,7 +80,7 @@ class Doubts:
             for model, own in properties.items()
         ]
         shown = set[str]()
-        rows = (row for row in merge(*lists, key=lambda row: -row.suspect.doubt) if row.finding not in shown)
+        rows = (row for row in merge(*lists, key=lambda row: -row.priority) if row.finding not in shown)
         for row in self._open(rows, names, options.key, options.needed):
             if not row.finding or options.finding or options.entity:
                 yield row
@@ -84,21 +97,26 @@ class Doubts:
         facts.ontology = facts.ontology.judged(self._registry.link_verdicts())
         return facts.identity().with_names({entity})
 
-    def _weigh(self, model: str, notices: list[str], earlier: bool) -> _Weighed:
+    def _weigh(self, model: str, notices: list[str], earlier: bool, others: OtherSources | None) -> _Weighed:
         audit, before = self.kept.current(model, notices, earlier=earlier).audit, self._weighed.get(model)
-        before, rulebook = before if before and before.audit is audit else None, self._registry.rulebook()
-        in_conflict = before.in_conflict if before else conflicting_facts(audit.rules)
+        before = before if before and before.audit is audit and before.others is others else None
+        rulebook, contradicted = self._registry.rulebook(), others.contradicted() if others else ()
+        in_conflict = before.in_conflict if before else conflicting_facts(audit.rules).union(contradicted)
         on_rules = {each.rule.key(): found.is_true for each in audit.rules if (found := rulebook.on(each.rule))}
         verdicts = on_rules, self._verdicts(in_conflict)
         if before and before.verdicts == verdicts:
             return before
         rows, findings = [], defaultdict(list)
-        for one in (each for each in suspects(audit, *verdicts) if _is_named(each.triple)):
+        doubted = [each for each in suspects(audit, *verdicts) if _is_named(each.triple)]
+        doubted = others.weighed(doubted, verdicts[1]) if others else doubted
+        weights = others.weights([one.triple[0] for one in doubted]).tolist() if others else repeat(1)
+        for one, weight in zip(doubted, weights, strict=False):
             cause = one.shared_cause
             finding = digest(model, cause.rule.rule.key(), cause.shared)[:8] if cause and cause.rule else ""
-            rows.append(Doubt(one, model, finding))
+            rows.append(Doubt(one, model, finding, priority=one.doubt * weight))
             findings[finding].append(one)
-        return _Weighed(audit, in_conflict, verdicts, rows, findings)
+        rows.sort(key=lambda row: -row.priority)
+        return _Weighed(audit, others, in_conflict, verdicts, rows, findings)
 
     def _verdicts(self, triples: Iterable[Triple]) -> Mapping[Triple, bool]:
         """Under every name of those that are judged."""

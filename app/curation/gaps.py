@@ -4,6 +4,8 @@ A row's place goes by its probability times a weight, which falls with the numbe
 or property. Judged rows count among those, and a row that gains does not move up. So a version's list keeps its order
 while it is being judged. Only an answer to a question starts a new order.
 
+The values that other sources have for the same entities are merged in by the same priority.
+
 A weight depends on likelier rows only and is at most 1. So the head of the list can be worked out from the estimates
 above some floor, and the floor is lowered until that head is long enough.
 """
@@ -11,6 +13,8 @@ above some floor, and the floor is lowered until that head is long enough.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from heapq import merge
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +33,17 @@ from ..rdf.terms import Triple, is_iri, is_literal
 from ..registry.facts import Facts
 from ..registry.judged import Judged, unjudged
 from ..registry.registry import Registry
+from ..registry.resolver import Resolver
 from .families import Family
 from .graphs import Graphs
 from .options import ListOptions
+from .references import OtherSources, other_sources
 from .scanning import at_least
 
 LEAST_PROBABILITY = 0.001
 _FLOORS = (0.4, 0.1, 0.025, 0.005, LEAST_PROBABILITY)
 _POOLS_KEPT = 4
+_LEAST_BATCH = 50
 _LEAST_WEIGHT = 0.75
 """Weights settle the order of rows that are about as likely. They never put a long shot before a safe one."""
 _BY_ENTITY, _BY_PROPERTY = 2, 10
@@ -46,6 +53,7 @@ _BY_ENTITY, _BY_PROPERTY = 2, 10
 class Gap(NamedTuple):
     triple: Triple
     probability: float
+    priority: float = 0
 
 
 class _Part(NamedTuple):
@@ -65,7 +73,8 @@ class _Part(NamedTuple):
 class _Pool:
     """The estimates down to a floor, the likeliest first. No verdict on a statement changes it."""
 
-    origins: Sequence[Estimates]
+    origins: Sequence[object]
+    """What its key has the ids of."""
     floor: float
     parts: Keys
     entries: Entries
@@ -82,27 +91,86 @@ class Gaps:
         self._registry = registry
         self._pools: dict[tuple[object, ...], _Pool] = {}
 
-    def head(self, families: Sequence[Family], options: ListOptions, budget: Budget) -> list[Gap]:
+    def head(self, resolver: Resolver, families: Sequence[Family], options: ListOptions, budget: Budget) -> list[Gap]:
         """The first `options.needed` rows, or all if there are fewer."""
+        others = other_sources(self._registry, resolver)
+        estimated = self._estimated(families, options, budget, others)
+        if others is None:
+            return estimated
+        names, found = self._registry.statement_names(found=True), dict[Triple, Gap]()
+        for gap in merge(
+            self._offered(resolver, families, options, budget, others), estimated, key=lambda gap: -gap.priority
+        ):
+            found.setdefault(names.statement(gap.triple), gap)
+            if len(found) == options.needed:
+                break
+        return list(found.values())
+
+    def _offered(
+        self, resolver: Resolver, families: Sequence[Family], options: ListOptions, budget: Budget, others: OtherSources
+    ) -> Iterator[Gap]:
+        """The rows that other sources give. They take turns as the estimates do, but yield no place to those."""
+        names, declared = self._registry.statement_names(found=True), self._registry.statement_names()
+        listed = {name: (each.name, flipped) for each in families for name, flipped in names.of(each.name)[::-1]}
+        rows = [
+            Gap(triple, offer.probability)
+            for triple, (offer, *_) in others.offers.items()
+            if triple[1] in listed and options.entity in (None, triple[0], triple[2])
+        ]
+        priorities = order = np.array([gap.probability for gap in rows])
+        if rows and not options.entity:
+            subjects, properties = ([gap.triple[part] for gap in rows] for part in (0, 1))
+            order = priorities = priorities * others.weights(subjects)
+            for terms, half in (subjects, _BY_ENTITY), (properties, _BY_PROPERTY):
+                order = order * _weights(_earlier(_numbers(terms)), half)
+        placed = zip(np.argsort(-order, kind="stable").tolist(), np.sort(priorities)[::-1].tolist(), strict=True)
+        while batch := [
+            rows[at]._replace(priority=each) for at, each in islice(placed, max(options.needed, _LEAST_BATCH))
+        ]:
+            budget.check_time()
+            judged = self._registry.decisions.find(name for gap in batch for name in declared.spellings(gap.triple))
+            closed = {name for each in judged for name in declared.spellings(each.triple)}
+            standing = others.standing(resolver, (gap.triple for gap in batch if gap.triple not in closed))
+            ends = {end for triple in standing for end in triple[::2]}
+            members = others.facts().members(options.key, ends) if options.key else ends
+            for (subject, property, object), _, priority in batch:
+                if (offers := standing.get((subject, property, object))) and not members.isdisjoint((subject, object)):
+                    # Under the name that is asked for, or else the other source's counterpart
+                    name, flipped = listed[property] if options.predict else (property, False)
+                    triple = (object, name, subject) if flipped else (subject, name, object)
+                    yield Gap(triple, offers[0].probability, priority)
+
+    def _estimated(
+        self, families: Sequence[Family], options: ListOptions, budget: Budget, others: OtherSources | None
+    ) -> list[Gap]:
         # A number's estimate is that of a stretch of values, which says little for the one value that stands for it.
         parts = [part for each in families if options.predict or not each.is_quantity for part in _parts(each)]
-        origins = [unjudged(part.estimates) for part in parts]
+        origins = [others, *(unjudged(part.estimates) for part in parts)]
         key = options.key, options.entity, bool(options.predict), *(part.name for part in parts), *map(id, origins)
         pool = self._pools.pop(key, None)
         for floor in _FLOORS[-1:] if options.entity else _FLOORS:
             if pool is None or floor < pool.floor:
-                pool = self._pool(parts, options, floor, budget)
-            if floor == pool.floor and len(found := self._head(pool, parts, options.needed, budget)) == options.needed:
+                pool = self._pool(parts, options, floor, budget, others)
+            if (
+                floor == pool.floor
+                and len(found := self._head(pool, parts, options.needed, budget, others)) == options.needed
+            ):
                 break
         assert pool is not None
         self._pools = dict([*self._pools.items(), (key, pool)][-_POOLS_KEPT:])
         return found
 
-    def _pool(self, parts: Sequence[_Part], options: ListOptions, floor: float, budget: Budget) -> _Pool:
+    def _pool(
+        self, parts: Sequence[_Part], options: ListOptions, floor: float, budget: Budget, others: OtherSources | None
+    ) -> _Pool:
         numbers: dict[Term, int] = {}
-        found, ends = [], [np.empty((0, 2), np.int64)]
+        found, ends, by_source = [], [np.empty((0, 2), np.int64)], [np.empty(0)]
         for part in parts:
             entries = self._candidates(part, options, np.float32(floor), budget)
+            if others and len(entries):
+                triples = others.at_home(part.triples(entries.rows, entries.columns), part.covered.aliases)
+                entries = entries.take(np.array(list(map(bool, triples))))
+                by_source.append(others.weights([triple[0] for triple in triples if triple]))
             subjects = _numbered(part.estimates.subjects, entries.rows, numbers)
             ends.append(np.column_stack([subjects, _numbered(part.estimates.objects, entries.columns, numbers)]))
             found.append(entries)
@@ -114,7 +182,8 @@ class Gaps:
             weights *= _weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0), _BY_ENTITY)
             families = np.unique([part.family.name for part in parts], return_inverse=True)[1]
             weights *= _weights(_earlier(families[owners[order]]), _BY_PROPERTY) if families.any() else 1
-        origins = [unjudged(part.estimates) for part in parts]
+            weights *= np.concatenate(by_source)[order] if others else 1
+        origins = [others, *(unjudged(part.estimates) for part in parts)]
         return _Pool(origins, floor, owners[order], entries.take(order), weights)
 
     def _candidates(self, part: _Part, options: ListOptions, floor: np.float32, budget: Budget) -> Entries:
@@ -136,7 +205,9 @@ class Gaps:
             wanted &= np.array([s in members or o in members for s, _, o in triples])
         return entries.take(wanted)
 
-    def _head(self, pool: _Pool, parts: Sequence[_Part], count: int, budget: Budget) -> list[Gap]:
+    def _head(
+        self, pool: _Pool, parts: Sequence[_Part], count: int, budget: Budget, others: OtherSources | None
+    ) -> list[Gap]:
         rows, columns, learned = pool.entries.rows.copy(), pool.entries.columns.copy(), pool.entries.probabilities
         current, is_checked, batch = learned.copy(), np.zeros(len(rows), np.bool_), count
         for number, places in pool.by_part(np.arange(len(rows))):
@@ -155,17 +226,24 @@ class Gaps:
             for number, places in pool.by_part(order[:batch][~is_checked[order[:batch]]]):
                 today = self._today(parts[number], Entries(rows[places], columns[places], current[places]))
                 rows[places], columns[places], current[places] = today.rows, today.columns, today.probabilities
+                if others:
+                    guesses = self._named(parts[number], today.rows, today.columns, others)
+                    rivals = others.rivals(guesses)
+                    current[places] *= [guess not in rivals for guess in guesses]
                 is_checked[places] = True
             batch *= 2
         triples: dict[int, Triple] = {}
         for number, places in pool.by_part(order := order[:count]):
-            named = self._in_usual_namespaces(parts[number], parts[number].triples(rows[places], columns[places]))
+            named = self._named(parts[number], rows[places], columns[places], others)
             triples.update(zip(places.tolist(), named, strict=True))
-        return list(map(Gap, map(triples.__getitem__, order.tolist()), rounded(current[order]).tolist()))
+        told = rounded(current[order]).tolist(), priorities[order].tolist()
+        return list(map(Gap, map(triples.__getitem__, order.tolist()), *told))
 
-    def _in_usual_namespaces(self, part: _Part, triples: list[Triple]) -> list[Triple]:
+    def _named(self, part: _Part, rows: Keys, columns: Keys, others: OtherSources | None) -> list[Triple]:
         """Of an entity's names, that of the source which has the property, as a curator of that source would write."""
-        aliases = part.covered.aliases
+        aliases, triples = part.covered.aliases, part.triples(rows, columns)
+        if others:
+            return [own or triple for own, triple in zip(others.at_home(triples, aliases), triples, strict=True)]
         if aliases is None or not len(aliases.others([term for triple in triples for term in triple[::2]])[0]):
             return triples
         sample = Graphs(Facts(self._registry, part.covered.graphs)).sample(part.name)
@@ -225,6 +303,11 @@ def _numbered(candidates: Candidates, positions: Keys, numbers: dict[Term, int])
     """A number for each term that is the same under every property."""
     present, places = np.unique(positions, return_inverse=True)
     return np.array([numbers.setdefault(term, len(numbers)) for term in candidates.take(present)], np.int64)[places]
+
+
+def _numbers(terms: Sequence[Term]) -> Keys:
+    numbers: dict[Term, int] = {}
+    return np.array([numbers.setdefault(term, len(numbers)) for term in terms], np.int64)
 
 
 def _weights(earlier: Keys, half: int) -> Doubles:

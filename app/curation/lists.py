@@ -27,6 +27,7 @@ from .gaps import Gap, Gaps
 from .options import ListOptions, MatchOptions, RuleOptions, row_id
 from .places import place_of
 from .questions import questions
+from .references import other_sources
 from .rules import Listed, Rules, as_shacl, terms_in
 from .sssom import to_sssom
 from .summary import summary
@@ -137,7 +138,7 @@ class Lists:
 
     def _whole_finding(self, options: ListOptions, earlier: bool) -> list[Doubt]:
         chosen, names = families(self._registry, Resolver(self._registry, options.models, Dataset()), ())
-        return list(self._doubts.listed(chosen, names, options, [], earlier=earlier))
+        return list(self._doubts.listed(chosen, names, options, [], None, earlier=earlier))
 
     def _worked_out(self, work: Callable[[bool], T], earlier: bool) -> T:
         """`work` is told whether an outdated audit will do."""
@@ -165,14 +166,17 @@ class Lists:
     def _gaps_page(self, options: ListOptions) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, _ = families(self._registry, resolver, options.predict)
-        head, rows = self._gaps.head(chosen, options, budget := self._budget()), []
+        others = other_sources(self._registry, resolver)
+        head, rows = self._gaps.head(resolver, chosen, options, budget := self._budget()), []
         gaps, more = options.page(head, lambda gap: gap.triple)
-        for triple, probability in gaps:
-            model, reasons, _ = resolver.explain(triple)
+        filled = others.filled(resolver, (gap.triple for gap in gaps)) if others else {}
+        for triple, estimate, _ in gaps:
+            probability, model, reasons = filled.get(triple) or (estimate, *resolver.explain(triple)[:2])
             told = [reason.to_json() for reason in reasons]
             rows.append({"triple": list(triple), "probability": probability, "model": model, "reasons": told})
         misspelt = self._if_empty(head, options)
         notices = [*resolver.notices, *_unlearned(chosen, options), *misspelt]
+        notices += others.notices(gaps=True) if others else ()
         if not (head or misspelt):
             notices += map(
                 Captions({}, self._registry.prefixes).sentence, blind_spots(self._registry, chosen, options, budget)
@@ -188,7 +192,10 @@ class Lists:
             return {"triple": list(gap.triple), "probability": gap.probability, "which": which}
 
         return page | {
-            "rows": [row | described(gap) for row, gap in zip(page["rows"], gaps, strict=True)],
+            "rows": [
+                row | ({"which": None} if gap.triple in filled else described(gap))
+                for row, gap in zip(page["rows"], gaps, strict=True)
+            ],
             "questions": [each.to_json(wording) | {"examples": list(map(described, own))} for each, own in asked],
         }
 
@@ -203,9 +210,10 @@ class Lists:
     def _audit_page(self, options: ListOptions, each_fact: bool, earlier: bool) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
         chosen, names = families(self._registry, resolver, options.predict)
-        head = list(
-            islice(self._doubts.listed(chosen, names, options, resolver.notices, earlier=earlier), options.needed)
-        )
+        others = other_sources(self._registry, resolver)
+        listed = self._doubts.listed(chosen, names, options, resolver.notices, others, earlier=earlier)
+        head = list(islice(listed, options.needed))
+        resolver.notices += others.notices(gaps=False) if others else ()
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
         rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])

@@ -21,6 +21,7 @@ from ..stores.base import Dataset
 from .families import Family
 from .gaps import Gap, is_stated
 from .options import ListOptions
+from .references import other_sources
 from .wording import Wording
 
 _FEWEST_LACKING = 3
@@ -67,13 +68,15 @@ def questions(
     ranked = sorted((each for family in listed for each in _open(resolver, family)), key=lambda each: -each.worth)
 
     def answerable() -> Iterator[tuple[Question, list[Gap]]]:
-        asked = set(options.skip)
+        asked, others = set(options.skip), other_sources(registry, resolver)
         for question in ranked:
             budget.check_time()
             # A narrow model and a wider one may both have the group.
             if question.rule.id() not in asked and (examples := _examples(registry, question, options)):
                 asked.add(question.rule.id())
-                yield question, examples
+                triples, aliases = [each.triple for each in examples], question.family.covered.aliases
+                if not others or options.entity or others.are_worth_asking(triples, aliases):
+                    yield question, examples
 
     return list(islice(answerable(), options.questions))
 

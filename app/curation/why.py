@@ -6,6 +6,7 @@ from typing import Any
 
 from ...grammar.tree import Term
 from ...models.data.quantities import LEVELS, magnitude
+from ...models.data.vocabularies import SAME_AS
 from ..errors import UsageError
 from ..query.analysis.functions import with_quantiles
 from ..query.coverage import Covered
@@ -18,6 +19,7 @@ from ..stores.base import Dataset
 from .captions import Captions
 from .intervals import quantities_of
 from .places import place_of
+from .references import other_sources
 from .wording import Wording
 
 
@@ -39,17 +41,24 @@ def explained(
     if (status == "estimate" or interval) and not is_accepted:
         grounds = coverage.explain(triple, interval.model if interval else None)
     reasons = grounds.reasons if grounds else []
+    others = None if decision or status == "stored" or triple[1] == SAME_AS else other_sources(registry, coverage)
+    filled = others.filled(coverage, [triple]).get(triple) if others else None
+    if filled:
+        reasons, grounds = filled.reasons, None
+        status, probability, model = (status, probability, model) if status == "entailed" else ("estimate", *filled[:2])
     terms = {*triple, *(term for reason in reasons for fact in reason.facts for term in fact)}
     place = None if is_accepted or status in ("stored", "entailed") else place_of(coverage, triple)
     place = place if place and (grounds or place.is_denied) else None
     labels = labels_of(registry, terms | (place.terms() if place else set()), deadline)
+    captions = Captions(labels, registry.prefixes)
+    reasons = [each._replace(remark=captions.sentence(each.remark)) for each in reasons] if filled else reasons
     return {
         "triple": list(triple),
         "status": status,
         "probability": probability,
         "model": grounds.model if grounds else model,
         "interval": interval and {name: getattr(interval, name) for name in (*LEVELS, "probability")},
-        "which": place and place.to_json(probability, Wording(Captions(labels, registry.prefixes))),
+        "which": place and place.to_json(probability, Wording(captions)),
         "base_rate": grounds is not None and grounds.base_rate,
         "reasons": [reason.to_json() for reason in reasons],
         "labels": labels,

@@ -8,7 +8,7 @@ from ...models.data.vocabularies import SAME_AS
 from ..errors import LearningError
 from ..reasoning.digraph import Digraph
 from .decisions import Decision
-from .facts import Facts, by_scope, vanished_everywhere
+from .facts import Facts, by_scope, held_in, vanished_everywhere
 from .project import FILES, Project
 from .registry import Registry
 
@@ -19,10 +19,10 @@ def find_done(registry: Registry, decisions: Sequence[Decision], *, sent: bool =
     undone = [each for each in decisions if not each.shown_by]
     merged = merged_names(registry, undone)
     for places, pending in by_scope(registry, undone):
-        today = {each: now.triple for each in pending if (now := after_merges(each, merged))}
-        holding = {triple for facts in places for triple in facts.holding(today.values())}
+        today = {each: now for each in pending if (now := after_merges(each, merged))}
+        holding = held_in(places, today.values())
         shown.update(each for each in pending if each not in today)
-        shown.update(each for each in today if each.is_true and (each.stored or today[each] in holding))
+        shown.update(each for each in today if each.is_true and (each.stored or today[each].triple in holding))
         gone = [each for each in today if not each.is_true and each.triple not in holding]
         shown.update(gone if sent or not gone else _surely_gone(project, places, gone))
         shown.update(each for each in gone if each.triple[0] in merged)

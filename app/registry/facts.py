@@ -18,7 +18,7 @@ from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology, identity_in, match
 from ..reasoning.axioms import Pair
-from ..reasoning.identity import Identity
+from ..reasoning.identity import Identity, Links
 from ..reasoning.lookup import Lookup
 from ..reasoning.patched import PatchedLookup
 from ..stores.base import Dataset, Request, Restriction
@@ -42,6 +42,12 @@ class Facts:
         after.ontology = self.ontology.patched(deleted, inserted)
         after.lookup = PatchedLookup(self.source.select, after.ontology.supplied, deleted, inserted)
         return after
+
+    def unlinked(self) -> "Facts":
+        """The same, in which a fact holds only under the names that it is stored with."""
+        other = copy(self)
+        other.ontology = self.ontology.with_links(Links())
+        return other
 
     def pairs(self, path: Path, subjects: Set[Term] | None, objects: Set[Term] | None = None) -> set[Pair]:
         """Stored and entailed."""
@@ -136,6 +142,12 @@ def by_scope(registry: Registry, decisions: Iterable[Decision]) -> Iterator[tupl
         if graph:
             places = [Facts(registry, [] if graph == DEFAULT_GRAPH else [graph], places[0].ontology)]
         yield places, group
+
+
+def held_in(places: Sequence[Facts], decisions: Collection[Decision]) -> set[Triple]:
+    """Their triples that hold. One that is accepted is still to be stated if only another name of an end has it."""
+    true, false = ([each.triple for each in decisions if each.is_true == wanted] for wanted in (True, False))
+    return {triple for facts in places for triple in facts.unlinked().holding(true) | facts.holding(false)}
 
 
 def every_dataset(registry: Registry) -> list[tuple[Term, ...]]:

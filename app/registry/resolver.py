@@ -66,6 +66,10 @@ class Resolver:
         self.notices += matched.notices
         return matched
 
+    def has_several_sources(self) -> bool:
+        """Whether any model has seen entities of different sources, which are then worth matching."""
+        return any((self._usable(status) or {}).get("sources", 1) > 1 for status in self._statuses)
+
     @cached_property
     def rulebook(self) -> Rulebook:
         return self._registry.rulebook()

@@ -100,6 +100,7 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
             "bytes": sum(array.nbytes for part in parts.values() for array in part.arrays.values()),
             "notes": [*_notes(record, reading, model), *ontology.unread],
             "card": model.card,
+            "sources": reading.sources,
             "fit": fit,
             "decisions": {"revision": revision, "count": len(reading.facts.verdicts)},
             "confirmed": sorted(confirmed),

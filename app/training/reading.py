@@ -12,6 +12,7 @@ from ...models.data.joining import join
 from ...models.data.property_paths import properties_in
 from ...models.data.syntax import local_name
 from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.matching.references.values import count_sources
 from ...models.options import Progress
 from ..errors import UsageError
 from ..rdf.prefixes import shorten
@@ -34,6 +35,8 @@ class Reading:
     """What a limit kept out, for the model's card."""
     dead_ends: Sequence[str] = ()
     """The predicted paths that no member has."""
+    sources: int = 1
+    """How many describe entities. A graph with one is never matched for its gaps or its audit."""
 
 
 def read_facts(
@@ -54,6 +57,7 @@ def read_facts(
     ontology = ontology if is_joining else ontology.with_links(Links())
     reader, settings = NeighbourhoodReader(source, ontology, definition, progress, covered), source.settings
     facts = reader.facts()
+    sources = count_sources(facts, ontology.schema) if joined and len(facts.triples) else 1
     if joined:
         linking = stating(ontology, [SAME_AS] if is_joining else [])
         facts = join(facts, ontology.schema, linking, ontology.links.accepted, ontology.links.rejected)
@@ -73,7 +77,9 @@ def read_facts(
         ]
     facts = with_conjuncts(reader.folded(facts), reader.conjuncts)
     if definition.predict or covered or not reader.capped:
-        return Reading(facts, definition.predict, notes, [each.path for each in reader.routes if not each.ends])
+        return Reading(
+            facts, definition.predict, notes, [each.path for each in reader.routes if not each.ends], sources
+        )
     uncovered = [
         f"Some members have over {settings.max_edges:,} facts of {name} (--max-edges), so it serves as a feature "
         "only. Name it under `predict` to have it read in full and covered."
@@ -82,7 +88,7 @@ def read_facts(
     predict = _fully_read(facts, ontology, reader.capped)
     if not predict:
         raise UsageError(" ".join(uncovered))
-    return Reading(facts, predict, notes + uncovered)
+    return Reading(facts, predict, notes + uncovered, sources=sources)
 
 
 def check_predicted(

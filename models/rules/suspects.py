@@ -111,13 +111,20 @@ def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Tri
                 instead[repair] = max(instead.get(repair, 0), doubt)
                 cause = cause._replace(repair=repair if 2 * doubt > total else None)
             causes.append(cause._replace(conflict=charge.chance * min(charge.excess, 1) * (doubt >= most)))
-        causes = sorted((cause for cause in causes if cause.doubt >= LEAST_DOUBT), key=lambda cause: -cause.doubt)
-        if causes and triple not in verdicts:
-            doubt = 1 - (1 - causes[0].doubt) * prod(1 - _FURTHER_CAUSES * each.doubt for each in causes[1:])
-            scale = min(1, doubt / (sum(instead.values()) or 1))
-            likelier = sorted(((t, p * scale) for t, p in instead.items() if p * scale >= LEAST_DOUBT), key=_falling)
-            found.append(Suspect(triple, doubt, tuple(causes), tuple(likelier)))
+        if triple not in verdicts and (suspect := suspect_of(triple, causes, instead)):
+            found.append(suspect)
     return sorted(found, key=lambda one: _falling((one.triple, one.doubt)))
+
+
+def suspect_of(triple: Triple, causes: Sequence[Cause], instead: Mapping[Triple, float]) -> Suspect | None:
+    """Add up the causes for doubt in a fact, unless none is worth listing."""
+    causes = sorted((cause for cause in causes if cause.doubt >= LEAST_DOUBT), key=lambda cause: -cause.doubt)
+    if not causes:
+        return None
+    doubt = 1 - (1 - causes[0].doubt) * prod(1 - _FURTHER_CAUSES * each.doubt for each in causes[1:])
+    scale = min(1, doubt / (sum(instead.values()) or 1))
+    likelier = sorted(((t, p * scale) for t, p in instead.items() if p * scale >= LEAST_DOUBT), key=_falling)
+    return Suspect(triple, doubt, tuple(causes), tuple(likelier))
 
 
 def conflicting_facts(rules: Sequence[Measured]) -> set[Triple]:

@@ -20,6 +20,7 @@ from typing import IO, TypeAlias
 
 import pyoxigraph as ox
 
+from ....models.data.vocabularies import SAME_AS
 from ....models.options import Progress, silent
 from ...errors import StoreError, UsageError
 from ...rdf.terms import mend_iri
@@ -33,9 +34,10 @@ from .spellings import SpellingWriter
 
 IMPORTED = "withprob-imports.nt"
 """In a snapshot, the triples of the files that its own import. They are kept apart, as an ontology."""
-_LAYOUT = 5
+_LAYOUT = 6
 """Raise this when the same files would load differently."""
 _MANIFEST = "manifest.json"
+_SAMPLED = 20
 
 Stamps: TypeAlias = dict[str, list[int] | None]
 
@@ -60,6 +62,8 @@ class Snapshot:
         self.location: str = manifest["location"]
         self.prefixes: dict[str, str] = manifest["prefixes"]
         self.has_graphs: bool = manifest["has_graphs"]
+        self.subjects: dict[str, list[str]] = manifest["subjects"]
+        """For each file, a few of the entities that it describes."""
         self.imported = list(folder.glob(IMPORTED))
         self.stamps: Stamps = manifest["stamps"]
         """Of every file that was read, by its path."""
@@ -143,8 +147,9 @@ def _build(
         database = ox.Store(partial / "oxigraph")
         sizes = [stamp[0] if stamp else 0 for stamp in stamps.values()]
         has_graphs = any(file.may_have_graphs() for file in files)
+        subjects: dict[str, list[str]] = {str(file.path): [] for file in files}
         with closing(SpellingWriter(partial, has_graphs)) as spellings:
-            database.bulk_extend(_quads(files, sizes, spellings, progress))
+            database.bulk_extend(_quads(files, sizes, spellings, subjects, progress))
             progress("indexing", 0.9)
             spellings.finish()
         database.flush()
@@ -158,6 +163,7 @@ def _build(
             "name": name,
             "stamps": stamps,
             "has_graphs": has_graphs,
+            "subjects": {path: own[:: 1 + len(own) // _SAMPLED] for path, own in subjects.items()},
             **_fingerprints(Path(path) for path, stamp in stamps.items() if stamp),
             "prefixes": {prefix: mend_iri(iri) for file in reversed(files) for prefix, iri in file.prefixes.items()},
         }
@@ -177,7 +183,11 @@ def _build(
 
 
 def _quads(
-    files: Sequence[RdfFile], sizes: Sequence[int], spellings: SpellingWriter, progress: Progress
+    files: Sequence[RdfFile],
+    sizes: Sequence[int],
+    spellings: SpellingWriter,
+    subjects: dict[str, list[str]],
+    progress: Progress,
 ) -> Iterator[ox.Quad]:
     total, done = sum(sizes) or 1, 0
     for number, (file, size) in enumerate(zip(files, sizes, strict=True)):
@@ -187,6 +197,8 @@ def _quads(
         while some := list(islice(batches, 100)):
             quads = [quad for batch in some for quad in batch.quads]
             yield from quads
+            sample = quads[:: 1 + len(quads) // _SAMPLED]
+            subjects[str(file.path)] += [str(quad.subject) for quad in sample if str(quad.predicate) != SAME_AS]
             spellings.add_quads(number, quads, [line for batch in some for line in batch.lines])
             if spellings.has_graphs:  # Oxigraph's own union would give a triple once for each graph that holds it
                 named = (quad for quad in quads if not isinstance(quad.graph_name, ox.DefaultGraph))

@@ -1,0 +1,143 @@
+"""What each source lacks or contradicts of the values that another has for the same entities.
+
+A value there is one here with the product of these probabilities, of which the last three are measured on the matched
+pairs, for each pair of corresponding properties:
+
+- that the two entities are the same, and that the value's counterpart is;
+- the *agreement*: how often a value there is the one here, where this side has room for it;
+- that the property *applies*: entities like this one, with values like this one, have it here;
+- that the room is there: this side has fewer values because some are missing, and not because its property is narrower.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Keys, contains, locate, pair_keys, sums_by
+from ...data.facts import ACCEPTED
+from ...data.schema import Triple
+from ..matches import Matches
+from .alignment import LEAST, SURE, Alignment, Pairs, pairs_between
+from .rates import applicability, further_share, room_left
+from .values import FEWEST, TYPE, Values
+from .views import views
+
+_AS_A_RULE = 0.75
+"""The share of the pairs that must have one value on each side, and agree, for a difference to be a contradiction."""
+
+
+class Basis(NamedTuple):
+    """What a row has in common with all others of its two properties."""
+
+    sources: tuple[int, int]
+    """Here and there."""
+    agreeing: int
+    compared: int
+    single_end: int | None
+    """The end of a triple here, 0 or 2, that has one value as a rule."""
+
+
+class Offer(NamedTuple):
+    """A statement that one source lacks."""
+
+    triple: Triple
+    probability: float
+    fact: Triple
+    """The other source's."""
+    same: float
+    """The probability that the two are about one entity."""
+    basis: Basis
+
+
+class Contradiction(NamedTuple):
+    """A fact of one source, against which another has a different value."""
+
+    triple: Triple
+    probability: float
+    """That one of the two is wrong."""
+    fact: Triple
+    same: float
+    basis: Basis
+    instead: Triple | None
+    """The other's fact in this source's terms, if its value has a counterpart."""
+
+
+class References:
+    """The differences between all sources that have entities in common."""
+
+    def __init__(self, matched: Matches) -> None:
+        self.values = values = Values(matched)
+        self.offers: list[Offer] = []
+        self.contradictions: list[Contradiction] = []
+        self.unnamed = defaultdict[tuple[int, int], set[int]](set)
+        """For two sources, the values that the first lacks and that are entities for which it has no IRI."""
+        self.compared: set[tuple[int, int]] = set()
+        between = pairs_between(matched, values.sources)
+        for sources, properties in views(values, matched.correspondences, between):
+            self._compare(Alignment(values, between[sources], sources, properties), between[sources[::-1]])
+
+    def _compare(self, aligned: Alignment, back: Pairs) -> None:
+        places, own, size = aligned.places, aligned.counts, len(aligned.counts)
+        is_counted = (aligned.probabilities >= SURE)[places] & (
+            aligned.is_held | aligned.is_coarse | (aligned.certainties >= SURE)
+        )
+        held = np.minimum(sums_by(places, aligned.is_held & is_counted, size), own)
+        room = np.minimum(theirs := sums_by(places, is_counted, size), own)
+        has_one = _AS_A_RULE * (own > 0).sum() <= (own == 1).sum()
+        basis = Basis(
+            aligned.sources, int(held.sum()), int(room.sum()), 2 * aligned.properties[0].flipped if has_one else None
+        )
+        agreement = min((basis.agreeing + 1) / (basis.compared + 2), ACCEPTED)
+        if basis.agreeing < FEWEST or agreement < LEAST:
+            return
+        self.compared.add(aligned.sources)
+        is_single = (own == 1) & (np.bincount(places, minlength=size) == 1)
+        several, differing = 1 - is_single[room > 0].mean(), 1 - agreement
+        if (1 - several) * agreement >= _AS_A_RULE and not aligned.is_translated and TYPE not in aligned.properties:
+            # A value that one name of the entity there confirms stands, whatever another has.
+            is_open = is_single & ~np.isin(aligned.here, aligned.here[held > 0])
+            rows = np.flatnonzero(is_open[places] & ~aligned.is_held)
+            # Where entities may have several values, two that differ may both be true.
+            strength = agreement * differing / (differing + several)
+            self.contradictions += self._contradictions(aligned, back, rows, strength, basis)
+
+        applies = applicability(self.values, aligned, is_counted, agreement)
+        chances = room_left(own, sums_by(places, np.where(aligned.is_held, 1, applies) * is_counted, size))
+        has_other = sums_by(aligned.own_places, ~aligned.is_shared, size) > 0
+        chances[has_other] *= further_share(has_other[room > 0], (held < theirs)[room > 0])
+        chances = (aligned.probabilities * chances)[places] * applies * agreement * ~aligned.is_held
+        is_entity = self.values.sources[aligned.given] >= 0
+        self.unnamed[aligned.sources] |= set(
+            aligned.given[is_entity & (aligned.certainties == 0) & (chances >= SURE)].tolist()
+        )
+        chances *= aligned.certainties
+        if (own <= 1).all():  # then the values that are offered for one entity exclude one another
+            chances /= np.maximum(sums_by(places, chances, size), 1)[places]
+        rows = np.flatnonzero(chances >= LEAST)
+        told = aligned.statements(rows), chances[rows].tolist(), *aligned.grounds(rows)
+        self.offers += map(Offer, *told, repeat(basis))
+
+    def _contradictions(
+        self, aligned: Alignment, back: Pairs, rows: Keys, strength: float, basis: Basis
+    ) -> Iterator[Contradiction]:
+        """Two entities are different values only if one of them is matched with a third, and no fact joins them.
+
+        A town beside its country differs in precision.
+        """
+        values, places = self.values, aligned.places[rows]
+        own = aligned.own[aligned.own_places.searchsorted(places)]
+        given, partners = aligned.given[rows], locate(back.there, own)
+        apart = np.maximum(aligned.certainties[rows], np.where(partners >= 0, back.probabilities[partners], 0))
+        apart[aligned.is_coarse[rows]] = 1
+        apart *= (own < values.literals_from) == (given < values.literals_from)
+        for ends in (own, aligned.counterparts[rows]), (given, np.where(partners >= 0, back.here[partners], -1)):
+            apart *= ~contains(values.links[0], pair_keys(*ends))
+        chances = aligned.probabilities[places] * apart * strength
+        kept = chances >= LEAST
+        rows, own, chances = rows[kept], own[kept], chances[kept]
+        named = zip(aligned.statements(rows), aligned.certainties[rows] >= SURE, strict=True)
+        told = aligned.statements(rows, own), chances.tolist(), *aligned.grounds(rows), repeat(basis)
+        return map(Contradiction, *told, (triple if is_named else None for triple, is_named in named))
