@@ -17,7 +17,7 @@ from .annotations import add_annotations
 from .breaches import breaches, decided_constraints
 from .derived import spell_out
 from .describing import ENDS
-from .graphs import MOST_OFFERED, Graph, Graphs
+from .graphs import MOST_OFFERED, UNION_UNKNOWN, Graph, Graphs
 from .merging import Merger
 from .patch import UNNAMED, Changes, Question, in_order, is_writable
 
@@ -31,7 +31,6 @@ _BACK = "It was absent after it was judged false, and has been added since. To d
 _ERASED = "An entity in it has been erased since it was accepted. To insert it anyway, judge it with --reopen."
 _OVERRULED = "The ontology or a merge makes it the same statement as one that was judged the other way later."
 _SEVERAL = "The source does not show which graph it belongs in."
-_UNION = "The store does not tell whether its default graph is the union of all (--store-default-graph)."
 
 
 def pending(registry: Registry, decisions: Sequence[Decision], *, merge: bool = False) -> Changes:
@@ -235,7 +234,9 @@ class _Scope:
         offered = sorted((each for each in candidates if each is None or is_iri(each)), key=lambda each: each or "")
         question = self._changes.questions[decision.spelled] = Question(decision.verdict, offered[:MOST_OFFERED])
         names = " or ".join(each or DEFAULT_GRAPH for each in question.graphs)
-        self._leave_out(decision, f"{_SEVERAL if graphs.is_union else _UNION} Name its graph (--graph): {names}.")
+        self._leave_out(
+            decision, f"{_SEVERAL if graphs.is_union else UNION_UNKNOWN} Name its graph (--graph): {names}."
+        )
 
     def _leave_out(self, decision: Decision, cause: str) -> None:
         self._changes.left_out.append((decision.spelled, cause))

@@ -29,6 +29,7 @@ from ..stores.remote.store import RemoteStore
 Graph: TypeAlias = Term | None
 
 MOST_OFFERED = 10
+UNION_UNKNOWN = "The store does not tell whether its default graph is the union of all (--store-default-graph)."
 _SAMPLE = 200
 _SEARCHED = 10_000
 

@@ -21,7 +21,7 @@ from ..registry.facts import Facts, every_dataset
 from ..registry.registry import Registry
 from ..stores.base import Request, Restriction
 from .breaches import breaches, decided_constraints
-from .graphs import Graphs
+from .graphs import UNION_UNKNOWN, Graphs
 from .patch import UNNAMED, Changes, in_graph, in_order, is_writable, parts_of
 
 _REIFIES = f"<{RDF}reifies>"
@@ -30,7 +30,6 @@ _BLANK, _LITERAL = "_:", '""'
 
 _LINKED = "It is linked and not merged."
 _ONE_GRAPH = "It is judged for one graph, and a merge changes all."
-_UNION = "The store does not tell whether its default graph is the union of all (--store-default-graph)."
 _SELF_LINK = "It joins two names of one entity, so the merge drops it."
 _REJECTED = "It is judged false, and the merge gives it to the entity from another of its names."
 
@@ -111,7 +110,7 @@ class Merger:
             )
             self._stored |= (own := _quads_with(graphs, frozenset(clusters)))
             for quad in own:
-                fault = _UNION if quad[3] and graphs.is_union is None else "" if _is_nameable(quad) else UNNAMED
+                fault = UNION_UNKNOWN if quad[3] and graphs.is_union is None else "" if _is_nameable(quad) else UNNAMED
                 faults |= {clusters[name]: fault for name in _ends(quad) if fault and name in clusters}
         faults |= {clusters[triple[0]]: cause for triple, cause in obstacles}
         self._changes.warnings += [

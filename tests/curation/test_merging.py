@@ -85,6 +85,7 @@ def test_a_link_goes_to_the_other_links_or_else_to_its_subjects_class(curating, 
     ("data", "false", "cause"),
     [
         (":c owl:differentFrom :a .", [], "declared to be different"),
+        ("[] a owl:AllDifferent ; owl:members (:a :c :z) .", [], "declared to be different"),
         ("", [":c = :a"], "judged to be different"),
         (":a a :Q . :c a :R . :Q owl:disjointWith :R .", [], "in disjoint classes"),
     ],
