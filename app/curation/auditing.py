@@ -193,7 +193,7 @@ def _worked_out(
     except MemoryError:
         raise LearningError(f"Memory ran out in the {work}. Define a model with a narrower population.") from None
     is_of_version = found.has_facts_of(status) or (found.is_settled and found.has_fingerprint_of(status))
-    return Kept(basis, as_stored(audit, facts.aliases, today), found.ontology.unread), is_of_version
+    return Kept(basis, as_stored(audit, index, today), found.ontology.unread), is_of_version
 
 
 @cache

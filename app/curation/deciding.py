@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from ...grammar.tree import Term
-from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.data.vocabularies import LINKS
 from ..errors import ConflictError, NotFoundError, UsageError, WithProbError
 from ..rdf.terms import Triple, is_literal
 from ..registry.confirmed import as_constraints
@@ -31,7 +31,6 @@ from .describing import made_now
 from .graphs import Graphs
 from .reading import RuleSubmission, Submission, Submitted, timestamp
 
-_LINKS = {SAME_AS, DIFFERENT_FROM}
 _FEWEST_TO_LEARN = 50
 _GROWTH = 0.25
 """A model is refreshed for so many new decisions, or for this share of those that it knows if that is more."""
@@ -270,9 +269,9 @@ def _have_learned(registry: Registry, ended: Mapping[Term, int]) -> None:
         enough = max(_FEWEST_TO_LEARN, int(_GROWTH * summary.get("decisions", {}).get("count", 0)))
         with suppress(WithProbError):  # the decisions are stored, whatever has become of the model
             record = registry.repository.record(name)
-            is_undone = any(made <= known or record.due for each, made in ended.items() if each in covers | _LINKS)
+            is_undone = any(made <= known or record.due for each, made in ended.items() if each in covers | LINKS)
             # One verdict on a link changes which entities a model has.
-            is_relinked = registry.decisions.has_changed(1, _LINKS - covers, known)
+            is_relinked = registry.decisions.has_changed(1, LINKS - covers, known)
             if is_undone or is_relinked or (not record.due and registry.decisions.has_changed(enough, covers, known)):
                 registry.repository.update(name, lambda record: _to_refresh(record, revision))
 

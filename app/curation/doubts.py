@@ -11,7 +11,7 @@ from itertools import islice, repeat
 from typing import NamedTuple
 
 from ...grammar.tree import Term
-from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.data.vocabularies import LINKS
 from ...models.rules.suspects import Audit, Cause, Suspect, conflicting_facts, suspects
 from ..errors import NotFoundError, UsageError
 from ..rdf.terms import Triple, canonical, is_iri, is_literal, to_oxigraph
@@ -71,7 +71,8 @@ class Doubts:
         for family in (each for each in families if not each.covered.is_sparse):  # matches have no audit
             for model in (family.covered.model, *family.covered.wider):
                 properties[model].update(name.property for name in names.of(family.name))
-                properties[model].update(() if options.predict else (SAME_AS, DIFFERENT_FROM))
+        asked = {name.property for each in options.predict for name in names.of(each)}
+        properties = {model: (own | LINKS) & asked if asked else own | LINKS for model, own in properties.items()}
         self._weighed = weighed = {model: self._weigh(model, notices, earlier, others) for model in properties}
         if options.finding and not any(options.finding in each.findings for each in weighed.values()):
             raise NotFoundError(f"There is no finding with the id {options.finding[:50]!r}.")

@@ -8,6 +8,7 @@ from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
+from ...models.data.vocabularies import LINKS
 from ...models.options import Progress, silent
 from ..errors import AuditPendingError, UsageError
 from ..query.coverage import through_nodes
@@ -209,7 +210,8 @@ class Lists:
 
     def _audit_page(self, options: ListOptions, each_fact: bool, earlier: bool) -> Json:
         resolver = Resolver(self._registry, options.models, Dataset())
-        chosen, names = families(self._registry, resolver, options.predict)
+        # No model covers the links, and the audit of each may doubt them.
+        chosen, names = families(self._registry, resolver, options.predict if LINKS.isdisjoint(options.predict) else ())
         others = other_sources(self._registry, resolver)
         listed = self._doubts.listed(chosen, names, options, resolver.notices, others, earlier=earlier)
         head = list(islice(listed, options.needed))

@@ -1,19 +1,21 @@
 """An audit of joined facts, with each fact under the names that the store has it under."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from ...grammar.tree import Term
 from ...models.data.aliases import Aliases
-from ...models.data.rules import Breach
+from ...models.data.rules import Breach, Measured
+from ...models.rules import TripleIndex
 from ...models.rules.suspects import Audit, Suspect
 from ...models.rules.words import listed
 from ..rdf.terms import Triple
 from ..registry.facts import Facts
 
 
-def as_stored(audit: Audit, aliases: Aliases | None, today: Facts) -> Audit:
-    if aliases is None:
+def as_stored(audit: Audit, index: TripleIndex, today: Facts) -> Audit:
+    if (aliases := index.aliases) is None:
         return audit
     in_breach = (fact for rule in audit.rules for breach in rule.breaches for fact in breach.facts)
     cited = (fact for one in audit.unusual for cause in one.causes for fact in cause.facts)
@@ -32,7 +34,18 @@ def as_stored(audit: Audit, aliases: Aliases | None, today: Facts) -> Audit:
         return Suspect(triple, old.doubt, tuple(causes), instead)
 
     rules = [rule._replace(breaches=list(map(breach, rule.breaches))) for rule in audit.rules]
+    rules = [_for_each_name(rule) if rule.rule.property in index.texts | index.bookkeeping else rule for rule in rules]
     return Audit(rules, list(map(suspect, audit.unusual)))
+
+
+def _for_each_name(measured: Measured) -> Measured:
+    """Each name comes with its own label, description and record number. A mined limit on those is a limit for each."""
+    rule = measured.rule
+    if rule.claim != "at_most" or rule.flipped or measured.origin == "declared":
+        return measured
+    holders = (Counter(subject for subject, _, _ in breach.facts) for breach in measured.breaches)
+    left = [each for each, own in zip(measured.breaches, holders, strict=True) if max(own.values()) > (rule.most or 0)]
+    return measured._replace(holds=measured.holds + len(measured.breaches) - len(left), breaches=left)
 
 
 def _alike(repair: Triple, fact: Triple, stored: Mapping[Triple, Triple]) -> Triple:

@@ -1,8 +1,9 @@
 """From a query's text to its answer: parse it, plan it, and evaluate the plan."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -25,7 +26,7 @@ from .execution.evaluation import Evaluator
 from .execution.reader import Reader, RelabelledError
 from .execution.residual import ResidualQuery
 from .planning.notices import notices
-from .planning.plan import Table
+from .planning.plan import Entail, Plan, Score, Table
 from .planning.prepare import Prepared, prepare
 from .planning.printing import plan_lines
 from .planning.sharing import UnshareableError
@@ -75,7 +76,7 @@ def answer(
 
     def run(prepared: Prepared) -> Answer:
         reader = Reader(store, dataset_of(prepared.query, options), prepared.query.base, budget)
-        evaluate = partial(_evaluate, prepared, reader, ontology, infer)
+        evaluate = partial(_evaluate, prepared, reader, ontology, options.infer)
         result = (_explain if options.plan else _advised)(evaluate, prepared, reader, options.cutoff)
         models = {name for score in prepared.scores for name in (score.covered.model, *score.covered.wider)}
         models |= {name for quantile in prepared.quantiles for name, _ in quantile.covered.quantiles}
@@ -104,12 +105,14 @@ def unmarked_rows(
     return result.rows
 
 
-def _evaluate(prepared: Prepared, reader: Reader, ontology: Ontology, infer: bool, cutoff: float) -> _Result:
+def _evaluate(prepared: Prepared, reader: Reader, ontology: Ontology, infer: bool | None, cutoff: float) -> _Result:
     query, budget, dictionary = prepared.query, reader.budget, TermDictionary()
     residual = ResidualQuery(dictionary, prepared.names, budget, query.base)
-    nodes = prepared.root.descendants() if any(score.covered.aliases for score in prepared.scores) else ()
-    listed = frozenset(term for node in nodes if isinstance(node, Table) for row in node.rows for term in row)
-    context = Context(dictionary, reader, residual, ontology, infer, budget, cutoff, listed)
+    has_names = ontology.links or any(score.covered.aliases or score.covered.accepted for score in prepared.scores)
+    written = frozenset(_constants(prepared.root) if has_names else ())
+    if has_names and infer is None:  # or each fact would come again for every link to DBpedia
+        ontology = ontology.with_links(replace(ontology.links, shown=written))
+    context = Context(dictionary, reader, residual, ontology, infer is not False, budget, cutoff, written)
     while True:
         budget.pairs = 0
         try:
@@ -123,6 +126,14 @@ def _evaluate(prepared: Prepared, reader: Reader, ontology: Ontology, infer: boo
         return Triples(residual.construct(query.form.template, rows))
     budget.admit_rows(rows.size, "return")
     return Solutions(prepared.variables, rows.rows(prepared.variables, dictionary), prepared.probabilities)
+
+
+def _constants(root: Plan) -> Iterator[tree.Term]:
+    """Those of the triples' ends and of `VALUES`."""
+    for node in root.descendants():
+        rows = node.rows if isinstance(node, Table) else ()
+        ends = (node.subject, node.object) if isinstance(node, Score | Entail) else ()
+        yield from (term for row in (*rows, ends) for term in row if isinstance(term, str))
 
 
 def _advised(evaluate: _Evaluation, prepared: Prepared, reader: Reader, cutoff: float) -> _Result:

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, product
+from itertools import chain
 
 from ...grammar.tree import Term
 from ...models.data.schema import Directed
+from ...models.data.vocabularies import LINKS
 from ..errors import LimitError
-from ..rdf.terms import is_literal
+from ..rdf.terms import is_iri, is_literal
 from .axioms import Pair, both_ways
 from .digraph import Digraph
 from .lookup import End, Lookup, Wanted, admits
@@ -32,6 +33,8 @@ class Links:
     accepted: frozenset[Pair] = frozenset()
     rejected: frozenset[Pair] = frozenset()
     """Each pair both ways."""
+    shown: frozenset[Term] | None = None
+    """If given, the only bare names that facts come under. A name is bare if it stands in nothing but links."""
 
     def __bool__(self) -> bool:
         return bool(self.stored or self.accepted)
@@ -82,13 +85,27 @@ class Identity:
         names = Wanted.of(self.with_names({*end.named, *chain(*of_blanks)}))
         return Wanted(names.named, names.blanks or end.blanks)
 
-    def joined(self, stated: Callable[[End, End], set[Pair]], subjects: End, objects: End) -> Iterator[Pair]:
-        """The `stated` pairs under every name of their ends. That makes the links symmetric and transitive too."""
+    def joined(
+        self, stated: Callable[[End, End], set[Pair]], subjects: End, objects: End, *, bare: bool = False
+    ) -> Iterator[Pair]:
+        """The `stated` pairs under every name of their ends. That makes the links symmetric and transitive too.
+
+        With `bare`, that is under those that are not `shown` as well.
+        """
         pairs = stated(self.widened(subjects), self.widened(objects))
         names = self.names(chain.from_iterable(pairs))
+        hidden = set() if bare else self.hidden(set(chain.from_iterable(pairs)))
         yield from (pair for pair in pairs if self._names.keys().isdisjoint(pair))
         for starts, ends in {(names(s), names(o)) for s, o in pairs if s in self._names or o in self._names}:
-            yield from product([s for s in starts if admits(subjects, s)], [o for o in ends if admits(objects, o)])
+            wanted = [o for o in ends - hidden if admits(objects, o)]
+            yield from ((s, o) for s in starts - hidden if admits(subjects, s) for o in wanted)
+
+    def hidden(self, terms: Set[Term]) -> set[Term]:
+        """The other names of these terms that are bare and not `shown`."""
+        if self._links.shown is None:
+            return set()
+        others = frozenset(filter(is_iri, self.with_names(terms) - terms - self._links.shown))
+        return set(others) - self._lookup.nodes(Wanted(others), {*LINKS, *(each.property for each in self._sources)})
 
     def _leaving(self, terms: Set[Term]) -> set[Pair]:
         links, graphs, found = self._links, [_graph(self._links.accepted)], set[Pair]()

@@ -128,9 +128,10 @@ class Lookup:
         rows = cast(list[Triple], self._rows(("s", "p", "o"), [_FORWARD], variable, start))
         return {(s, o) for s, p, o in rows if p not in excluded and admits(subjects, s) and admits(objects, o)}
 
-    def nodes(self, wanted: End) -> set[Term]:
-        """The subjects and objects of all triples."""
-        rows = self._rows(("s",), [_FORWARD, _BACKWARD], _S, wanted)
+    def nodes(self, wanted: End, excluded: Iterable[Term] = ()) -> set[Term]:
+        """The subjects and objects of all triples, but for those of the `excluded` properties."""
+        others = (tree.Operation("!=", (_P, property)) for property in sorted(excluded))
+        rows = self._rows(("s",), [_FORWARD, _BACKWARD], _S, wanted, *others)
         supplied = [pair for pairs in self._supplied.values() for pair in pairs]
         return {term for row in (*rows, *supplied) for term in row if term is not None and admits(wanted, term)}
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from ...grammar.tree import AlternativePath, InversePath, NegatedPath, Path, RepeatedPath, SequencePath, Term
 from ...models.data.property_paths import IN_CONTAINER, conditions_of, is_path, properties_in
 from ...models.data.schema import Directed
-from ...models.data.vocabularies import SAME_AS
+from ...models.data.vocabularies import LINKS, SAME_AS
 from ..errors import LimitError
 from ..rdf import vocabulary as v
 from ..rdf.paths import path_of
@@ -95,6 +95,7 @@ class _Matcher:
         self._lookup = lookup
         self._in_named_graph = in_named_graph
         self._max_rows = max_rows
+        self._linking = {*LINKS, *(source.property for source in ontology.sources(SAME_AS))}
         self._identity = Identity(lookup, ontology.sources(SAME_AS), ontology.links, max_rows)
 
     def path(self, path: Path, subjects: End, objects: End) -> set[Pair]:
@@ -128,12 +129,13 @@ class _Matcher:
     def _stated(self, sources: Set[Directed], subjects: End, objects: End, *, from_subjects: bool = False) -> set[Pair]:
         if not sources:
             return set()
-        return self._joined(partial(self._lookup.edges, sources, from_subjects=from_subjects), subjects, objects)
+        edges = partial(self._lookup.edges, sources, from_subjects=from_subjects)
+        return self._joined(edges, subjects, objects, bare=any(source.property in self._linking for source in sources))
 
-    def _joined(self, step: Step, subjects: End, objects: End) -> set[Pair]:
+    def _joined(self, step: Step, subjects: End, objects: End, *, bare: bool = False) -> set[Pair]:
         if not self._ontology.links:
             return step(subjects, objects)
-        return self._bounded(self._identity.joined(step, subjects, objects))
+        return self._bounded(self._identity.joined(step, subjects, objects, bare=bare))
 
     def _repeated(self, path: Path, subjects: End, objects: End) -> set[Pair]:
         return self._closure(partial(self._links, path), subjects, objects)
@@ -196,9 +198,12 @@ class _Matcher:
         # An entity has few classes, and a class may have millions of members.
         stated = self._derive(v.RDF_TYPE, partial(self._stated, from_subjects=True), subjects, lower)
         holders = self._lookup.subjects(properties, self._identity.widened(subjects))
-        names = self._identity.names(holder for holder, _ in holders)
+        entities = {holder for holder, _ in holders}
+        names, hidden = self._identity.names(entities), self._identity.hidden(entities)
         evidence: list[tuple[Term, Evidence]] = [*stated]
-        evidence += [(name, way) for holder, way in holders for name in names(holder) if admits(subjects, name)]
+        evidence += [
+            (name, way) for holder, way in holders for name in names(holder) - hidden if admits(subjects, name)
+        ]
         if ontology.anonymous_members:
             evidence += self._named_superclasses(stated)
         members = defaultdict(list)

@@ -41,6 +41,8 @@ class Ontology:
     store uses as properties or classes.
     """
 
+    __slots__ = ("__dict__", "links")
+
     def __init__(
         self,
         stored: Iterable[Triple] = (),
@@ -82,13 +84,14 @@ class Ontology:
         """The same, with these `owl:sameAs` links in place of its own. The `fingerprint` stays."""
         if links == self.links:
             return self
-        other = copy(self)
-        other.links = links
+        other = object.__new__(Ontology)
+        # Each query makes one, so what is worked out from the axioms must be shared.
+        other.__dict__, other.links = self.__dict__, links
         return other
 
     def judged(self, verdicts: Links) -> "Ontology":
         """The same, in which accepted links join their entities and rejected ones do not."""
-        return self.with_links(replace(verdicts, stored=self.links.stored))
+        return self.with_links(replace(self.links, accepted=verdicts.accepted, rejected=verdicts.rejected))
 
     def with_constraints(self, more: Collection[Constraints]) -> "Ontology":
         """The same, with these in its `schema` as if they were declared. The `fingerprint` stays."""

@@ -161,12 +161,12 @@ class Registry:
 
     def link_verdicts(self) -> Links:
         """The `owl:sameAs` links that are accepted and not yet stored, and the pairs that are judged different."""
-        from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+        from ...models.data.vocabularies import LINKS, SAME_AS
         from ..reasoning.identity import Links
 
         revision = self.decisions.revision()
         if self._links is None or self._links[0] != revision:
-            changes = self.decisions.changes([SAME_AS, DIFFERENT_FROM], 0) if revision.number else []
+            changes = self.decisions.changes(LINKS, 0) if revision.number else []
             said = (each for each in changes if each.verdict or (each.verdict == 0 and each.property == SAME_AS))
             latest = {frozenset((each.subject, each.object)): each for each in said}.values()
             same = {each for each in latest if each.verdict and each.property == SAME_AS}

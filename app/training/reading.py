@@ -11,7 +11,7 @@ from ...models.data.facts import Facts
 from ...models.data.joining import join
 from ...models.data.property_paths import properties_in
 from ...models.data.syntax import local_name
-from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.data.vocabularies import LINKS, SAME_AS
 from ...models.matching.references.values import count_sources
 from ...models.options import Progress
 from ..errors import UsageError
@@ -96,7 +96,7 @@ def check_predicted(
 ) -> None:
     """Refuse a property under `predict` that no member has. It is a slip, and would give a model that does nothing."""
     present = member_facts(reading.facts).keys() | reading.facts.folded.steps
-    for name in sorted(properties_in(definition.predict) - {SAME_AS, DIFFERENT_FROM}):
+    for name in sorted(properties_in(definition.predict) - LINKS):
         family = ontology.schema.representative(name).property
         if any(ontology.schema.representative(other).property == family for other in present):
             continue

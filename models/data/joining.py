@@ -17,7 +17,7 @@ from .facts import Facts
 from .rules import Breach
 from .schema import Directed, Schema, Triple
 from .terms import RDF_TYPE
-from .vocabularies import DIFFERENT_FROM, SAME_AS
+from .vocabularies import DIFFERENT_FROM, LINKS
 
 Pair: TypeAlias = tuple[str, str]
 _Difference: TypeAlias = tuple[str, str, tuple[Triple, ...], str]
@@ -34,7 +34,7 @@ def join(
 
     The triples of `properties` are links, and so are the `accepted` pairs. `rejected` has each of its pairs both ways.
     """
-    if not accepted and {*properties, SAME_AS, DIFFERENT_FROM}.isdisjoint(_names(facts, facts.triples[:, 1])):
+    if not accepted and {*properties, *LINKS}.isdisjoint(_names(facts, facts.triples[:, 1])):
         return facts
     numbers = {term: number for number, term in enumerate(dict.fromkeys(chain(facts.terms, *accepted)))}
     facts, size = replace(facts, terms=(terms := list(numbers))), len(numbers)
@@ -43,7 +43,7 @@ def join(
         return np.isin(facts.triples[:, 1], [numbers[name] for name in names if name in numbers])
 
     is_link, is_denial = having(properties), having([DIFFERENT_FROM])
-    triples, denials = facts.triples[~(is_link | is_denial | having([SAME_AS]))], facts.triples[is_denial]
+    triples, denials = facts.triples[~(is_link | having(LINKS))], facts.triples[is_denial]
     fixed = _vocabulary(schema) | _names(facts, triples[:, 1]) | _names(facts, facts.triples[having([RDF_TYPE]), 2])
     stated = {(s, o): (s, p, o) for s, p, o in _spelled(facts, facts.triples[is_link]) if (s, o) not in rejected}
     links = {

@@ -84,6 +84,8 @@ _USES = {
 }
 
 SAME_AS, DIFFERENT_FROM = f"<{OWL}sameAs>", f"<{OWL}differentFrom>"
+LINKS = frozenset({SAME_AS, DIFFERENT_FROM})
+"""They say which entities there are, and are no facts of a model."""
 ANNOTATION = f"<{OWL}AnnotationProperty>"
 ONTOLOGY_TERMS = (
     *(f"<{OWL}{name}>" for name in ("Class", "ObjectProperty", "DatatypeProperty", "Ontology", "Axiom")),

@@ -142,6 +142,7 @@ class TripleIndex:
         reader = Reader(Terms.of(self.terms), relations, schema)
         self._readings: dict[str, Reading] = reader.readings(options, lambda name: self.usual(Directed(name)))
         self.bookkeeping = {name for name, reading in self._readings.items() if reading.kind == "bookkeeping"}
+        self.texts = {name for name, reading in self._readings.items() if reading.kind == "text"}
         self._typed: dict[Notation, TripleIndex] = {}
 
     def notation(self, name: str) -> Notation | None:

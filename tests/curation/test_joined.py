@@ -21,7 +21,7 @@ SAME = rdflib.OWL.sameAs
 MODEL = {"key": ":Person", "predict": [":likes", ":livesIn"], "method": "svd", "rank": 4}
 TWINS = """
 :ann a :Person ; :name "Ann" ; :likes :band0 ; :knows :p0, :p4, :p8 ; owl:sameAs :anna, :wikiAnn .
-:anna :likes :band4 ; :livesIn :town0 .
+:anna :name "Anna" ; :likes :band4 ; :livesIn :town0 .
 :zero owl:sameAs :town0 ; :name "Zero" . :p0 :livesIn :town0, :zero .
 :twelve owl:sameAs :band12 ; :genre :genre0 .
 :bob a :Person ; :likes :band1 ; :knows :p1, :p5, :p9 . :bobby a :Person ; :likes :band5 ; :livesIn :town1 .
@@ -119,6 +119,14 @@ def test_a_merge_counts_an_estimate_once_under_all_its_names(graph, pattern):
     assert chances(graph, pattern, "DISTINCT ?s") == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_name_that_stands_only_in_links_adds_rows_only_on_request(graph):
+    query = "SELECT ?s { ?s a :Person ; :likes :band4 WITH PROB ?p FILTER(?p = 1) }"
+    usual, every = ({s for (s,) in graph.query(query, infer=infer)} for infer in (None, True))
+    assert {EX.ann, EX.anna} < usual == every - {EX.wikiAnn} < every
+    linked = chances(graph, ":anna :likes :band4 WITH PROB ?p ; owl:sameAs ?o")
+    assert linked == {EX.ann: 1, EX.anna: 1, EX.wikiAnn: 1}
+
+
 def test_a_merge_over_two_marked_triples_counts_each_entity_once(graph):
     likes, lives = (chances(graph, f"?s {rest} WITH PROB ?p", "?s") for rest in (":likes :band13", ":livesIn :town0"))
     both = [likes[s] * lives[s] for s in likes.keys() & lives.keys() - {EX.anna, EX.kitty, EX.wikiAnn}]
@@ -145,10 +153,13 @@ def test_the_audit_counts_two_names_once_and_cites_what_is_stored(graph):
     rows = {row.triple: row for row in graph.audit(limit=500).rows}
     assert all(is_stored(graph, triple) for triple in rows)
     assert not {(EX.p0, EX.livesIn, EX.zero), (EX.p0, EX.livesIn, EX.town0)} & rows.keys()
+    assert not [rule for rule in graph.rules(predict=":name").rows if rule.rule["claim"] == "at_most" and rule.breaks]
     conflict = rows[EX.kitty, EX.livesIn, EX.town3].reasons[0]
     assert conflict.facts == ((EX.cat, EX.livesIn, EX.town2),)
     assert "are linked as the same" in conflict.remark
     assert (EX.kitty, EX.livesIn, EX.town3) in [row.triple for row in graph.audit(entity=":cat").rows]
+    links = {row.triple for row in graph.audit(predict="owl:sameAs").rows}
+    assert links == {(EX.dan, SAME, EX.dana), (EX.eve, SAME, EX.band3)}
     for link, cause in (((EX.dan, SAME, EX.dana), "declared different"), ((EX.eve, SAME, EX.band3), "disjoint")):
         assert rows[link].doubt > 0.5
         assert cause in rows[link].reasons[0].remark

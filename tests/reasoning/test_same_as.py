@@ -87,6 +87,7 @@ def test_patterns_match_what_is_stored_under_other_names(seed):
 def test_real_stores_give_the_same_facts(make, tmp_path):
     rng = random.Random(3)
     stored = random_graph(rng, NAMED) + triples(":a owl:sameAs :b . :c owl:sameAs :b . :d :p :a . :c :q 7")
+    stored += triples(":x :s 1 . :x owl:sameAs :y . :z :t :y . :x owl:sameAs :bare")
     folder, files, facts = tmp_path / "store", [write_file(tmp_path / "data.nt", stored)], closure(stored)
     with oxigraph(folder, files) if make == "oxigraph" else virtuoso(folder, files, version=make) as server:
         store = open_store([server.url], Settings(models=tmp_path))
@@ -94,6 +95,8 @@ def test_real_stores_give_the_same_facts(make, tmp_path):
             for predicate, subjects, objects in questions(rng):
                 found = reasoner.match(predicate, subjects or NAMED, objects)
                 assert found == pairs_of(facts, predicate, subjects or NAMED, objects)
+            reasoner.ontology = reasoner.ontology.with_links(replace(reasoner.ontology.links, shown=frozenset()))
+            assert reasoner.match(term(":s")) == {tuple(terms(":x 1")), tuple(terms(":y 1"))}
         store.close()
 
 

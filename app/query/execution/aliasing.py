@@ -12,14 +12,14 @@ from .relation import Relation
 
 
 def under_each_name(rows: Relation, variables: Iterable[str], aliases: Aliases | None, context: Context) -> Relation:
-    """The rows, and again with these variables bound to other names. A bare name must be in the query's `VALUES`."""
+    """The rows, and again with these variables bound to other names. A bare name must be written in the query."""
     if aliases is None:
         return rows
     for variable in sorted(variables):
         present = distinct(rows.columns[variable])
         places, others = aliases.others(context.dictionary.bound_terms(present))
         names = aliases.names.take(others)
-        wanted = ~aliases.is_bare[others] | np.array([name in context.listed for name in names], np.bool_)
+        wanted = ~aliases.is_bare[others] | np.array([name in context.written for name in names], np.bool_)
         origins, chosen = matches(present[places[wanted]], rows.columns[variable])
         context.budget.admit_joined_rows(rows.size + len(origins))
         more = rows.take(origins).extend(variable, context.dictionary.ids(names)[wanted][chosen])

@@ -81,8 +81,8 @@ class Context:
     infer: bool
     budget: Budget
     cutoff: float
-    listed: frozenset[tree.Term | None] = frozenset()
-    """The terms in the query's `VALUES`."""
+    written: frozenset[tree.Term] = frozenset()
+    """The terms that the query names, if any entity has several names."""
     _subjects_numbered: int = 1
     _first_subjects: dict[object, int] = field(default_factory=dict)
     _adjusters: dict[tuple[str, tree.Term], Adjuster] = field(default_factory=dict)
