@@ -21,6 +21,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
+TOO_LARGE_TO_MATCH = (
+    "The store has too many triples to match every entity (--max-default-triples). Raise the limit, or define a "
+    "population: withprob learn SOURCE --name NAME --key CLASS --predict owl:sameAs"
+)
+
 
 class WithProbError(Exception):
     status = 500

@@ -21,6 +21,7 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.arrays import Doubles, Keys, Mask, run_starts
+from ...models.data.facts import ACCEPTED
 from ...models.data.syntax import namespace
 from ...models.inference.estimates import Candidates, Estimates, Probabilities
 from ..query.coverage import Covered
@@ -193,11 +194,13 @@ class Gaps:
         else:
             entries = at_least(estimates, floor, budget)
             entries = entries.take((entries.rows <= entries.columns) | (not estimates.symmetric))
-        if not len(entries) or not (options.predict or is_stated(part.family, facts)):
+        if not len(entries) or not (options.predict or part.covered.is_sparse or is_stated(part.family, facts)):
             return Entries.concatenate([])
         triples = part.triples(entries.rows, entries.columns)
         # Nobody could decide on a blank node, or tell a store of it.
         wanted: Mask = np.array([is_iri(s) and (is_iri(o) or is_literal(o)) for s, _, o in triples])
+        if part.covered.is_sparse:  # matches have their verdicts in them
+            wanted &= entries.probabilities != np.float32(ACCEPTED)
         if part.name != part.family.name:
             wanted &= _is_lone_half(part, entries)
         if options.key:

@@ -7,10 +7,11 @@ from typing import Protocol
 from ...grammar.tree import Term
 from ...models.data.aliases import Aliases
 from ...models.data.property_paths import Conditions
+from ...models.data.vocabularies import SAME_AS
 from ...models.inference.estimates import Estimates
 from ...models.inference.quantiles import Quantiles
 from ...models.inference.sparse import SparseEstimates
-from ..errors import UsageError
+from ..errors import TOO_LARGE_TO_MATCH, LimitError, UsageError
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class NoModels:
 
 
 def uncovered(property: Term) -> UsageError:
+    if property == SAME_AS:
+        return LimitError(TOO_LARGE_TO_MATCH)
     return UsageError(
         f"No model covers {property}. Check its spelling, or learn one: "
         f"withprob learn SOURCE --name NAME --key CLASS --predict '{property}'"

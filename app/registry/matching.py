@@ -54,13 +54,13 @@ class KeptMatches:
         self._judged: Cache[tuple[Matches, SparseEstimates]] = Cache(0)
         self._asked: dict[str, Definition] = {}
 
-    def name(self, models: Sequence[str], graphs: Sequence[Term]) -> str:
-        """That of the matches for a query which names these models and default graphs."""
+    def asked(self, models: Sequence[str], graphs: Sequence[Term]) -> tuple[str, Definition]:
+        """The name and scope of the matches for a query which names these models and default graphs."""
         scope = _scope(self._chosen(models, set(graphs)))
         if graphs and not models:
             scope = scope.model_copy(update={"graphs": tuple(sorted(set(graphs)))})
         self._asked = {(name := _name(scope)): scope}
-        return name
+        return name, scope
 
     def current(self, name: str, inputs: Inputs, *, retry: bool) -> Matched:
         """Raises `ModelPendingError` until they are made. With `retry`, so it does after a failure. Writes nothing."""

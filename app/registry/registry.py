@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...grammar.tree import Term
 from ...models.data.schema import Directed
 from ...models.persistence.versions import Cache, DamagedError, NewerFormatError
-from ..errors import ModelOutdatedError, ModelPendingError, NotFoundError, UsageError
+from ..errors import TOO_LARGE_TO_MATCH, LimitError, ModelOutdatedError, ModelPendingError, NotFoundError, UsageError
 from ..rdf import vocabulary as v
 from ..rdf.prefixes import WELL_KNOWN
 from ..rdf.terms import Triple
@@ -22,7 +23,7 @@ from ..stores import is_remote
 from ..stores.base import Dataset, Store
 from ..stores.embedded.files import absolute_paths, digest_of, stamp_of
 from ..stores.embedded.store import EmbeddedStore
-from ..stores.source import training_dataset
+from ..stores.source import Source, training_dataset
 from .decisions import Decision, Decisions, Revision
 from .definition import Definition, check_name
 from .matching import KeptMatches, Matched, pending
@@ -45,6 +46,8 @@ if TYPE_CHECKING:
     from .layers import Layered
     from .ruled import Rulebook
 
+_TOO_LARGE_SECONDS = 600
+
 
 class Registry:
     """Whatever needs numpy or more is imported at first use: a server's front only reads cards and gives orders."""
@@ -60,6 +63,7 @@ class Registry:
         self._layered: dict[tuple[int, int], tuple[Estimates, Layered]] = {}
         self.decisions = Decisions(Project(self.repository, sources, settings.source_name))
         self.kept_matches = KeptMatches(self.repository, self.decisions, settings.model_cache_mb << 20)
+        self._too_large: tuple[tuple[Term, ...], float] = (), 0.0
         self._judges: dict[tuple[tuple[str, ...], Term], Judge] = {}
         self._rulebook: Rulebook | None = None
         self._links: tuple[Revision, Links] | None = None
@@ -122,9 +126,22 @@ class Registry:
 
     def matched(self, models: Sequence[str] = (), graphs: Sequence[Term] = ()) -> Matched:
         """The same with their status, for a query that may also name its default graphs."""
-        if (name := self.kept_matches.name(models, graphs)) in self.awaited:
+        name, scope = self.kept_matches.asked(models, graphs)
+        if name in self.awaited:
             raise pending(name)
+        if self.store.fingerprint is None and scope.takes_everything and self.repository.find(name) is None:
+            self._check_size(scope.graphs)
         return self.kept_matches.current(name, self.inputs(), retry=self.wait)
+
+    def _check_size(self, graphs: tuple[Term, ...]) -> None:
+        """A store that is too large is not counted again for every query."""
+        if self._too_large[0] != graphs or self._too_large[1] < time.monotonic():
+            try:
+                Source(self.store, self.settings, graphs).check_size()
+                return
+            except LimitError:
+                self._too_large = graphs, time.monotonic() + _TOO_LARGE_SECONDS
+        raise LimitError(TOO_LARGE_TO_MATCH)
 
     def layered(self, narrow: Estimates, wide: Estimates, turned: bool) -> Layered:
         """One model's estimates over a wider one's. With `turned`, the narrow one's are those of the inverse."""

@@ -14,7 +14,7 @@ from ...models.data.property_paths import Conditions, is_path, path_family, prop
 from ...models.data.schema import Directed
 from ...models.data.vocabularies import SAME_AS
 from ...models.persistence.versions import DamagedError
-from ..errors import ModelPendingError, UsageError, WithProbError
+from ..errors import TOO_LARGE_TO_MATCH, LimitError, ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
 from ..rdf.terms import Triple
 from ..stores.base import Dataset
@@ -46,8 +46,8 @@ class Resolver:
 
     def cover(self, property: Term) -> Covered | None:
         if property == SAME_AS:
-            status, _, estimates, _ = self.matched
-            return _covered(status, Directed(SAME_AS), estimates, self._registry.store.fingerprint)
+            matched, files = self._matched, self._registry.store.fingerprint
+            return matched and _covered(matched.status, Directed(SAME_AS), matched.estimates, files)
         if property not in self._covered:
             chosen = self._choose(property)
             served = self._serve(chosen, property) if chosen else None
@@ -60,9 +60,23 @@ class Resolver:
         return self._ends[property]
 
     @cached_property
-    def matched(self) -> Matched:
-        """What answers for owl:sameAs, whatever a learned model covers."""
-        matched = self._registry.matched(self._names, self._dataset.default_graphs)
+    def _matched(self) -> Matched | None:
+        """What answers for owl:sameAs, whatever a learned model covers.
+
+        In a store that is too large, the population of its models stands in. Failing that, a group's mark leaves
+        owl:sameAs to the facts.
+        """
+        registry, graphs = self._registry, self._dataset.default_graphs
+        try:
+            matched = registry.matched(self._names, graphs)
+        except LimitError:
+            names = [] if self._names or graphs else registry.names()
+            try:
+                matched = registry.matched(names or self._names, graphs)
+            except UsageError:
+                self._note(f"owl:sameAs matches facts only. {TOO_LARGE_TO_MATCH}")
+                return None
+            self._note(f"The store is too large, so only the members of {', '.join(names)} are matched.")
         self.notices += matched.notices
         return matched
 
@@ -84,8 +98,8 @@ class Resolver:
         covered, registry, ends = self.cover(triple[1]), self._registry, (triple[0], triple[2])
         assert covered is not None
         name, aliases = name or models_of(covered, ends[:1], ends[1:])[0], None
-        if triple[1] == SAME_AS:
-            status, cited = self.matched.status, list(compared_facts(ends, self.matched.matches.compare(*ends)))
+        if triple[1] == SAME_AS and (matched := self._matched):
+            status, cited = matched.status, list(compared_facts(ends, matched.matches.compare(*ends)))
         else:
             status = next(status for status in self._statuses if status.name == name)
             cited, aliases = self._cited(status, triple, ruled_out), self._loaded[name].aliases

@@ -15,6 +15,7 @@ from ..data.notations import FORMATS
 from ..data.property_paths import reversed_name
 from ..data.schema import Directed
 from ..data.targets import options_by_end
+from ..data.vocabularies import SAME_AS
 from ..options import PropertyOptions
 from ..validation.metrics import Quality
 from .learned import Fit
@@ -89,6 +90,8 @@ def _property_card(dataset: Dataset, fit: Fit, relation: str, outcome: Outcome |
     }
     if outcome is None and relation in dataset.graph.steps:
         return card | {"note": "It joins intermediate nodes, and is estimated as a step of the paths through them."}
+    if outcome is None and name == SAME_AS:
+        return card | {"note": "It is estimated by matching the members, when it is first asked for."}
     if outcome is None:
         cause = "Its values are too few, or are only names" if facts else "No member has it"
         if facts and (reading := layout.readings.get(relation)) and reading.kind in ("text", "bookkeeping"):

@@ -10,7 +10,7 @@ from support.clubs import PREFIXES, ex
 from support.endpoint import endpoint, eventually
 from support.twins import register, true_pairs
 from withprob.app import connect
-from withprob.app.errors import LimitError, ModelPendingError, UsageError
+from withprob.app.errors import ModelPendingError, UsageError
 from withprob.app.registry.repository import Repository
 from withprob.models.data.facts import ACCEPTED
 from withprob.models.options import silent
@@ -140,10 +140,10 @@ def test_a_model_or_a_dataset_chooses_the_facts(command, tmp_path):
     connection = command(file)
     assert likely(connection, graphs="FROM :p FROM :q") == {pair for pair in true_pairs() if "r0" not in pair}
 
-    connection.learn("town", population="?key :city :c1", ignore=[":phone"], predict=[":born"], method="svd", rank=2)
+    connection.learn("town", population="?key :city :c1", ignore=[":desk"], predict=[":born"], method="svd", rank=2)
     assert likely(connection, model="town") == {pair for pair in true_pairs() if int(pair[0][1:]) % 5 == 1}
     reasons = connection.why(":p1", "owl:sameAs", ":q1", model="town").reasons
-    assert {local(each.triple[1]) for each in reasons} & {"phone", "born"} == {"born"}
+    assert {local(each.triple[1]) for each in reasons} & {"desk", "born"} == {"born"}
     assert likely(connection) == true_pairs()
     assert len(kept(tmp_path)) == 3
     connection.delete("town")
@@ -161,6 +161,8 @@ def test_a_model_may_predict_it_and_then_lists_it(command, file, links):
     gaps = {(local(gap.triple[0]), local(gap.triple[2])) for gap in connection.gaps(limit=5)}
     assert len(gaps) == 5
     assert gaps <= true_pairs()
+    connection.decide(true=[(first := next(iter(connection.gaps()))).triple])
+    assert first.triple not in [gap.triple for gap in connection.gaps()]
     assert len(connection.gap_summary()) == 1
     assert list(connection.audit()) == []
 
@@ -184,8 +186,19 @@ def test_a_process_that_does_not_wait_writes_nothing(open_registry, file, tmp_pa
 
 def test_a_command_follows_a_live_store_and_only_a_store_is_limited_in_size(command, file, tmp_path):
     with servers.oxigraph(tmp_path / "store", [file], writable=True) as store:
-        with pytest.raises(LimitError, match="--max-default-triples"):
-            likely(command(store.url, max_default_triples=100))
+        limited = command(store.url, max_default_triples=100)
+        with pytest.raises(UsageError, match="--max-default-triples"):
+            likely(limited)
+        limited.learn("town", population="?key :city :c1", ignore=[":desk"], predict=[":born"], method="svd", rank=2)
+        result = limited.query(f"{PREFIX} SELECT * {{ {SAME} FILTER(?p > 0.5) }}")
+        assert len(result) == 6
+        assert "only the members of town are matched" in result.notices[0]
+        limited.learn("other", population="?key :city :c2", predict=[":born"], method="svd", rank=2)
+        group = "SELECT * { { :p1 :born ?year . :p1 owl:sameAs ?b } WITH PROB ?p }"
+        limited.delete("town")
+        limited.learn("desks", population="?key :city :c3", predict=[":desk"], method="svd", rank=2)
+        assert "owl:sameAs matches facts only" in limited.query(PREFIX + group).notices[0]
+
         assert estimates(command(store.url)) == estimates(command(file, max_default_triples=100))
         store.update(PREFIX + "INSERT { :twin ?p ?o } WHERE { :p70 ?p ?o }")
         assert likely(command(store.url)) == true_pairs() | {("p70", "twin"), ("twin", "p70")}

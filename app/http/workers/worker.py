@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from ...engine import Engine
 from ...errors import WithProbError, unexpected
+from ...registry.definition import MATCHES
 from ...registry.resolver import Resolver
 from ...settings import Settings
 from ...stores.base import Dataset
@@ -58,6 +59,9 @@ def _warm_up(engine: Engine) -> None:
             with suppress(Exception):  # the query that needs this model will meet the same fault, and report it
                 coverage = Resolver(engine.registry, [card["name"]], Dataset())
                 coverage.cover(coverage.properties()[0])
+    with suppress(Exception):
+        if engine.registry.repository.find(MATCHES):
+            engine.registry.matches()
 
 
 def _replies(engine: Engine, task: Task) -> Iterator[Part | WithProbError]:

@@ -11,10 +11,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from ....grammar import in_scope, tree, walk
+from ....models.data.vocabularies import SAME_AS
 from ...rdf.paths import MOST_STEPS, legs_of, name_of
 from ...rdf.terms import is_blank
 from ...rdf.vocabulary import XSD
-from ..coverage import Coverage
+from ..coverage import Coverage, uncovered
 from .derived import Joiner
 from .syntax import Names, RefusalError, marks_of, substitute
 
@@ -107,6 +108,8 @@ class Normalizer:
             # Facts are a set, so a triple under two variables can be written twice without adding a row.
             by_variable = {mark.variable: mark for mark in (*marks, own) if mark}
             return [tree.Triple(start, path, end, mark) for mark in by_variable.values()]
+        if own and path == SAME_AS:
+            raise uncovered(SAME_AS)
         if own and isinstance(path, str):
             raise RefusalError(f"No model covers {path}. {_learn(path)}", own, [path])
         if own and not isinstance(path, tree.Var):
