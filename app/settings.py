@@ -51,7 +51,9 @@ class Settings:
     max_learning_memory_mb: int = setting(
         DATA, 0, "Megabytes that learning may use; 0 for three quarters of the machine's or container's.", ge=0
     )
-    max_default_triples: int = setting(DATA, 2_000_000, "Largest source that the default model is learned from.", ge=0)
+    max_default_triples: int = setting(
+        DATA, 2_000_000, "Largest source for the default model, and largest endpoint that is matched whole.", ge=0
+    )
     max_edges: int = setting(DATA, 10_000, "Facts read per entity in learning; a seeded choice beyond.")
     max_entailed: int = setting(
         DATA, 5_000_000, "Facts that learning may derive for one property; else it goes without."

@@ -1,5 +1,8 @@
 """`owl:sameAs WITH PROB`: matches that are made when first asked for, kept, judged, and made again."""
 
+import csv
+import subprocess
+import sys
 from contextlib import ExitStack
 from math import prod
 
@@ -90,7 +93,7 @@ def test_stored_links_are_facts_and_the_axioms_are_obeyed(command, file):
         + ':Person owl:hasKey (:badge) . :p50 :badge "7" . :p60 :badge "7" .'
     )
     found = estimates(command(file))
-    assert found["p1", "q1"] == 1
+    assert found["p1", "q1"] == found["q1", "p1"] == 1
     assert found.keys().isdisjoint({("p2", "q2"), ("q2", "p2"), ("p3", "q3"), ("q3", "p3")})
     assert 0.5 < found["p50", "p60"] < 1
 
@@ -124,6 +127,19 @@ def test_why_gives_what_agrees_with_its_rarity_and_what_differs(command, file):
     result = connection.query(f"{PREFIX} SELECT * {{ :q1 owl:sameAs ?b WITH PROB ?p }} ORDER BY DESC(?p)")
     (marked,) = connection.provenance(result, 0)["p"].matches[0].marked
     assert list(map(local, marked)) == ["q1", "owl#sameAs", "p1"]
+
+
+def test_the_export_gives_each_entitys_best(command, file, tmp_path):
+    found, arguments = estimates(command(file)), ["--models", tmp_path / "models", "--predict", "owl:sameAs"]
+    exported = subprocess.run(
+        [sys.executable, "-m", "withprob.app.cli", "export", file, *arguments, "--min-prob", "0.5"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    rows = csv.DictReader(exported.stdout.splitlines())
+    listed = {(local(row["subject"]), local(row["object"])): float(row["probability"]) for row in rows}
+    assert listed == {pair: found[pair] for pair in true_pairs()}
 
 
 def test_a_variable_predicate_starts_no_matching(command, file, tmp_path):
@@ -186,17 +202,15 @@ def test_a_process_that_does_not_wait_writes_nothing(open_registry, file, tmp_pa
 
 def test_a_command_follows_a_live_store_and_only_a_store_is_limited_in_size(command, file, tmp_path):
     with servers.oxigraph(tmp_path / "store", [file], writable=True) as store:
-        limited = command(store.url, max_default_triples=100)
+        limited = command(store.url, max_default_triples=100, prefixes={"": "http://example.org/"})
         with pytest.raises(UsageError, match="--max-default-triples"):
             likely(limited)
         limited.learn("town", population="?key :city :c1", ignore=[":desk"], predict=[":born"], method="svd", rank=2)
         result = limited.query(f"{PREFIX} SELECT * {{ {SAME} FILTER(?p > 0.5) }}")
         assert len(result) == 6
         assert "only the members of town are matched" in result.notices[0]
-        limited.learn("other", population="?key :city :c2", predict=[":born"], method="svd", rank=2)
         group = "SELECT * { { :p1 :born ?year . :p1 owl:sameAs ?b } WITH PROB ?p }"
-        limited.delete("town")
-        limited.learn("desks", population="?key :city :c3", predict=[":desk"], method="svd", rank=2)
+        limited.learn("other", population="?key :city :c3", predict=[":city"], method="svd", rank=2)
         assert "owl:sameAs matches facts only" in limited.query(PREFIX + group).notices[0]
 
         assert estimates(command(store.url)) == estimates(command(file, max_default_triples=100))
