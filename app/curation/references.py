@@ -53,7 +53,7 @@ class Filled(NamedTuple):
 
 def other_sources(registry: Registry, resolver: Resolver) -> OtherSources | None:
     """None if no two sources have entities in common. Matches may be pending, unless the models saw one source only."""
-    if not resolver.has_several_sources():
+    if not resolver.has_several_sources() or resolver.matched is None:
         return None
     status, matches, *_ = resolver.matched
     if matches not in _KEPT or _KEPT[matches].store is not registry.store:

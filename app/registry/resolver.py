@@ -46,7 +46,7 @@ class Resolver:
 
     def cover(self, property: Term) -> Covered | None:
         if property == SAME_AS:
-            matched, files = self._matched, self._registry.store.fingerprint
+            matched, files = self.matched, self._registry.store.fingerprint
             return matched and _covered(matched.status, Directed(SAME_AS), matched.estimates, files)
         if property not in self._covered:
             chosen = self._choose(property)
@@ -60,7 +60,7 @@ class Resolver:
         return self._ends[property]
 
     @cached_property
-    def _matched(self) -> Matched | None:
+    def matched(self) -> Matched | None:
         """What answers for owl:sameAs, whatever a learned model covers.
 
         In a store that is too large, the population of its models stands in. Failing that, a group's mark leaves
@@ -98,7 +98,7 @@ class Resolver:
         covered, registry, ends = self.cover(triple[1]), self._registry, (triple[0], triple[2])
         assert covered is not None
         name, aliases = name or models_of(covered, ends[:1], ends[1:])[0], None
-        if triple[1] == SAME_AS and (matched := self._matched):
+        if triple[1] == SAME_AS and (matched := self.matched):
             status, cited = matched.status, list(compared_facts(ends, matched.matches.compare(*ends)))
         else:
             status = next(status for status in self._statuses if status.name == name)
