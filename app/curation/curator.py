@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...models.data.rules import Rule
+from ...models.data.vocabularies import SAME_AS
 from ..errors import NotFoundError, StoreError, UsageError, WithProbError
 from ..rdf.prefixes import expand
 from ..registry.decisions import Decision
@@ -125,8 +126,10 @@ class Curator(Lists):
                 decisions = self._registry.decisions
                 return exchange.to_turtle([*self._up_to_date(decisions.listed())[::-1], *decisions.rules()[::-1]])
             case "changes":
-                applicable = applying.is_applicable(self._registry)
-                return json.dumps(self.changes(merge=merge).to_json() | {"applicable": applicable}).encode()
+                offers = {"applicable": applying.is_applicable(self._registry)}
+                if any(each.is_true for each in self._registry.decisions.on([SAME_AS])):
+                    offers["mergeable"] = True
+                return json.dumps(self.changes(merge=merge).to_json() | offers).encode()
             case "update":
                 return self.changes(merge=merge).to_update().encode()
             case "patch":
