@@ -462,6 +462,25 @@ def test_files_offer_the_download_alone(unopened, server):
         server.client.delete("/decisions", params=triple, headers=AUTHORISED)
 
 
+def test_linked_entities_are_merged_in_the_store_once_that_is_ticked_and_confirmed(review, store):
+    store.update("PREFIX : <http://example.org/> INSERT DATA { :oak :age 90 ; :height 20 . :eiche :girth 3 }")
+    subjects = "PREFIX : <http://example.org/> SELECT DISTINCT ?s { VALUES ?s { :eiche :oak } ?s ?p ?o } ORDER BY ?s"
+    review.decide((ex("eiche"), "<http://www.w3.org/2002/07/owl#sameAs>", ex("oak")), "true")
+    review.page.goto(f"{review.server.url}/#changes")
+    review.console.button("Apply to the store").click()
+    review.console.button("Apply").click()
+    expect(review.changes).to_contain_text("1 inserted, 0 deleted")
+    assert len(review.server.select(subjects)) == 2
+
+    expect(review.changes.get_by_role("heading", level=2)).to_have_text("No change for the store")
+    review.changes.get_by_role("checkbox", name="Merge").click()
+    review.console.button("Merge in the store").click()
+    expect(review.page.get_by_role("dialog")).to_contain_text("takes 1 IRI out of the store")
+    review.console.button("Apply").click()
+    expect(review.changes).to_contain_text("1 inserted, 2 deleted")
+    assert review.server.select(subjects) == [{"s": "http://example.org/oak"}]
+
+
 def test_a_wrong_value_is_replaced_and_the_store_changed_once_that_is_confirmed(review):
     """This one changes the store, and so comes last."""
     homes = "SELECT ?town { <http://example.org/p2> <http://example.org/livesIn> ?town }"

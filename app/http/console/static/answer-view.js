@@ -5,6 +5,7 @@ import { csv, save } from "./download.js";
 import { counted, duration, whole } from "./format.js";
 import { aliasesIn, markedVariables } from "./lexer.js";
 import { shortener } from "./prefixes.js";
+import { MATCHES } from "./progress.js";
 import { tableView } from "./table.js";
 import { TermViews } from "./term-view.js";
 import { closeWhy, showWhy } from "./why.js";
@@ -13,8 +14,10 @@ const LONGEST_TEXT = 200_000;
 
 export function answerView(answer) {
   const { title, controls, content, remarks = [] } = partsOf(answer);
-  const models = answer.models.length > 0 && `model ${answer.models.join(", ")}`;
-  const details = [duration(answer.seconds), models].filter(Boolean).join(" · ");
+  const learned = answer.models.filter((name) => !name.startsWith(MATCHES));
+  const models = learned.length > 0 && `model ${learned.join(", ")}`;
+  const matches = learned.length < answer.models.length && "matched entities";
+  const details = [duration(answer.seconds), models, matches].filter(Boolean).join(" · ");
   announce(title);
   return [
     [...answer.notices, ...remarks].map((notice) => message("notice", notice)),

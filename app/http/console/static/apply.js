@@ -15,8 +15,11 @@ let isBusy = false;
 /** Draws how far it is, or how it ended. */
 let report = null;
 
-export const applyButton = () =>
-  h("button", { class: "primary apply", "aria-disabled": String(isBusy), onclick: apply }, "Apply to the store");
+/** `merge` is that of the view which the button is in, so that it sends what is shown there. */
+export function applyButton(merge) {
+  const attributes = { class: "primary apply", "aria-disabled": String(isBusy), onclick: () => apply(merge) };
+  return h("button", attributes, merge ? "Merge in the store" : "Apply to the store");
+}
 
 export const applyOutcome = () => h("div", { class: "outcome applied", role: "status" }, report?.());
 
@@ -28,18 +31,18 @@ function show(busy, view) {
 
 const working = (text) => () => message("progress", h("progress", { "aria-label": text }), text);
 
-async function apply() {
+async function apply(merge) {
   if (isBusy) return;
   let ending = null;
   try {
     show(true, working("Checking the changes…"));
     // Others may have decided since the view was drawn, and their changes would go too.
-    const changes = await fetchDecisions({ format: "changes" });
+    const changes = await fetchDecisions({ format: "changes", merge });
     show(true, null);
     if (changes.insert.length + changes.delete.length > 0) {
       if (!(await confirmed("Change the store?", consequence(changes), "Apply"))) return show(false, null);
       show(true, working("Changing the store…"));
-      const { inserted, deleted } = await json("decisions/apply", { method: "POST" });
+      const { inserted, deleted } = await json(`decisions/apply?merge=${merge}`, { method: "POST" });
       ending = () => message("done", `The store is changed: ${whole(inserted)} inserted, ${whole(deleted)} deleted.`);
     }
   } catch (problem) {
@@ -49,16 +52,18 @@ async function apply() {
   show(false, ending);
 }
 
-function consequence({ insert, delete: remove, warnings = [], annotations = [] }) {
+function consequence({ insert, delete: remove, warnings = [], annotations = [], merged = [] }) {
   const terms = new TermViews(shortener());
   const warning = ({ triple, cause }) =>
     message("notice", tripleView(triple, terms, { linked: false }), briefly(cause));
   const rest = warnings.length - MOST_WARNINGS;
+  const lost = merged.flatMap(({ names }) => names).length;
   const also = annotations.length ? `, with ${counted(annotations.length, "annotation")}` : "";
   const numbers = `This inserts ${counted(insert.length, "triple")} and deletes ${whole(remove.length)}${also}.`;
   return [
     warnings.slice(0, MOST_WARNINGS).map(warning),
     rest > 0 && message("notice", `And ${counted(rest, "more warning")}.`),
+    lost > 0 && message("notice", `Merging takes ${counted(lost, "IRI")} out of the store.`),
     h("p", {}, `${numbers} Taking a decision back later does not undo it.`),
   ];
 }

@@ -2,16 +2,22 @@
 
 import { applyButton, applyOutcome } from "./apply.js";
 import { fetchDecisions } from "./decisions.js";
-import { failure, h, message, replace } from "./dom.js";
+import { failure, h, message, redraw, replace } from "./dom.js";
 import { save } from "./download.js";
 import { counted, whole } from "./format.js";
 import { graphQuestion } from "./graph-question.js";
 import { briefly, shortener } from "./prefixes.js";
 import { request } from "./server.js";
 import { TermViews } from "./term-view.js";
-import { tripleView } from "./triple-view.js";
+import { endView, tripleView } from "./triple-view.js";
 
 const MOST_LISTED = 100;
+const LINKED = "Without this, each keeps its IRI and its facts, and owl:sameAs links them.";
+const MERGED = "The IRI with the most facts stays, and gets those of the others. Once applied, that cannot be undone.";
+
+/** Merging cannot be undone, so the choice lasts only while the user stays on the page. */
+let isMerging = false;
+addEventListener("hashchange", () => (isMerging = false));
 
 /** A button that saves what the server has at an address. A failure is shown in `place`. */
 export function downloadButton(title, address, name, place) {
@@ -28,15 +34,18 @@ export function downloadButton(title, address, name, place) {
 }
 
 export async function changesView() {
-  const changes = await fetchDecisions({ format: "changes" });
+  const merge = isMerging;
+  const changes = await fetchDecisions({ format: "changes", merge });
   const { insert, delete: remove, left_out: leftOut, warnings = [], annotations = [], notices = [] } = changes;
+  const { merged = [] } = changes;
   const terms = new TermViews(shortener());
   const outcome = h("div", { class: "outcome" });
   const count = insert.length + remove.length;
+  const file = merge ? "merge" : "changes";
   const actions = count > 0 && [
-    downloadButton("Download SPARQL Update", "decisions?format=update", "changes.ru", outcome),
-    downloadButton("Download RDF Patch", "decisions?format=patch", "changes.rdfp", outcome),
-    changes.applicable && applyButton(),
+    downloadButton("Download SPARQL Update", `decisions?format=update&merge=${merge}`, `${file}.ru`, outcome),
+    downloadButton("Download RDF Patch", `decisions?format=patch&merge=${merge}`, `${file}.rdfp`, outcome),
+    changes.applicable && applyButton(merge),
   ];
   const change = ([s, p, o, graph]) => [tripleView([s, p, o], terms), graph && h("small", {}, `in ${briefly(graph)}`)];
   const remark = (entry) => [
@@ -44,17 +53,22 @@ export async function changesView() {
     h("small", {}, briefly(entry.cause)),
     entry.graphs && graphQuestion(entry),
   ];
+  const nameView = (fate, name) =>
+    h("div", { class: "triple" }, h("span", { class: "muted" }, fate), endView(name, terms));
+  const survivor = ({ into, names }) => [nameView("Stays: ", into), names.map((name) => nameView("Goes: ", name))];
   const title = count ? `${counted(count, "change")} for the store` : "No change for the store";
   const view = h(
     "section",
     { class: "panel changes", "aria-label": "Changes" },
     h("div", { class: "summary" }, h("h2", {}, title), actions),
+    (merge || changes.mergeable) && mergeChoice(merge, merged.length),
     applyOutcome(),
     outcome,
     notices.map((notice) => message("notice", notice)),
     count + leftOut.length === 0 &&
       h("p", { class: "muted" }, "A gap that you judge true is to be inserted, and a false fact to be deleted."),
     listView("Warnings", "warnings", warnings, remark),
+    listView("To merge", "merged", merged, survivor),
     listView("To insert", "insert", insert, change),
     listView("To delete", "delete", remove, change),
     listView("Annotations that go with them", "delete", annotations, change),
@@ -62,6 +76,22 @@ export async function changesView() {
   );
   terms.label(view);
   return view;
+}
+
+function mergeChoice(merge, count) {
+  async function onchange({ target }) {
+    isMerging = target.checked;
+    const [shown, view] = [target.closest(".changes"), changesView()];
+    shown.inert = true; // its buttons would still do what the box no longer says
+    redraw(shown.parentElement, view);
+    // A merge that the server refuses leaves no box to untick.
+    const drawn = await view.catch(() => (isMerging = false));
+    if (drawn && document.activeElement === document.body) drawn.querySelector(".merge input")?.focus();
+  }
+  const box = h("input", { type: "checkbox", checked: merge, onchange });
+  const meaning = merge ? (count ? MERGED : "Nothing is left that can be merged.") : LINKED;
+  const label = h("label", {}, box, " Merge the entities that are the same into one IRI");
+  return h("div", { class: "merge" }, label, h("small", {}, meaning));
 }
 
 /** A long list is cut, and its questions must stay within reach. */

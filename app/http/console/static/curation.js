@@ -1,22 +1,37 @@
-// The server's lists of gaps, of doubtful facts and of rules.
+// The server's lists of gaps, of doubtful facts, of duplicates and of rules.
 
 import { allWritten } from "./decisions.js";
 import { h, replace } from "./dom.js";
-import { progressView } from "./progress.js";
-import { json, modelCards } from "./server.js";
+import { MATCHES, progressView, workTitle } from "./progress.js";
+import { json, modelCards, NOT_FOUND } from "./server.js";
+import { SAME_AS } from "./terms.js";
 import { learningCards, patiently } from "./waiting.js";
 
 const SECONDS_BETWEEN_REPORTS = 2;
+const LEARNING = {
+  isDue: async (_, signal) => (await modelCards({ signal })).length > 0,
+  advice: "There is no model yet. Learn one of all the data, or ",
+  link: ["define one", " for a part of it."],
+  action: "Learn a model",
+};
+const MATCHING = {
+  isDue: hasMatchScope,
+  advice: "The entities have not been matched yet, which reads all the data. For a part, narrow the review to ",
+  link: ["a model", "."],
+  action: "Find duplicates",
+};
+/** What each list would start. A page that was merely opened does not read all the data. */
+const STARTS = { gaps: LEARNING, audit: LEARNING, duplicates: MATCHING };
 
-/** A page of the list `gaps`, `audit` or `rules`. */
+/** A page of the list `gaps`, `audit`, `duplicates`, `similar` or `rules`. */
 export const fetchPage = (name, parameters, signal) =>
   allWritten().then(() => json(`${name}?${new URLSearchParams(parameters)}`, { signal }));
 
 /** The same, however long it takes. While a model or the list is being worked out, `place` shows how far it is. */
 export async function awaitPage(name, parameters, place, signal) {
   replace(place, asking());
-  if (name !== "rules") await mayLearn(place, signal);
-  const look = name === "gaps" ? (awaited) => learningCards(awaited, signal) : watch(name, parameters, signal);
+  if (name in STARTS) await mayStart(STARTS[name], parameters, place, signal);
+  const look = name === "gaps" ? (awaited) => learningCards(awaited, signal, true) : watch(name, parameters, signal);
   const report = (cards) => signal.aborted || replace(place, cards.map(workView));
   return patiently(() => fetchPage(name, parameters, signal), look, report);
 }
@@ -40,18 +55,20 @@ function watch(list, parameters, signal) {
   };
 }
 
-/** Without any model, a list would learn one of all the data. A page that was merely opened does not start that. */
-async function mayLearn(place, signal) {
-  if ((await modelCards({ signal })).length) return;
+/** Whether the entities have been matched, or a model says which to match. Any other may cover only a small part. */
+async function hasMatchScope(parameters, signal) {
+  const isScope = ({ name, definition }) => name === "default" || definition?.predict?.includes(SAME_AS);
+  if (new URLSearchParams(parameters).has("model") || (await modelCards({ signal })).some(isScope)) return true;
+  return json(`models/${MATCHES}`, { signal }).catch((problem) => problem.status !== NOT_FOUND);
+}
+
+async function mayStart({ isDue, advice, link: [linked, ending], action }, parameters, place, signal) {
+  if (await isDue(parameters, signal)) return;
   const { promise, resolve } = Promise.withResolvers();
-  addEventListener("maylearn", resolve, { once: true, signal }); // one answer serves all lists of the page
-  const advice = ["There is no model yet. Learn one of all the data, or ", h("a", { href: "#models" }, "define one")];
-  const button = h(
-    "button",
-    { class: "primary", onclick: () => dispatchEvent(new Event("maylearn")) },
-    "Learn a model",
-  );
-  replace(place, h("div", { class: "hint" }, h("p", {}, advice, " for a part of it."), button));
+  addEventListener(action, resolve, { once: true, signal }); // one answer serves all lists that wait for the same
+  const text = h("p", {}, advice, h("a", { href: "#models" }, linked), ending);
+  const button = h("button", { class: "primary", onclick: () => dispatchEvent(new Event(action)) }, action);
+  replace(place, h("div", { class: "hint" }, text, button));
   await promise;
   replace(place, asking());
 }
@@ -62,7 +79,7 @@ const workView = (card) =>
   h(
     "div",
     { class: "panel learning" },
-    h("h2", {}, `Working on the model ${card.name}`),
+    h("h2", {}, workTitle(card, "Working on the model")),
     progressView(card),
     h("p", { class: "muted" }, "The list appears here once that is done."),
   );

@@ -4,9 +4,9 @@ import { withNote } from "./decisions.js";
 import { h, replace } from "./dom.js";
 import { moment } from "./format.js";
 
-export const decisionView = (decision, opening = "Judged") => [
+export const decisionView = (decision, opening = "Judged", words = {}) => [
   `${opening} `,
-  h("strong", { class: `verdict ${decision.verdict}` }, decision.verdict),
+  h("strong", { class: `verdict ${decision.verdict}` }, words[decision.verdict] ?? decision.verdict),
   ` on ${moment(decision.time)}`,
   noteView(decision),
 ];

@@ -29,6 +29,8 @@ export const fetchDecisions = (parameters, options) => allWritten().then(() => r
 /** The decision on a statement under any of its names, or null. */
 export const decisionOn = async ([s, p, o], options) => (await read({ s, p, o }, options)).decisions[0] ?? null;
 
+export const fetchDecisionsAbout = async (entity) => (await read({ entity }, { quiet: true })).decisions;
+
 export const conflict = () =>
   new Problem({ status: CONFLICT, detail: "The decision on this statement was changed elsewhere in the meantime." });
 

@@ -1,20 +1,26 @@
-// An entity's page: its facts, its doubtful facts, its gaps and the decisions about it together.
+// An entity's page: its facts, doubtful facts, gaps and duplicates, similar entities, and the decisions about it.
 
 import { awaitPage } from "./curation.js";
 import { decisionList } from "./decision-list.js";
 import { fetchDecisions } from "./decisions.js";
 import { byId, failure, h, message, redraw, replace } from "./dom.js";
+import { Duplicate } from "./duplicate.js";
 import { factsView, markFacts } from "./entity-facts.js";
 import { Finding } from "./finding.js";
 import { whole } from "./format.js";
 import { entityLink, pageLink } from "./link.js";
 import { PAGE } from "./pager.js";
 import { expanded, loadPrefixes, shortener } from "./prefixes.js";
+import { similarView } from "./similar.js";
 import { TermViews } from "./term-view.js";
 import { iri, isAskable, toNTriples } from "./terms.js";
 
-const MOST_FINDINGS = 10;
-const NONE = { audit: "None of its facts is in doubt.", gaps: "The model has no statement about it to propose." };
+const LISTS = {
+  audit: { Row: Finding, limit: 10, none: "None of its facts is in doubt." },
+  gaps: { Row: Finding, limit: 10, none: "The model has no statement about it to propose." },
+  duplicates: { Row: Duplicate, limit: 3, none: "No other entity is proposed as the same." },
+};
+const MOST_SIMILAR = 10;
 
 const form = byId("lookup");
 let requests = null;
@@ -46,7 +52,10 @@ function show(entity, signal) {
   const name = toNTriples(entity);
   const facts = factsView(name, terms, signal);
   redraw(replace(byId("entity-facts")), facts);
-  for (const list of Object.keys(NONE)) showList(list, name, terms, signal);
+  for (const list of ["audit", "gaps"]) showList(list, name, terms, signal);
+  // Both rest on the same work, so the first alone asks whether to start it, and shows its progress.
+  replace(byId("entity-similar"), h("p", { class: "muted" }, "These are found along with the duplicates."));
+  showList("duplicates", name, terms, signal).then((isShown) => isShown && showSimilar(name, terms, signal));
   const showDecisions = () => redraw(byId("entity-decisions"), decisionsView(name, facts, terms, signal));
   replace(byId("entity-decisions"));
   showDecisions();
@@ -71,22 +80,37 @@ async function decisionsView(entity, facts, terms, signal) {
   ];
 }
 
+/** Gives whether the list came. */
 async function showList(list, entity, terms, signal) {
+  const { Row, limit, none } = LISTS[list];
   const place = byId(`entity-${list}`);
   try {
-    const parameters = Object.entries({ entity, limit: MOST_FINDINGS, questions: 0 });
+    const parameters = Object.entries({ entity, limit, questions: 0 });
     const { rows, more, labels, notices } = await awaitPage(list, parameters, place, signal);
     terms.learn(labels);
-    const findings = rows.map((row) => new Finding(row, terms));
+    const findings = rows.map((row) => new Row(row, terms));
     // The list of decisions may have taken a verdict back.
     addEventListener("decided", () => findings.forEach((each) => each.verdict && each.look()), { signal });
     const items = findings.map(({ element }) => element);
     replace(
       place,
       notices.map((notice) => message("notice", notice)),
-      rows.length ? h("ol", { class: "panel findings" }, items) : h("p", { class: "muted" }, NONE[list]),
+      rows.length ? h("ol", { class: "panel findings" }, items) : h("p", { class: "muted" }, none),
       more && h("a", { class: "more", href: pageLink("review", { list, entity }) }, "Review all of them"),
     );
+    return true;
+  } catch (problem) {
+    if (!signal.aborted) replace(place, failure(problem));
+    return false;
+  }
+}
+
+async function showSimilar(entity, terms, signal) {
+  const place = byId("entity-similar");
+  try {
+    const { rows, labels } = await awaitPage("similar", Object.entries({ entity, limit: MOST_SIMILAR }), place, signal);
+    terms.learn(labels);
+    replace(place, rows.length ? similarView(rows, terms) : h("p", { class: "muted" }, "No entity is much like it."));
   } catch (problem) {
     if (!signal.aborted) replace(place, failure(problem));
   }

@@ -3,7 +3,8 @@
 import { h, svg } from "./dom.js";
 import { holdsAll, layOut } from "./evidence-layout.js";
 import { entityLink } from "./link.js";
-import { fromNTriples, isAskable, stepsOf } from "./terms.js";
+import { fromNTriples, isAskable } from "./terms.js";
+import { propertyName } from "./triple-view.js";
 
 const narrow = matchMedia("(width < 40rem)");
 const MOST_LANES = { narrow: 3, wide: 6 };
@@ -33,7 +34,9 @@ export function evidenceView(statement, reasons, terms, caption) {
   drawing.style.setProperty("--rows", rows);
   const facts = edges.map(({ fact }) => fact);
   const drawn = cited.filter((reason) => holdsAll(facts, reason)).length;
-  const part = drawn < cited.length && ` The graph shows ${drawn} of the ${cited.length} reasons that cite facts.`;
+  const lack = holdsAll(facts, cited[0]) ? "" : " The heaviest is only in the list.";
+  const part =
+    drawn < cited.length && ` The graph shows ${drawn} of the ${cited.length} reasons that cite facts.${lack}`;
   return h(
     "figure",
     { class: "evidence" },
@@ -46,15 +49,10 @@ function nodeView({ term: text, isEnd }, terms) {
   const term = fromNTriples(text);
   const name = term.type === "bnode" ? "[ ]" : terms.name(term);
   const attributes = { class: `node ${isEnd ? "end" : ""} ${term.type}`, title: name };
+  const distinction = term.type === "uri" && terms.distinction(term.value);
   const link = isAskable(term) && { href: entityLink(term.value), tabindex: -1 };
-  return h(link ? "a" : "span", { ...attributes, ...link }, h("bdi", {}, name));
+  return h(link ? "a" : "span", { ...attributes, ...link }, h("bdi", { "data-distinction": distinction }, name));
 }
-
-const propertyName = (name, terms) =>
-  terms.pathLabel(name) ??
-  stepsOf(name)
-    .map(({ property, inverse }) => (inverse ? "^" : "") + terms.name(property))
-    .join(" / ");
 
 /** From each end sideways into the label's lane, and along it to the label. */
 const curve = ({ ends: [start, end], label }) =>

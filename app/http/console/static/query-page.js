@@ -9,7 +9,7 @@ import { prefixesIn } from "./lexer.js";
 import { fieldsIn, fragmentOf, visit } from "./link.js";
 import { listModels, setOptions } from "./options.js";
 import { declaration, loadPrefixes, missingDeclarations } from "./prefixes.js";
-import { progressView } from "./progress.js";
+import { progressView, workTitle } from "./progress.js";
 import { modelCards } from "./server.js";
 import { awaitAnswer } from "./waiting.js";
 import { closeWhy } from "./why.js";
@@ -123,9 +123,9 @@ function setBusy(busy) {
 }
 
 function showLearning(cards) {
-  const views = cards.map((card) => [h("h2", {}, `Learning the model ${card.name}`), progressView(card)]);
+  const views = cards.map((card) => [h("h2", {}, workTitle(card, "Learning the model")), progressView(card)]);
   const promise = h("p", { class: "muted" }, "The answer appears here once that is done.");
-  if (!outcome.querySelector(".learning")) announce("A model is being learned.");
+  if (!outcome.querySelector(".learning")) announce(workTitle(cards[0], "Learning the model"));
   replace(outcome, h("div", { class: "panel learning" }, views, promise));
 }
 

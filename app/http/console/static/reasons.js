@@ -22,7 +22,7 @@ export function reasonsView(reasons, terms) {
         rule && h("a", { class: "more", href: pageLink("rules", { rule }) }, "See the rule"),
         entailed && h("p", { class: "remark" }, "This follows from the ontology."),
       ),
-      heaviest > 0 && bar(weight / heaviest),
+      weight > 0 && bar(weight / heaviest),
     );
   return h("ol", { class: "reasons" }, reasons.map(item));
 }

@@ -20,9 +20,12 @@ let shown = { list: "gaps", filters: [] };
 
 new Completion(form.elements.predict, (word) => spellings(vocabulary.properties, word));
 
-export const filtersIn = (parameters) => [...parameters].filter(([name, value]) => FILTERS.includes(name) && value);
+/** Duplicates are of entities, so no property narrows them. */
+const narrows = (list, name) => FILTERS.includes(name) && !(list === "duplicates" && name === "predict");
 
-const reviewLink = (list, filters) => pageLink("review", [["list", list], ...filters]);
+export const filtersIn = (list, parameters) => [...parameters].filter(([name, value]) => narrows(list, name) && value);
+
+const reviewLink = (list, filters) => pageLink("review", [["list", list], ...filtersIn(list, filters)]);
 
 export function showFilters(list, filters) {
   shown = { list, filters };
@@ -32,6 +35,7 @@ export function showFilters(list, filters) {
   }
   const given = new URLSearchParams(filters);
   for (const name of FILTERS) form.elements[name].value = given.getAll(name).map(briefly).join(", ");
+  form.elements.predict.closest(".field").hidden = !narrows(list, "predict");
   const names = filters.map(([, value]) => briefly(value)).join(", ");
   panel.querySelector("summary").textContent = names ? `Narrowed to ${names}` : "Narrow the list";
   panel.open = summary.open = false;

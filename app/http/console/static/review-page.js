@@ -1,9 +1,11 @@
-// The review page: the gaps or the doubtful facts, a round at a time, each round ending in the changes so far.
+// The review page: the gaps, the doubtful facts or the duplicates, in rounds that each end in the changes so far.
 
 import { changesView } from "./changes.js";
 import { awaitPage, fetchPage } from "./curation.js";
 import { fetchDecisions } from "./decisions.js";
 import { byId, failure, h, message, redraw, replace } from "./dom.js";
+import { Duplicate } from "./duplicate.js";
+import { Finding } from "./finding.js";
 import { loadPrefixes, shortener } from "./prefixes.js";
 import { questionsView } from "./questions.js";
 import { filtersIn, showFilters } from "./review-filters.js";
@@ -16,10 +18,20 @@ const SECONDS_TO_RENEW = 10;
 const VIEW = "withprob-review-view";
 const NO_ROWS = { rows: [], more: false, labels: {}, notices: [] };
 const LISTS = {
-  gaps: { about: "Statements that the data lacks, the likeliest first.", none: "No gap is left to review." },
+  gaps: {
+    Row: Finding,
+    about: "Statements that the data lacks, the likeliest first.",
+    none: "No gap is left to review.",
+  },
   audit: {
+    Row: Finding,
     about: "Stored facts that may be wrong, the most doubtful first.",
     none: "No doubtful fact is left to review.",
+  },
+  duplicates: {
+    Row: Duplicate,
+    about: "Entities that may be the same thing under different IRIs, the likeliest first.",
+    none: "No duplicate is left to review.",
   },
 };
 
@@ -38,11 +50,11 @@ let requests = null;
 export function open(parameters) {
   byId("to-review").hash = location.hash;
   if (review?.round && !review.isOutdated && review.address === location.hash) return resume();
-  const list = parameters.get("list") === "audit" ? "audit" : "gaps";
+  const list = Object.hasOwn(LISTS, parameters.get("list")) ? parameters.get("list") : "gaps";
   const finding = list === "audit" && parameters.get("finding");
   const outer = review?.finding ? review.outer : review;
   const isReturn = outer?.address === location.hash && list === "audit";
-  review = isReturn ? outer : { address: location.hash, list, filters: filtersIn(parameters), skipped: [] };
+  review = isReturn ? outer : { address: location.hash, list, filters: filtersIn(list, parameters), skipped: [] };
   Object.assign(review, { isOutdated: false }, finding && { finding, outer });
   [byId("one-finding").hidden, byId("narrowing").hidden] = [!finding, Boolean(finding)];
   byId("one-finding").querySelector("a").hash = outer?.list === "audit" ? outer.address : "#review?list=audit";
@@ -81,7 +93,7 @@ async function beginRound() {
     const [latest] = begun.hasAnswered ? (await fetchDecisions({ limit: 0 }, { signal })).rules : [];
     const questions = first.questions && questionsView(first.questions, latest, terms);
     const onChange = () => review.round === round && showEnding();
-    const round = first.rows.length ? new Round(first, terms, again, onChange) : null;
+    const round = first.rows.length ? new Round(first, LISTS[begun.list].Row, terms, again, onChange) : null;
     begun.round = round;
     const notices = first.notices.map((notice) => message("notice", notice));
     const none = begun.finding ? "This finding has no open fact left." : LISTS[begun.list].none;

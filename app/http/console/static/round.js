@@ -3,18 +3,20 @@
 // A step shows at once and is stored behind the scenes. If that fails, the round returns to its row.
 
 import { h, message, replace } from "./dom.js";
-import { Finding, identity } from "./finding.js";
 import { whole } from "./format.js";
+import { identity } from "./review-row.js";
 import { decides, isSame, OPEN } from "./row-decisions.js";
 import { bringIntoSight, isInSight, KeyHold } from "./sight.js";
 
 const UNSEEN = "That key judged nothing. Check the row, then press it again.";
 const OF_MANY = "That key judged nothing. This row is many facts: use the keys on its buttons, or open it with O.";
 const OF_ONE = "That key judged nothing. This row is one fact: press T or F without Shift.";
+const UNSHIFTED = "That key judged nothing. Press T or F without Shift.";
 
 export class Round {
   /** Whether the list has rows beyond those of the round. */
   more;
+  #Row;
   #terms;
   #fetchPage;
   #onChange;
@@ -23,8 +25,8 @@ export class Round {
   #current = null;
   #history = [];
   #keys;
-  /** What of the current row a key relies on, and which rows were false when the list was fetched. */
-  #known = { current: "", rejected: "" };
+  /** What of the current row a key relies on, and the verdicts that had moved other rows when the list was fetched. */
+  #known = { current: "", effects: "" };
   #isRenewing = false;
   #hint = "";
   #bar = h("progress", { "aria-label": "Reviewed" });
@@ -35,9 +37,12 @@ export class Round {
   #problem = h("div", { class: "outcome" });
   #list = h("ol", { class: "findings" });
 
-  /** `fetchPage()` gives the page as it is by then. `onChange()` is called whenever `isDone` or `more` may differ. */
-  constructor({ rows, more }, terms, fetchPage, onChange) {
-    [this.more, this.#terms, this.#fetchPage, this.#size] = [more, terms, fetchPage, rows.length];
+  /**
+   * `Row` is the list's kind of `ReviewRow`. `fetchPage()` gives the page as it is by then. `onChange()` is called
+   * whenever `isDone` or `more` may differ.
+   */
+  constructor({ rows, more }, Row, terms, fetchPage, onChange) {
+    [this.more, this.#Row, this.#terms, this.#fetchPage, this.#size] = [more, Row, terms, fetchPage, rows.length];
     const progress = h("div", { class: "progress" }, this.#bar, this.#tally, this.#activity, this.#back, this.#undo);
     this.element = h("div", { class: "panel round" }, progress, this.#list, this.#problem);
     this.#keys = new KeyHold(this.element);
@@ -79,20 +84,18 @@ export class Round {
       U: () => this.#takeBack(),
       J: () => this.#step(1),
       K: () => this.#step(-1),
-      N: () => this.#current?.editNote(),
-      C: () => this.#current?.editCorrection(),
-      O: () => this.#current?.openGroup(),
     };
     const choice = this.#current?.choiceFor(key);
     if (choice) this.#judgeByKey(choice);
     else if (isVerdict) this.#explainKey(withShift);
-    else actions[key]?.();
-    return Boolean(choice || isVerdict || actions[key]);
+    else if (actions[key]) actions[key]();
+    else return Boolean(this.#current?.press(key));
+    return true;
   }
 
   #explainKey(withShift) {
     if (this.#current?.row.finding) this.#hint = OF_MANY;
-    else if (this.#current && withShift) this.#hint = OF_ONE;
+    else if (this.#current && withShift) this.#hint = this.#current.row.entities ? UNSHIFTED : OF_ONE;
     this.#draw();
   }
 
@@ -150,7 +153,7 @@ export class Round {
   #goTo(finding) {
     if (!finding?.isInSight) this.#keys.untilPainted();
     this.#moveTo(finding);
-    finding?.element.focus({ preventScroll: true });
+    finding?.focus();
     finding?.bringIntoSight();
   }
 
@@ -168,7 +171,7 @@ export class Round {
   #failed(finding) {
     this.#returnTo(finding);
     if (!finding.row.finding) return;
-    this.#known.rejected = null;
+    this.#known.effects = null;
     this.#renew();
   }
 
@@ -182,23 +185,21 @@ export class Round {
     this.#renew();
   }
 
-  /** A false statement makes its rivals likelier, and clears the facts that were doubtful only for contradicting it. */
   async #renew() {
-    const rejected = () =>
-      String(this.#withVerdict("false").map(({ row, decisions }) => [row.id, row.finding && decisions.stored.repairs]));
-    if (this.#isRenewing || rejected() === this.#known.rejected) return;
+    const effects = () => String(this.#findings.flatMap(({ effect }) => effect ?? []));
+    if (this.#isRenewing || effects() === this.#known.effects) return;
     this.#isRenewing = true;
     this.#draw();
     do {
-      this.#known.rejected = rejected();
+      this.#known.effects = effects();
       try {
         const page = await this.#fetchPage();
-        if (rejected() === this.#known.rejected) this.#merge(page);
+        if (effects() === this.#known.effects) this.#merge(page);
         replace(this.#problem);
       } catch (problem) {
         replace(this.#problem, message("notice", `The other rows could not be updated. ${problem.message}`));
       }
-    } while (rejected() !== this.#known.rejected);
+    } while (effects() !== this.#known.effects);
     this.#isRenewing = false;
     this.#draw();
   }
@@ -214,7 +215,7 @@ export class Round {
       // What a repair has left of a group is a new row.
       if (isOpen || row?.finding?.count === finding.row.finding?.count) fresh.delete(identity(finding.row));
       if (isOpen) finding.renew(row);
-      const stays = row || place <= lastSeen || finding.verdict || finding.hasNote || touched.has(finding);
+      const stays = row || place <= lastSeen || finding.verdict || finding.note || touched.has(finding);
       if (!stays) finding.element.remove();
       return stays;
     });
@@ -231,7 +232,7 @@ export class Round {
       failed: (finding) => this.#failed(finding),
     };
     for (const row of rows) {
-      const finding = new Finding(row, this.#terms, round);
+      const finding = new this.#Row(row, this.#terms, round);
       finding.element.addEventListener("focusin", () => finding === this.#current || this.#moveTo(finding));
       this.#findings.push(finding);
       this.#list.append(finding.element);
@@ -251,7 +252,8 @@ export class Round {
     const count = (verdict) => whole(this.#withVerdict(verdict).reduce((sum, { size }) => sum + size, 0));
     this.#bar.max = this.#findings.length;
     this.#bar.value = this.#findings.length - this.#withVerdict(null).length;
-    const counts = `${count("true")} true, ${count("false")} false, ${count("skip")} skipped`;
+    const { words } = this.#Row;
+    const counts = `${count("true")} ${words.true}, ${count("false")} ${words.false}, ${count("skip")} skipped`;
     this.#tally.textContent = `${this.#bar.value} of ${this.#bar.max}: ${counts}`;
     const isStoring = this.#findings.some(({ decisions }) => decisions.isStoring);
     const work = isStoring ? "Storing…" : this.#isRenewing ? "Updating the other rows…" : "";

@@ -8,8 +8,9 @@ import { CONFLICT, decisionOn, inTurn, store, withNote } from "./decisions.js";
 
 export const OPEN = { verdict: null };
 
-export const isSame = (one, other) =>
-  ["verdict", "replacement", "correction", "repairs"].every((part) => String(one[part]) === String(other[part]));
+const PARTS = ["verdict", "replacement", "correction", "repairs", "apart"];
+
+export const isSame = (one, other) => PARTS.every((part) => String(one[part]) === String(other[part]));
 
 export const decides = ({ verdict }) => verdict === "true" || verdict === "false";
 
@@ -61,7 +62,7 @@ export class RowDecisions {
   }
 
   get storedNote() {
-    return this.#main.own?.note ?? "";
+    return [...this.#statements.values()].find((each) => each.own && this.isMain(each))?.own.note ?? "";
   }
 
   /** The row's statement or one of its replacements. From now on `look` covers it. */
@@ -73,6 +74,23 @@ export class RowDecisions {
   /** The verdict that the row has under a judgement. */
   verdictUnder(judgement) {
     return decides(judgement) ? judgement.verdict : (this.#main.found?.verdict ?? judgement.verdict);
+  }
+
+  /** Whether the row is about this statement, which is then no mere replacement. */
+  isMain(statement) {
+    return statement === this.#main;
+  }
+
+  /** The verdict that a judgement calls for on one statement, if any. */
+  verdictOn(statement, judgement) {
+    if (this.isMain(statement)) return decides(judgement) ? judgement.verdict : null;
+    return String(statement.triple) === String(judgement.replacement) ? "true" : null;
+  }
+
+  /** Each statement with the decision that the server holds. */
+  fetch() {
+    const ask = async (statement) => [statement, await decisionOn(statement.triple, { quiet: true })];
+    return Promise.all([...this.#statements.values()].map(ask));
   }
 
   /** Gives the server's notices on a new verdict. A failure resets the judgement, and says if it `isOfNote` alone. */
@@ -138,16 +156,14 @@ export class RowDecisions {
 
   /** A decision from elsewhere that agrees is left as it is, unless the user has a note on that very statement. */
   #wanted(statement, judgement) {
-    const [isMain, note] = [statement === this.#main, this.#note()];
-    if (isMain ? !decides(judgement) : String(statement.triple) !== String(judgement.replacement)) return null;
-    const verdict = isMain ? judgement.verdict : "true";
-    return verdict === statement.found?.verdict && !(isMain && note) ? null : { verdict, note };
+    const [verdict, note] = [this.verdictOn(statement, judgement), this.#note()];
+    const isSaid = verdict === statement.found?.verdict && !(this.isMain(statement) && note);
+    return verdict && !isSaid ? { verdict, note } : null;
   }
 
   /** A failure does no harm, since the server checks each write against what it holds. */
   #fetch() {
-    const ask = async (statement) => [statement, await decisionOn(statement.triple, { quiet: true })];
-    return Promise.all([...this.#statements.values()].map(ask)).catch(() => []);
+    return this.fetch().catch(() => []);
   }
 
   #learn(current) {
@@ -158,7 +174,7 @@ export class RowDecisions {
       }
       statement.adopt(decision);
       this.revision++;
-      if (statement === this.#main) {
+      if (this.isMain(statement)) {
         for (const each of this.#statements.values()) if (each.own) each.adopt(each.standing);
         if (decides(this.stored)) this.judgement = this.stored = OPEN;
       } else if (String(statement.triple) === String(this.stored.replacement)) {

@@ -5,13 +5,20 @@ import { runTask } from "./server.js";
 import { iri, isAskable, isNumber, toNTriples } from "./terms.js";
 
 const WEB_ADDRESS = /^https?:\/\//i;
+const HOST = /(?<=:\/\/)[^/#]+/;
+const ENDING = /[^/#:]*[/#:]*$/;
 const LONGEST = 2000;
 const SECONDS_FOR_LABELS = 10;
+
+/** A page shows a run of white space as one space. */
+const look = (label) => label.normalize().trim().replace(/\s+/g, " ");
 
 /** Shows the terms of one answer, and remembers their labels. */
 export class TermViews {
   #shorten;
   #labels = new Map();
+  /** For each label, the IRIs that have it. */
+  #holders = new Map();
 
   constructor(shorten, labels = {}) {
     this.#shorten = shorten;
@@ -22,7 +29,19 @@ export class TermViews {
   name({ type, value }) {
     if (type !== "uri") return value.slice(0, LONGEST);
     const short = this.#shorten(value);
-    return this.#labels.get(value) ?? (short.startsWith("<") ? /[^/#:]*[/#:]*$/.exec(value)[0] : short);
+    return this.#labels.get(value) ?? (short.startsWith("<") ? ENDING.exec(value)[0] : short);
+  }
+
+  /** What tells an IRI from others with its label, if there are any: its prefixed name, its host, or its ending. */
+  distinction(value) {
+    const label = this.#labels.get(value);
+    const others = label ? [...this.#holders.get(look(label))].filter((other) => other !== value) : [];
+    if (!others.length) return null;
+    const short = this.#shorten(value);
+    if (!short.startsWith("<")) return short;
+    const parts = [HOST, ENDING].map((part) => (each) => part.exec(each)?.[0]);
+    const telling = parts.find((part) => part(value) && others.every((other) => part(other) !== part(value)));
+    return telling?.(value) ?? value;
   }
 
   /** What the server calls a derived property, if it has said. */
@@ -56,17 +75,23 @@ export class TermViews {
     const fields = [["timeout", SECONDS_FOR_LABELS], ...lacking.map((value) => ["term", `<${value}>`])];
     const found = await runTask("labels", fields, { quiet: true }).catch(() => null);
     if (!found) return; // the IRIs stand, and they are the answer
-    for (const value of lacking) this.#labels.set(value, found[`<${value}>`]);
+    for (const value of lacking) this.#learn(value, found[`<${value}>`]);
     for (const view of views) this.#named(view);
   }
 
   /** Labels that came with another answer, by term in N-Triples syntax. */
   learn(labels) {
-    for (const [term, label] of Object.entries(labels)) this.#labels.set(term.slice(1, -1), label);
+    for (const [term, label] of Object.entries(labels)) this.#learn(term.slice(1, -1), label);
+  }
+
+  #learn(value, label) {
+    this.#labels.set(value, label);
+    if (label) this.#holders.set(look(label), (this.#holders.get(look(label)) ?? new Set()).add(value));
   }
 
   #named(view) {
     const label = this.#labels.get(view.dataset.iri);
-    return replace(view, label && [h("bdi", { class: "label" }, label.slice(0, LONGEST)), " "], view.lastChild);
+    const attributes = { class: "label", "data-distinction": this.distinction(view.dataset.iri) };
+    return replace(view, label && [h("bdi", attributes, label.slice(0, LONGEST)), " "], view.lastChild);
   }
 }

@@ -6,6 +6,8 @@ const NUMERIC = /^http:\/\/www\.w3\.org\/2001\/XMLSchema#(\w*[iI]nteger|decimal|
 const ASKABLE = /^[a-z][a-z0-9+.-]*:[^\0- <>"{}|^`\\]*$/i;
 const PART = /(?:^|\/)(\^?)\(?<([^<>]*)>|[[;] ?<[^<>]*> <([^<>]*)>/g;
 
+export const SAME_AS = "<http://www.w3.org/2002/07/owl#sameAs>";
+
 export const iri = (value) => ({ type: "uri", value });
 
 /** Whether a query can name the term as an IRI. Some stores hold IRIs that none can. */

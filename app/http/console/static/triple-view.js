@@ -20,3 +20,10 @@ export function propertyView(name, terms) {
   const label = terms.pathLabel(name);
   return h("span", { class: "property" }, label ? h("bdi", { class: "label", title: name }, label) : stepsOf(name).map(step));
 }
+
+/** As text, for where there is little room. */
+export const propertyName = (name, terms) =>
+  terms.pathLabel(name) ??
+  stepsOf(name)
+    .map(({ property, inverse }) => (inverse ? "^" : "") + terms.name(property))
+    .join(" / ");

@@ -2,7 +2,8 @@
 
 import { fetchAnswer } from "./answer.js";
 import { markedVariables } from "./lexer.js";
-import { modelCards } from "./server.js";
+import { MATCHES } from "./progress.js";
+import { json, modelCards } from "./server.js";
 
 const POLL_MS = 500;
 
@@ -39,14 +40,18 @@ export async function patiently(ask, look, report) {
   }
 }
 
-/** A model that has a version answers while it learns the next. */
-export async function learningCards(awaited, signal) {
-  const cards = await modelCards({ quiet: true, signal });
-  return cards.filter(({ name, state, version }) => state === "learning" && (version === null || name === awaited));
+/** A model that has a version answers while it learns the next. The list of models lacks the matches. */
+export async function learningCards(awaited, signal, mayMatch) {
+  const expected = awaited ?? (mayMatch ? MATCHES : null);
+  const options = { quiet: true, signal };
+  const isAwaited = ({ name, state, version }) => state === "learning" && (version === null || name === awaited);
+  const cards = (await modelCards(options)).filter(isAwaited);
+  if (cards.length || !expected?.startsWith(MATCHES)) return cards;
+  return [await json(`models/${expected}`, options)].filter(isAwaited);
 }
 
 export function awaitAnswer(fields, signal, onLearning) {
   const isMarked = markedVariables(fields.query).length > 0;
-  const look = async (awaited) => (isMarked ? learningCards(awaited, signal) : []);
+  const look = async (awaited) => (isMarked ? learningCards(awaited, signal, fields.query.includes("sameAs")) : []);
   return patiently(() => fetchAnswer(fields, signal), look, onLearning);
 }

@@ -7,7 +7,7 @@ import { counted, likelihood, whole } from "./format.js";
 import { estimateView, factView, probabilityView } from "./probability.js";
 import { intervalView, noReasonsView, reasonsView, whichView } from "./reasons.js";
 import { json, runTask } from "./server.js";
-import { toNTriples } from "./terms.js";
+import { SAME_AS, toNTriples } from "./terms.js";
 import { tripleView } from "./triple-view.js";
 
 const panel = byId("why");
@@ -136,8 +136,7 @@ async function statusView(triple, { answer, terms, signal }, titled) {
   const judged = decision && verdictView(decision, status);
   if (status !== "estimate") return [title, judged, which && whichView(which)];
   if (decision?.state === "pending") return [titled && title, judged];
-  const grounds = reasons.length
-    ? [h("h3", {}, "Facts that weigh most"), reasonsView(reasons, terms)]
-    : noReasonsView(isBaseRate);
+  const heading = p === SAME_AS ? "What agrees and what differs" : "Facts that weigh most";
+  const grounds = reasons.length ? [h("h3", {}, heading), reasonsView(reasons, terms)] : noReasonsView(isBaseRate);
   return [titled && title, judged, interval && intervalView(interval), which && whichView(which), grounds];
 }
