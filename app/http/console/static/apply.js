@@ -42,7 +42,8 @@ async function apply(merge) {
     if (changes.insert.length + changes.delete.length > 0) {
       if (!(await confirmed("Change the store?", consequence(changes), "Apply"))) return show(false, null);
       show(true, working("Changing the store…"));
-      const { inserted, deleted } = await json(`decisions/apply?merge=${merge}`, { method: "POST" });
+      const address = merge ? "decisions/apply?merge=true" : "decisions/apply";
+      const { inserted, deleted } = await json(address, { method: "POST" });
       ending = () => message("done", `The store is changed: ${whole(inserted)} inserted, ${whole(deleted)} deleted.`);
     }
   } catch (problem) {
