@@ -112,7 +112,8 @@ class Gaps:
     ) -> Iterator[Gap]:
         """The rows that other sources give. They take turns as the estimates do, but yield no place to those."""
         names, declared = self._registry.statement_names(found=True), self._registry.statement_names()
-        listed = {name: (each.name, flipped) for each in families for name, flipped in names.of(each.name)[::-1]}
+        alike = (declared if options.predict else names).of
+        listed = {name: (each.name, flipped) for each in families for name, flipped in alike(each.name)[::-1]}
         rows = [
             Gap(triple, offer.probability)
             for triple, (offer, *_) in others.offers.items()
@@ -136,7 +137,7 @@ class Gaps:
             members = others.facts().members(options.key, ends) if options.key else ends
             for (subject, property, object), _, priority in batch:
                 if (offers := standing.get((subject, property, object))) and not members.isdisjoint((subject, object)):
-                    # Under the name that is asked for, or else the other source's counterpart
+                    # Under the name that is asked for, or else the one that its source uses
                     name, flipped = listed[property] if options.predict else (property, False)
                     triple = (object, name, subject) if flipped else (subject, name, object)
                     yield Gap(triple, offers[0].probability, priority)

@@ -18,6 +18,7 @@ import numpy as np
 from ...grammar.tree import Term
 from ...models.arrays import Doubles
 from ...models.data.aliases import Aliases
+from ...models.data.schema import Directed
 from ...models.rules.suspects import Cause, Suspect, suspect_of
 from ...models.rules.words import quoted
 from ..query.execution.probability import rounded
@@ -53,9 +54,9 @@ class Filled(NamedTuple):
 
 def other_sources(registry: Registry, resolver: Resolver) -> OtherSources | None:
     """None if no two sources have entities in common. Matches may be pending, unless the models saw one source only."""
-    if not resolver.has_several_sources() or resolver.matched is None:
+    if resolver.matched_sources is None:
         return None
-    status, matches, *_ = resolver.matched
+    status, matches, *_ = resolver.matched_sources
     if matches not in _KEPT or _KEPT[matches].store is not registry.store:
         _KEPT[matches] = OtherSources(registry, matches, (status.summary or {})["definition"]["graphs"])
     return found if (found := _KEPT[matches]).references.compared else None
@@ -69,6 +70,7 @@ class OtherSources:
         self.references = References(matches)
         self._namespaces = matches.source_names
         self._compared = {here for here, _ in self.references.compared}
+        self._spellings: dict[tuple[int, Term], Directed] = {}
 
     # The sources
 
@@ -127,16 +129,36 @@ class OtherSources:
     def _named(self, sources: Iterable[int]) -> str:
         return " and ".join(sorted({self._names[each] for each in sources}))
 
+    def _as_stored(self, source: int, triple: Triple) -> Triple:
+        """Matches have one name for a property and its inverses and equivalents. A source may use another."""
+        subject, property, object = triple
+        if (source, property) not in self._spellings:
+            names, values, found = self._registry.statement_names(), self.references.values, Directed(property)
+            holders, own = values.of(source, found)
+            if len(names.of(property)) > 1 and len(holders):
+                (s,), (o,) = values.take(holders[:1]), values.take(own[:1])
+                stored = self.facts().stored(names.spellings((s, property, o)))
+                ways = (
+                    way for way in names.of(property) if (s, way.property, o)[:: -1 if way.flipped else 1] in stored
+                )
+                found = next(ways, found)
+            self._spellings[source, property] = found
+        name, flipped = self._spellings[source, property]
+        is_typed = object[0] == '"' and object[-1] == ">"
+        return (object, name, subject) if flipped else (subject, name, canonical(object) if is_typed else object)
+
     # Gaps
 
     @cached_property
     def offers(self) -> Mapping[Triple, list[Offer]]:
         """By statement, the likeliest first. One that would replace a stored value is the audit's to propose."""
         found: dict[Triple, list[Offer]] = defaultdict(list)
-        replacing = {each.instead for each in self.references.contradictions if each.probability >= 0.5}
+        replacing = {each.instead for each in self._contradictions if each.probability >= 0.5}
         for offer in sorted(self.references.offers, key=lambda each: (-each.probability, each.triple)):
-            if offer.triple not in replacing:
-                found[_canonical(offer.triple)].append(offer)
+            triple, fact = map(self._as_stored, offer.basis.sources, (offer.triple, offer.fact))
+            if triple not in replacing:
+                is_same = (triple, fact) == (offer.triple, offer.fact)
+                found[triple].append(offer if is_same else offer._replace(triple=triple, fact=fact))
         return dict(found)
 
     def standing(self, resolver: Resolver, triples: Iterable[Triple]) -> dict[Triple, list[Offer]]:
@@ -173,7 +195,8 @@ class OtherSources:
     def _filling(self) -> Mapping[tuple[int, Term, Term], list[Triple]]:
         found = defaultdict(list)
         for triple, (offer, *_) in self.offers.items():
-            if offer.probability >= 0.5 and (end := offer.basis.single_end) is not None:
+            if offer.probability >= 0.5 and offer.holder:
+                end = 0 if triple[0] == offer.holder else 2
                 found[end, triple[end], triple[1]].append(triple)
         return found
 
@@ -216,13 +239,23 @@ class OtherSources:
 
     # Doubts
 
+    @cached_property
+    def _contradictions(self) -> list[Contradiction]:
+        """The least likely first."""
+        found = []
+        for each in sorted(self.references.contradictions, key=lambda each: each.probability):
+            triple, fact = map(self._as_stored, each.basis.sources, (each.triple, each.fact))
+            instead = each.instead and self._as_stored(each.basis.sources[0], each.instead)
+            found.append(each._replace(triple=triple, fact=fact, instead=instead))
+        return found
+
     def contradicted(self) -> Iterator[Triple]:
-        return (fact for each in self.references.contradictions for fact in (each.triple, each.fact))
+        return (fact for each in self._contradictions for fact in (each.triple, each.fact))
 
     def weighed(self, suspects: Sequence[Suspect], verdicts: Mapping[Triple, bool]) -> list[Suspect]:
         """The same with the contradicted facts. Two that conflict share the doubt by their odds on other grounds."""
         found, against = {one.triple: one for one in suspects}, defaultdict[Triple, dict[Triple, "Contradiction"]](dict)
-        for each in sorted(self.references.contradictions, key=lambda each: each.probability):
+        for each in self._contradictions:
             if verdicts.get(each.fact, True):
                 against[each.triple][each.fact] = each
 
@@ -237,7 +270,7 @@ class OtherSources:
                 each: each.probability / (1 + odds(fact) / odds(triple)) for fact, each in against[triple].items()
             }
             strongest = max(shares, key=shares.__getitem__)
-            doubt, other = shares[strongest], strongest.instead and _canonical(strongest.instead)
+            doubt, other = shares[strongest], strongest.instead
             remark = self._remark(strongest, "has this other value") + " Either may be wrong."
             cited = tuple(each.fact for each in shares if each.instead == strongest.instead)[::-1]
             cause = Cause(remark, cited, doubt, conflict=strongest.probability * (2 * doubt >= strongest.probability))
@@ -248,7 +281,7 @@ class OtherSources:
         return sorted(filter(None, (found | weighed).values()), key=lambda one: (-one.doubt, one.triple))
 
     def _remark(self, found: Offer | Contradiction, has: str) -> str:
-        (_, there), agreeing, compared, _ = found.basis
+        (_, there), agreeing, compared = found.basis
         entity = "the same entity" + (f" (probability {min(found.same, 0.99):.2f})" if found.same < 1 else "")
         theirs, own = quoted(found.fact[1]), quoted(found.triple[1])
         record = f"Its {theirs} agrees with {own} here in {agreeing:,} of {compared:,} cases."
@@ -261,7 +294,3 @@ def _estimate(resolver: Resolver, triple: Triple) -> float:
     subject, object = triple[::2][:: -1 if covered.flipped else 1]
     rows, columns = estimates.subjects.find([subject]), estimates.objects.find([object])
     return float(estimates.pairs(rows, columns)[0]) if min(rows[0], columns[0]) >= 0 else 0
-
-
-def _canonical(triple: Triple) -> Triple:
-    return triple if triple[2][-1] != ">" or triple[2][0] != '"' else (*triple[:2], canonical(triple[2]))

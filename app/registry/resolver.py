@@ -80,9 +80,18 @@ class Resolver:
         self.notices += matched.notices
         return matched
 
-    def has_several_sources(self) -> bool:
-        """Whether any model has seen entities of different sources, which are then worth matching."""
-        return any((self._usable(status) or {}).get("sources", 1) > 1 for status in self._statuses)
+    @cached_property
+    def matched_sources(self) -> Matched | None:
+        """Those of the models that have seen several sources, if any has. A list can do without them, if they fail."""
+        summaries = self._registry.summaries()
+        names = [name for name in self._names or summaries if summaries.get(name, {}).get("sources", 1) > 1]
+        try:
+            return self._registry.matched([DEFAULT] if DEFAULT in names else names) if names else None
+        except ModelPendingError:
+            raise
+        except WithProbError as error:
+            self._note(f"The sources are not compared with each other. {error}")
+            return None
 
     @cached_property
     def rulebook(self) -> Rulebook:

@@ -250,6 +250,22 @@ def test_linked_sources_keep_their_vocabularies_apart(tmp_path):
     assert "reference.example" not in str([question["rule"] for question in page["questions"]])
 
 
+def test_each_source_keeps_its_own_name_of_a_property_and_its_own_kind_of_node(tmp_path):
+    axioms = [(m("director"), "owl:inverseOf", r("directed")), (m("title"), "owl:equivalentProperty", r("called"))]
+    axioms += [(m("year"), "owl:equivalentProperty", "<http://a.example/year>")]
+    nested = [(s, r("release"), f"[ r:on {o} ]") if p == r("released") else (s, p, o) for s, p, o in reference()]
+    write(tmp_path / "mine.ttl", [*mine(), *axioms])
+    write(tmp_path / "reference.ttl", nested)
+
+    with opened(tmp_path, "mine.ttl", "reference.ttl") as engine:
+        found, doubted = offered(gaps(engine)), offered(audit(engine))
+
+    assert found[NO_DIRECTOR]["reasons"][0]["facts"] == [[r("h2"), r("directed"), r("w2")]]
+    assert found[NO_YEAR]["reasons"][0]["triple"][:2] == [r("w1"), f"{r('release')}/{r('on')}"]
+    assert doubted[WRONG_YEAR]["instead"][0]["triple"] == list(RIGHT_YEAR)
+    assert WRONG_DIRECTOR in doubted
+
+
 def test_one_source_is_not_matched(engine):
     engine.curator.gaps(ListOptions())
     assert engine.registry.repository.names(with_matches=True) == ["people"]

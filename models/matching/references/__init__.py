@@ -36,8 +36,6 @@ class Basis(NamedTuple):
     """Here and there."""
     agreeing: int
     compared: int
-    single_end: int | None
-    """The end of a triple here, 0 or 2, that has one value as a rule."""
 
 
 class Offer(NamedTuple):
@@ -50,6 +48,8 @@ class Offer(NamedTuple):
     same: float
     """The probability that the two are about one entity."""
     basis: Basis
+    holder: str | None
+    """The end of the triple that has one such value as a rule, if either has."""
 
 
 class Contradiction(NamedTuple):
@@ -86,17 +86,15 @@ class References:
         )
         held = np.minimum(sums_by(places, aligned.is_held & is_counted, size), own)
         room = np.minimum(theirs := sums_by(places, is_counted, size), own)
-        has_one = _AS_A_RULE * (own > 0).sum() <= (own == 1).sum()
-        basis = Basis(
-            aligned.sources, int(held.sum()), int(room.sum()), 2 * aligned.properties[0].flipped if has_one else None
-        )
+        basis = Basis(aligned.sources, int(held.sum()), int(room.sum()))
         agreement = min((basis.agreeing + 1) / (basis.compared + 2), ACCEPTED)
         if basis.agreeing < FEWEST or agreement < LEAST:
             return
         self.compared.add(aligned.sources)
         is_single = (own == 1) & (np.bincount(places, minlength=size) == 1)
         several, differing = 1 - is_single[room > 0].mean(), 1 - agreement
-        if (1 - several) * agreement >= _AS_A_RULE and not aligned.is_translated and TYPE not in aligned.properties:
+        is_rule = (1 - several) * basis.agreeing >= _AS_A_RULE * basis.compared
+        if is_rule and not aligned.is_translated and TYPE not in aligned.properties:
             # A value that one name of the entity there confirms stands, whatever another has.
             is_open = is_single & ~np.isin(aligned.here, aligned.here[held > 0])
             rows = np.flatnonzero(is_open[places] & ~aligned.is_held)
@@ -118,7 +116,9 @@ class References:
             chances /= np.maximum(sums_by(places, chances, size), 1)[places]
         rows = np.flatnonzero(chances >= LEAST)
         told = aligned.statements(rows), chances[rows].tolist(), *aligned.grounds(rows)
-        self.offers += map(Offer, *told, repeat(basis))
+        has_one = _AS_A_RULE * (own > 0).sum() <= (own == 1).sum()
+        holders = self.values.take(aligned.here[places[rows]]) if has_one else repeat(None)
+        self.offers += map(Offer, *told, repeat(basis), holders)
 
     def _contradictions(
         self, aligned: Alignment, back: Pairs, rows: Keys, strength: float, basis: Basis
