@@ -109,7 +109,8 @@ def test_entities_of_a_cluster_are_rejected_or_left_out(review):
 
 
 def test_a_verdict_from_elsewhere_is_shown_before_it_is_overruled_and_comes_back_on_undo(review):
-    row = review.open(list="duplicates", entity=":p0").findings.first
+    row = review.open(list="duplicates", entity=":p0").as_list().findings.first
+    expect(row.get_by_role("table")).to_be_visible()
     entities = columns(row)
     review.page.wait_for_load_state("networkidle")
     review.decide([entities[2], SAME_AS, entities[1]], "true", "Checked.")

@@ -40,6 +40,7 @@ export class Duplicate extends ReviewRow {
     });
     this.#offer();
     this.show();
+    this.fold();
   }
 
   get #isCluster() {
@@ -49,6 +50,12 @@ export class Duplicate extends ReviewRow {
   /** Either verdict moves the rival pairs. */
   get effect() {
     return decides(this.decisions.stored) ? [this.row.id, this.storedVerdict, this.decisions.stored.apart] : null;
+  }
+
+  /** Only the table names the members of a cluster, which are not to be judged unseen. */
+  fold() {
+    if (this.#isCluster) this.unfold();
+    else super.fold();
   }
 
   /** The head stays in sight over a long table, so the next row must be scrolled to its top. */
