@@ -89,9 +89,10 @@ def refresh(config: Config, name: str, sources: tuple[str, ...]) -> None:
 @_optional_sources
 def delete(config: Config, name: str, sources: tuple[str, ...]) -> None:
     """Remove a model."""
+    from ..registry.matching import KeptMatches
+
     repository = _repository_of(name, sources, config.settings)
-    _decisions(repository).upgrade()
-    repository.delete(name)
+    KeptMatches(repository, _decisions(repository), 0).delete_model(name)
     tell(f"The model {name} is deleted.")
 
 
@@ -130,7 +131,7 @@ def _repository_of(name: str, sources: Sequence[str], settings: Settings) -> Rep
     from ..errors import did_you_mean
 
     repositories = _repositories(sources, settings)
-    found = [repository for repository in repositories if name in repository.names()]
+    found = [repository for repository in repositories if name in repository.names(with_matches=True)]
     if len(found) > 1:
         choices = "".join(f"\n  --source-name {shlex.quote(repository.source)}" for repository in found)
         raise UsageError(f"Several sources have a model {name!r}. Add its SOURCE, or one of:{choices}")

@@ -95,9 +95,13 @@ class KeptMatches:
         others = [each for each in self._repository.names(with_matches=True) if is_of_matches(each)]
         self._drop(sorted(set(others) - owned, key=self._repository.last_written)[:-_MOST_UNOWNED])
 
-    def drop_with(self, deleted: Definition) -> None:
-        """Delete the matches of a deleted model, unless another reads the same facts."""
-        self._drop({_name(_scope(deleted))} - self._owned())
+    def delete_model(self, name: str) -> None:
+        """With its matches, unless another model reads the same facts."""
+        self._decisions.upgrade()
+        record = self._repository.find(name)
+        self._repository.delete(name)
+        if isinstance(record, Record):
+            self._drop({_name(_scope(record.definition))} - self._owned())
 
     def _drop(self, names: Iterable[str]) -> None:
         for name in names:

@@ -30,7 +30,7 @@ from .matching import KeptMatches, Matched, pending
 from .names import Names
 from .ontologies import Ontologies
 from .project import Project
-from .record import Current, Inputs, Record
+from .record import Current, Inputs
 from .repository import Repository, unreadable
 from .status import ModelStatus, card, summaries_of
 
@@ -242,11 +242,7 @@ class Registry:
         self.repository.define(name, resolved, self.inputs(), self.settings.max_models, anew=anew)
 
     def delete(self, name: str) -> None:
-        self.decisions.upgrade()
-        record = self.repository.find(name)
-        self.repository.delete(name)
-        if isinstance(record, Record):
-            self.kept_matches.drop_with(record.definition)
+        self.kept_matches.delete_model(name)
 
     # Files
 

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 def repositories(models: Path) -> list["Repository"]:
-    """One for each source that has a model in this folder."""
+    """One for each source that has a model or matches in this folder."""
     found = []
     for file in sorted(models.glob(f"*/{_SOURCE}")):
         try:
@@ -51,7 +51,7 @@ def repositories(models: Path) -> list["Repository"]:
         except (ValueError, TypeError):
             log.warning("%s is damaged. Name the source to reach its models.", file)
         else:
-            found += [repository] if repository.names() else []
+            found += [repository] if repository.names(with_matches=True) else []
     return found
 
 

@@ -67,6 +67,8 @@ class Resolver:
         owl:sameAs to the facts.
         """
         registry, graphs = self._registry, self._dataset.default_graphs
+        if self._dataset.named_graphs and not (graphs or self._names):
+            raise UsageError("FROM NAMED alone leaves no default graph to match. Name its graphs with FROM.")
         try:
             matched = registry.matched(self._names, graphs)
         except LimitError:

@@ -51,7 +51,7 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
     with open_workers(settings.scheduler) as workers:
         matched = find_matches(facts, found.ontology.schema, between(progress, _READING, _MATCHING), workers)
     progress("saving", _MATCHING)
-    part = matches.encode(matched)
+    part, size = matches.encode(matched), len(facts.members)
     if not scope.takes_everything:
         members = matched.entities.find([facts.terms[member] for member in facts.members.tolist()])
         part = part._replace(arrays={**part.arrays, MEMBERS: flags(members[members >= 0], len(matched.entities))})
@@ -66,6 +66,7 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
         "seconds": round(time.monotonic() - started, 2),
         "bytes": sum(array.nbytes for array in part.arrays.values()),
         "notes": found.reading.notes,
+        "card": {"members": size, "sample": size, "facts": len(facts.triples), "properties": []},
         "decisions": {"revision": revision, "count": len(facts.verdicts)},
         "confirmed": sorted(confirmed),
         "reading": {

@@ -155,6 +155,8 @@ def test_a_model_or_a_dataset_chooses_the_facts(command, tmp_path):
     (file := tmp_path / "register.trig").write_text(PREFIXES + "".join(f":{k} {{ {v} }}" for k, v in graphs.items()))
     connection = command(file)
     assert likely(connection, graphs="FROM :p FROM :q") == {pair for pair in true_pairs() if "r0" not in pair}
+    with pytest.raises(UsageError, match="FROM NAMED alone"):
+        likely(connection, graphs="FROM NAMED :p")
 
     connection.learn("town", population="?key :city :c1", ignore=[":desk"], predict=[":born"], method="svd", rank=2)
     assert likely(connection, model="town") == {pair for pair in true_pairs() if int(pair[0][1:]) % 5 == 1}
