@@ -232,8 +232,10 @@ def test_a_server_has_them_made_while_a_query_waits_and_follows_its_store(file, 
         repository = Repository(tmp_path / "models", store.url)
         with repository.training_lock("_matches").acquire(silent) as publish:  # as a replica that is at the work
             publish("comparing", 0.5)
-            eventually(lambda: server.query(f"{PREFIX} ASK {{ {SAME} }}", timeout=0.5).status_code == 503)
-            waiting = server.query(f"{PREFIX} ASK {{ {SAME} }}", timeout=0.5, headers={"Accept": "application/json"})
+            eventually(lambda: server.query(f"{PREFIX} SELECT * {{ {SAME} }}", timeout=0.5).status_code == 503)
+            waiting = server.query(
+                f"{PREFIX} SELECT * {{ {SAME} }}", timeout=0.5, headers={"Accept": "application/json"}
+            )
         assert (waiting.status_code, waiting.headers["retry-after"]) == (503, "2")
         assert "still being matched (comparing, 50%)" in waiting.text
         assert pairs() == true_pairs()
