@@ -6,7 +6,7 @@ from ..arrays import Ids, Keys, Mask, Sparse, distinct, pair_keys
 from ..matrices import column_lengths, keep, row_numbers
 from ..parallel import Workers
 from ..products import largest_of_product
-from .clusters import unordered
+from .pairs import unordered
 
 _NEAREST = 5
 _STEPS = 1000

@@ -1,14 +1,21 @@
 """From the odds of single pairs to probabilities that are consistent: P(a = c) >= P(a = b) + P(b = c) - 1."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Ids, Integers, Keys, expand, locate, matches, maxima_by, pair_keys, run_starts, split_keys
+from ..arrays import (
+    Ids,
+    matches,
+    maxima_by,
+    pair_keys,
+    run_starts,
+    split_keys,
+)
 from ..data.facts import ACCEPTED
 from ..matrices import components
 from .constraints import Distinctions
+from .pairs import NO_PAIRS, Pairs, pairs_within, unordered
 from .rivals import CERTAIN, Rivalry
 
 LIKELY = 0.5
@@ -16,40 +23,6 @@ LEAST = 0.001
 LARGEST_CLUSTER = 500
 _SUREST = 0.98
 """No estimate reaches an accepted pair."""
-
-
-class Pairs(NamedTuple):
-    """Distinct pairs, each with its smaller entity first and a number, in ascending order."""
-
-    first: Ids
-    second: Ids
-    values: Doubles
-
-    @classmethod
-    def of(cls, one: Integers, other: Integers, values: Doubles) -> "Pairs":
-        """Take pairs in any order. Of repeats, the largest value stays."""
-        keys, values = unordered(one, other)[one != other], values[one != other]
-        order = np.lexsort((-values, keys))
-        order = order[run_starts(keys[order])]
-        return cls(*split_keys(keys[order]), values[order])
-
-    @classmethod
-    def joined(cls, *parts: "Pairs") -> "Pairs":
-        """Give the pairs of all."""
-        return cls.of(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def only(self, wanted: Integers) -> "Pairs":
-        """Keep those at a mask."""
-        return Pairs(self.first[wanted], self.second[wanted], self.values[wanted])
-
-    def at(self, one: Integers, other: Integers) -> Doubles:
-        """Give the value of each of these pairs, or 0."""
-        return np.append(self.values, 0)[locate(pair_keys(self.first, self.second), unordered(one, other))]
-
-
-def unordered(one: Integers, other: Integers) -> Keys:
-    """Give the keys of pairs, each with its smaller entity first."""
-    return pair_keys(np.minimum(one, other), np.maximum(one, other))
 
 
 def settle(odds: Pairs, sources: Ids, stored: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
@@ -72,14 +45,6 @@ def settle(odds: Pairs, sources: Ids, stored: Ids, known: Ids, distinctions: Dis
     return Pairs.joined(estimated, Pairs(one[is_new], other[is_new], np.full(is_new.sum(), ACCEPTED)))
 
 
-def pairs_within(clusters: Ids, entities: Integers) -> tuple[Ids, Ids]:
-    """List the pairs of these ascending entities that are in one cluster."""
-    entities = entities[np.argsort(clusters[entities], kind="stable")].astype(np.int32)
-    own = clusters[entities]
-    one, other = expand(np.arange(len(own)) + 1, own.searchsorted(own, "right"))
-    return entities[one], entities[other]
-
-
 def _among_rivals(odds: Pairs, within: Pairs, sources: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
     """Duplicates within a source are no rivals: they share a partner, as far as they are the same."""
     if not len(odds.first):
@@ -96,23 +61,13 @@ def _among_rivals(odds: Pairs, within: Pairs, sources: Ids, known: Ids, distinct
         groups[np.append(odds.second, other)],
         np.append(odds.values, np.full(len(one), CERTAIN)),
     )
-    shares = rivals._replace(values=Rivalry(*_by_source(rivals, sources), sources).probabilities(rivals.values))
+    shares = rivals._replace(values=Rivalry(*rivals[:2], sources).probabilities(rivals.values))
     doubts = maxima_by(groups[likely.first], 1 - likely.values, size)
     first, second, values = _of_members(shares.only(shares.values >= LEAST), groups)
     is_best = odds.at(first, second) == rivals.at(groups[first], groups[second])
     return Pairs(
         first, second, values * np.where(is_best, 1, (1 - doubts[groups[first]]) * (1 - doubts[groups[second]]))
     )
-
-
-def _by_source(pairs: Pairs, sources: Ids) -> tuple[Ids, Ids]:
-    return by_source(pairs.first, pairs.second, sources)
-
-
-def by_source(one: Ids, other: Ids, sources: Ids) -> tuple[Ids, Ids]:
-    """Turn pairs so that the source with the lower number comes first."""
-    turned = sources[one] > sources[other]
-    return np.where(turned, other, one), np.where(turned, one, other)
 
 
 def _of_members(pairs: Pairs, clusters: Ids) -> Pairs:
@@ -126,7 +81,7 @@ def _of_members(pairs: Pairs, clusters: Ids) -> Pairs:
 def _consistent(pairs: Pairs, size: int, distinctions: Distinctions) -> Pairs:
     """Cluster by average linkage. A pair in a cluster gets the level at which its two ends are joined."""
     pairs = pairs.only(~distinctions.differ(pairs.first, pairs.second))
-    inside = Pairs.joined(pairs.only(np.empty(0, np.intp)), *_clustered(pairs, size, distinctions))
+    inside = Pairs.joined(NO_PAIRS, *_clustered(pairs, size, distinctions))
     clusters = components(inside.first, inside.second, size)
     first, second, values = pairs.only(clusters[pairs.first] != clusters[pairs.second])
     # A pair across two clusters may exceed the other pairs across them only as far as its ends may not belong there.

@@ -1,124 +1,130 @@
-"""Comparing two records field by field, and learning which properties correspond, as PARIS does.
+"""Comparing two records field by field, and learning which properties of two sources correspond, as PARIS does.
 
 Suchanek, Abiteboul and Senellart, "PARIS: Probabilistic alignment of relations, instances, and schema", 2011.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, Ids, Integers, Keys, expand, matches, pair_keys, runs, scramble, sums_by
-from ..matrices import lengths
+from ..arrays import (
+    Doubles,
+    Floats,
+    Ids,
+    Integers,
+    Keys,
+    distinct,
+    expand,
+    matches,
+    pair_keys,
+    runs,
+    scramble,
+    split_keys,
+    sums_by,
+)
 from ..products import paired_dots
 from .sources import MOST_SOURCES
 from .vectors import Vectors
 
 _BLOCK = 2e6
 _PRIOR_PAIRS = 3
+_PRIOR_AGREEMENT = 0.7
+"""Of one property in two sources. Two different ones are not expected to agree until they are seen to."""
 _LEAST_AGREEMENT = 0.1
-_MOST_AGREEMENT = 0.95
 
 
 class Alignment(NamedTuple):
-    """The slots that correspond. Within a source, each corresponds to itself."""
+    """The slots that correspond between sources."""
 
     keys: Keys
-    """Ascending: a slot of one source, and that with another source."""
+    """Ascending: a number for the two sources, and a slot of the first."""
     slots: Ids
-    """The slot that corresponds to it in the other source."""
+    """The slot that corresponds to it in the second."""
     agreement: Doubles
     """How alike the two fields are expected to be in records of one thing."""
     support: Doubles
-
-    def sources(self) -> tuple[Integers, Integers]:
-        """Give the two sources of each."""
-        return np.divmod(self.keys >> 32, MOST_SOURCES)
+    """The matched pairs that have both."""
 
 
-class Evidence(NamedTuple):
-    """For each pair, sums over the fields that both have, names aside. The unit is the nat."""
+class Compared(NamedTuple):
+    """Two corresponding fields in each position."""
 
-    agreeing: Floats
-    """The information in what agrees."""
-    differing: Floats
-    """The information in what was expected to agree, and does not."""
-    surprise: Floats
-    """Minus the logarithm of the chance that records of one thing differ so."""
+    pairs: Ids
+    """The position of the pair that has them."""
+    slots: Ids
+    """That of the first."""
+    similarity: Floats
+    information: Floats
+    """That of the commoner field."""
+    expected: Doubles
+    """The `agreement` of their slots."""
 
 
 class Fields:
-    """The fields of all records, with the entities of each cluster taken for one."""
+    """The fields of all records, with the entities of each cluster taken for one.
+
+    The first of a pair is always of the source with the lower number.
+    """
 
     def __init__(self, vectors: Vectors, sources: Ids, clusters: Ids) -> None:
-        self._vectors, self._records, self._sources = vectors, vectors.records, sources
+        self._vectors, self._records, self._sources = vectors, vectors.texts.records, sources
         self._links = vectors.link_fields(clusters)
 
     def alignment(self, first: Ids, second: Ids, probabilities: Doubles) -> Alignment:
-        """Learn from likely pairs. A property is expected to agree with itself, and more so if it has one value."""
-        records, sources, starts = self._records, self._sources, self._records.starts
-        counts = np.diff(starts)
-        is_likely = probabilities >= _LEAST_AGREEMENT
-        share = _BLOCK / max((counts[first] * counts[second])[is_likely].sum(), 1)
-        chosen = np.flatnonzero(is_likely & (scramble(pair_keys(first, second), 0) < share))
-        pairs, own = expand(starts[first[chosen]], starts[first[chosen] + 1])
-        places, other = expand(starts[second[chosen[pairs]]], starts[second[chosen[pairs]] + 1])
-        pairs, own = chosen[pairs[places]], own[places]
-        slots = records.field_slots
-        is_wanted = (sources[first[pairs]] != sources[second[pairs]]) | (slots[own] == slots[other])
-        pairs, own, other = pairs[is_wanted], own[is_wanted], other[is_wanted]
-        weights, similarity = probabilities[pairs], self.similarity(own, other)
+        """Compare every field with every other, in a sample of the likely pairs between sources."""
+        records, sources, width = self._records, self._sources, len(self._records.slots)
+        starts, slots = records.starts, records.field_slots
+        likely = np.flatnonzero((probabilities >= _LEAST_AGREEMENT) & (sources[first] != sources[second]))
+        share = _BLOCK / max(np.diff(starts)[first[likely]] @ np.diff(starts)[second[likely]], 1)
+        chosen = likely[scramble(pair_keys(first[likely], second[likely]), 0) < share]
+        places, own = expand(starts[first[chosen]], starts[first[chosen] + 1])
+        pairs = chosen[places]
+        places, other = expand(starts[second[pairs]], starts[second[pairs] + 1])
+        pairs, own = pairs[places], own[places]
+        seen = (self._between(first[pairs], second[pairs]) * width + slots[own]) * width + slots[other]
 
-        used = np.unique(pair_keys(slots, sources[records.owners]))
-        one, two = matches(used >> 32, used >> 32)
-        is_ordered = one <= two
-        shared, one, two = (
-            (used[one] >> 32)[is_ordered],
-            used[one][is_ordered] & 0xFFFFFFFF,
-            used[two][is_ordered] & 0xFFFFFFFF,
-        )
-        is_single = sums_by(slots, lengths(records.values) == 1) / np.maximum(np.bincount(slots), 1)
-        prior = 0.3 + 0.6 * is_single[shared] ** 4
+        used, users = split_keys(distinct(pair_keys(slots, sources[records.owners])))
+        one, two = expand(np.arange(len(used)), used.searchsorted(used, "right"))
+        shared = ((users[one].astype(np.int64) * MOST_SOURCES + users[two]) * width + used[one]) * width + used[one]
 
-        width = len(records.slots)
-        seen = (sources[first[pairs]].astype(np.int64) * MOST_SOURCES + sources[second[pairs]]) * width + slots[own]
-        keys, places = np.unique(
-            np.append(seen * width + slots[other], ((one * MOST_SOURCES + two) * width + shared) * width + shared),
-            return_inverse=True,
+        keys, places = np.unique(np.append(seen, shared), return_inverse=True)
+        support = sums_by(places[: len(seen)], probabilities[pairs], len(keys))
+        agreeing = (
+            probabilities[pairs] * self._similarity(own, other),
+            np.full(len(shared), _PRIOR_PAIRS * _PRIOR_AGREEMENT),
         )
-        support = sums_by(places[: len(pairs)], weights, len(keys))
-        agreeing = sums_by(places, np.append(weights * similarity, _PRIOR_PAIRS * prior), len(keys))
-        agreement = agreeing / (support + _PRIOR_PAIRS)
-        (between, slot), other_slot = np.divmod(keys // width, width), keys % width
-        kept = (agreement >= _LEAST_AGREEMENT) | (slot == other_slot)
+        agreement = sums_by(places, np.concatenate(agreeing), len(keys)) / (support + _PRIOR_PAIRS)
+        kept = agreement >= _LEAST_AGREEMENT
+        keys, other_slots = np.divmod(keys[kept], width)
         return Alignment(
-            pair_keys(between, slot)[kept], other_slot[kept].astype(np.int32), agreement[kept], support[kept]
+            pair_keys(*np.divmod(keys, width)), other_slots.astype(np.int32), agreement[kept], support[kept]
         )
 
-    def evidence(self, first: Ids, second: Ids, alignment: Alignment) -> Evidence:
-        """The first of a pair is of the source with the lower number."""
-        records, vectors, starts = self._records, self._vectors, self._records.starts
-        sums = np.zeros((3, len(first)), np.float32)
+    def compared(self, first: Ids, second: Ids, alignment: Alignment) -> Iterator[Compared]:
+        """Give, block by block, the corresponding fields that both of a pair have. Names are left out."""
+        records, texts, starts = self._records, self._vectors.texts, self._records.starts
         for run in runs(np.diff(starts)[first] + 1, _BLOCK):
             one, two = first[run], second[run]
             pairs, own = expand(starts[one], starts[one + 1])
-            between = (self._sources[one] * MOST_SOURCES + self._sources[two])[pairs]
-            places, aligned = matches(alignment.keys, pair_keys(between, records.field_slots[own]))
+            places, aligned = matches(
+                alignment.keys, pair_keys(self._between(one, two)[pairs], records.field_slots[own])
+            )
             pairs, own = pairs[places], own[places]
             other = records.fields(two[pairs], alignment.slots[aligned])
-            kept = (other >= 0) & ~(vectors.is_name[own] & vectors.is_name[other])
-            pairs, own, other, expected = pairs[kept], own[kept], other[kept], alignment.agreement[aligned[kept]]
-            similarity = self.similarity(own, other)
-            information = np.minimum(vectors.information[own], vectors.information[other])
-            parts = (
-                similarity * information,
-                (1 - similarity) * information * expected,
-                (similarity - 1) * np.log1p(-np.minimum(expected, _MOST_AGREEMENT)),
+            kept = (other >= 0) & ~(texts.is_name[own] & texts.is_name[other])
+            own, other = own[kept], other[kept]
+            yield Compared(
+                (pairs[kept] + run.start).astype(np.int32),
+                records.field_slots[own],
+                self._similarity(own, other),
+                np.minimum(texts.information[own], texts.information[other]),
+                alignment.agreement[aligned[kept]],
             )
-            sums[:, run] = [sums_by(pairs, part, len(one)) for part in parts]
-        return Evidence(*sums)
 
-    def similarity(self, own: Integers, other: Integers) -> Floats:
-        """Give the cosine of each pair of fields."""
-        return np.maximum(
-            paired_dots(self._vectors.literal_fields, own, other), paired_dots(self._links, own, other)
-        ).clip(max=1)
+    def _between(self, first: Ids, second: Ids) -> Keys:
+        return self._sources[first].astype(np.int64) * MOST_SOURCES + self._sources[second]
+
+    def _similarity(self, own: Integers, other: Integers) -> Floats:
+        cosines = (paired_dots(vectors, own, other) for vectors in (self._vectors.literal_fields, self._links))
+        return np.asarray(np.maximum(*cosines).clip(max=1))

@@ -12,8 +12,9 @@ from ..data.schema import Directed
 from ..data.terms import Terms
 from ..data.vocabularies import SAME_AS
 from ..matrices import components
-from .clusters import LIKELY, Pairs, settle
+from .clusters import LIKELY, settle
 from .constraints import Distinctions, pairs_among
+from .pairs import Pairs
 from .records import Records
 from .side_by_side import Comparison, compared
 
@@ -77,7 +78,7 @@ class Matches:
         links = self.links.only(rejected.at(self.links.first, self.links.second) == 0)
         known = Pairs.joined(links, accepted)
         stored, joined = (components(each.first, each.second, size) for each in (links, known))
-        distinctions = self.distinctions.and_pairs(rejected.first, rejected.second)
+        distinctions = self.distinctions.and_pairs(rejected)
         found = Pairs.joined(kept, settle(odds, self.sources, stored, joined, distinctions))
         found = found.only(rejected.at(found.first, found.second) == 0)
         likely = Pairs.joined(known, found.only(found.values >= LIKELY))
@@ -120,7 +121,5 @@ def judged_pairs(records: Records, verdicts: Sequence[Verdict]) -> tuple[Pairs, 
         [end for each in latest.values() if each.is_true == wanted for end in each.triple[::2]]
         for wanted in (True, False)
     )
-    accepted, rejected = (
-        Pairs.of(one, other, np.ones(len(one))) for one, other in (pairs_among(records, each) for each in ends)
-    )
+    accepted, rejected = (pairs_among(records, each) for each in ends)
     return accepted, rejected

@@ -1,8 +1,10 @@
 """What entities are called, and how two names differ. A duplicate is misspelt or abridged; a sibling has other words."""
 
+import json
 import re
 import unicodedata
 from enum import IntEnum
+from urllib.parse import unquote
 
 from rapidfuzz.distance import OSA
 
@@ -27,7 +29,6 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _DECIMAL = re.compile(r"\s*-?\d{1,15}\.\d+\s*")
 _NUMBERING = re.compile(r".*\d.*|x{0,3}(ix|iv|v?i{0,3})|[js]r|junior|senior")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z\d])")
-_OPAQUE = re.compile(r"[\da-f-]{6,}|[^\W\d]{0,2}[\W\d_]*|.*(\d[^\W\d_]+){2}.*", re.IGNORECASE)
 _MOST_CHARACTERS = 500
 
 
@@ -57,7 +58,7 @@ def normal_form(literal: str) -> str:
     ['cafe au lait', '1.5', '1994']
     """
     if literal[-1] == ">" and is_date(literal):
-        return " ".join(words_of(literal.replace("T00:00:00", "").replace('Z"', '"')))
+        return " ".join(words_of(literal.replace("T00:00:00", "").replace("T", " ", 1).replace('Z"', '"')))
     text = literal[1 : literal.rfind('"')]
     if (literal[-1] == ">" and (value := magnitude(literal)) == value) or _DECIMAL.fullmatch(text):
         return text.lstrip("+") if text.isdigit() else f"{float(text):.15g}"
@@ -67,15 +68,12 @@ def normal_form(literal: str) -> str:
 
 
 def name_in(iri: str) -> str:
-    """Give the name that an IRI spells out, or "" if it ends in a code.
+    """Give the name that an IRI spells out.
 
-    >>> [name_in(f"<http://example.org/{each}>") for each in ("TomHanks", "Rocky_2", "Q42", "b14c6d89a4")]
-    ['tom hanks', 'rocky 2', '', '']
+    >>> [name_in(f"<http://example.org/{each}>") for each in ("TomHanks", "Rocky_2", "Bj%C3%B6rk")]
+    ['tom hanks', 'rocky 2', 'bjork']
     """
-    from urllib.parse import unquote
-
-    name = unquote(local_name(iri))
-    return "" if _OPAQUE.fullmatch(name) else normal_form('"' + re.sub(r'["\\]', " ", _CAMEL.sub(" ", name)) + '"')
+    return normal_form(json.dumps(_CAMEL.sub(" ", unquote(local_name(iri)))))
 
 
 def likeness(one: str, other: str) -> Likeness:
@@ -89,7 +87,7 @@ def likeness(one: str, other: str) -> Likeness:
         return Likeness.SAME if words else Likeness.DIFFERENT
     left, right = _without(words, others), _without(others, words)
     for word in list(left):
-        if (twin := next((each for each in right if _is_variant(word, each)), None)) is not None:
+        if twin := next((each for each in right if _is_variant(word, each, len(words) > 1)), None):
             left.remove(word)
             right.remove(twin)
     if "".join(left) == "".join(right):
@@ -120,8 +118,8 @@ def _without(words: list[str], others: list[str]) -> list[str]:
     return left
 
 
-def _is_variant(one: str, other: str) -> bool:
+def _is_variant(one: str, other: str, may_be_abridged: bool) -> bool:
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    if not (long.startswith(short) or OSA.distance(short, long) <= (len(long) + 1) // 6):
+    if not ((may_be_abridged and long.startswith(short)) or OSA.distance(short, long) <= (len(long) + 1) // 6):
         return False
     return not _NUMBERING.fullmatch(long) and ((len(short) == 1 and short.isalpha()) or not _NUMBERING.fullmatch(short))

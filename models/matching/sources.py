@@ -17,6 +17,7 @@ from .records import Records
 
 MOST_SOURCES = 64
 """The smallest of any more count as one."""
+_LEAST_SHARE = 0.1
 _START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]*(?=[/#:].))?")
 """The host, and the first segment of the path if more follows and it is no number."""
 _ANYTHING = f"<{OWL}Thing>", f"<{OWL}NamedIndividual>", f"<{RDFS}Resource>"
@@ -54,7 +55,11 @@ class Sources:
 
         terms = records.entities.find([*(slot.property for slot in records.slots), *schema.constraints.retired_terms()])
         is_described = ~flags(np.append(records.classes.indices, terms[terms >= 0]), size)
-        is_described &= flags(found[records.is_subject & is_described], size)[found]
+        is_described &= (
+            (sums_by(found, is_described * (records.is_subject - _LEAST_SHARE), size) > 0)[found]
+            | records.is_subject
+            | (found == np.bincount(found, minlength=1).argmax())
+        )
         ranks = np.argsort(np.argsort(-sums_by(found, is_described, size), kind="stable"))
         numbers = np.minimum(ranks[found], min(MOST_SOURCES, len(np.unique(found[is_described])) or 1) - 1)
         numbers = numbers.astype(np.int32)
@@ -80,7 +85,7 @@ class Sources:
 def _vocabularies(records: Records, classes: Sparse, folders: Ids, schema: Schema) -> Integers:
     """Number the groups of entities that are connected by the properties and classes that they use.
 
-    Labels and the like are in every source. An entity that has nothing else goes with most of its namespace.
+    Labels and the like are in every source. An entity that has nothing else, or whose group is small, goes with most of its namespace.
     """
     size = len(records)
     is_own = np.array([name not in LABELS and not use_of(name, schema) for name, _ in records.slots], np.bool_)
@@ -88,7 +93,7 @@ def _vocabularies(records: Records, classes: Sparse, folders: Ids, schema: Schem
     users = np.append(records.owners[own], row_numbers(classes))
     terms = np.append(2 * size + records.field_slots[own] // 2, size + classes.indices)
     found = components(users, terms, 2 * size + len(records.slots))[:size]
-    has_terms = flags(users, size)
+    has_terms = flags(users, size) & (np.bincount(found)[found] >= _LEAST_SHARE * np.bincount(folders)[folders])
     votes = matrix(folders[has_terms], found[has_terms], (size, size))
     return np.where(has_terms, found, _commonest(votes)[folders]) + 1
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..data.schema import Directed
 from ..data.terms import Terms
-from ..matching.clusters import Pairs
+from ..matching.pairs import Pairs
 from ..matching.constraints import Distinctions
 from ..matching.matches import Correspondence, Matches
 from ..matching.records import Records

@@ -1,0 +1,91 @@
+"""The literals of all records in normal form, and which of them are names."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ids, Mask, Sparse, flags, ids_of, maxima_by, pair_keys, sums_by
+from ..data.syntax import local_name
+from ..matrices import binary, lengths, matrix, row_numbers
+from .names import LABELS, is_naming, name_in, normal_form
+from .records import Records
+
+UNSEEN = 10
+"""Added to a number of holders in all, so that a value can be rare in a small graph too."""
+_MOST_NAMES = 4
+_NAME_LENGTHS = 20, 100
+"""In characters. A shorter text is more likely a code, and a longer one a description."""
+
+
+class Texts:
+    """A text is a literal in normal form, or the name that an IRI spells out."""
+
+    def __init__(self, records: Records, kinds: Ids) -> None:
+        self.records, size = records, len(records)
+        numbers: dict[str, int] = {"": 0}
+        found = (numbers.setdefault(normal_form(each), len(numbers)) for each in records.literals.all())
+        self.of_literals: Ids = np.fromiter(found, np.int32, len(records.literals))
+        ranks = np.array([2 if name in LABELS else is_naming(name) for name, _ in records.slots], np.int8)
+        ranks = ranks[records.field_slots] * records.is_literal
+        spelled = _spelled_out(records, kinds, ~flags(records.owners[ranks > 0], size))
+        of_iris = [numbers.setdefault(name_in(iri), len(numbers)) for iri in records.entities.take(spelled)]
+        self.listed = list(numbers)
+
+        def placed(rows: Ids, texts: Ids, height: int) -> Sparse:
+            return matrix(rows[texts > 0], texts[texts > 0], (height, len(numbers)))
+
+        literals = np.arange(size, records.values.shape[1], dtype=np.int32)
+        self.fields: Sparse = binary(records.values @ placed(literals, self.of_literals, records.values.shape[1]))
+        """Shape (fields, texts)."""
+        self.links: Sparse = records.values[:, :size]
+        """Shape (fields, entities)."""
+        self.has_words: Mask = self.fields @ np.array([has_letters(text) for text in numbers], np.float32) > 0
+        """For each field, whether it has more than numbers and dates."""
+        self.information = self._information()
+        """For each field, minus the logarithm of the chance that another with its property has the same values."""
+        ranks = np.where(ranks > 0, ranks, 0.5 * self._most_telling(kinds) * ~flags(spelled, size)[records.owners])
+        self.is_name: Mask = (ranks > 0) & (ranks == maxima_by(records.owners, ranks, size)[records.owners])
+        """An entity goes by its labels, else by the properties that call themselves names, else by its IRI, else by
+        the most telling text of its kind."""
+        self._is_in_parts = sums_by(records.owners, self.is_name & (ranks == 1), size) > 1
+        in_iris = placed(spelled, np.array(of_iris, np.int32), size)
+        self.names: Sparse = binary(records.by_owner(self.is_name) @ self.fields + in_iris)
+        """Shape (entities, texts)."""
+        self.entities: Sparse = binary(records.by_owner(records.is_literal) @ self.fields + in_iris)
+        """Shape (entities, texts): all of them."""
+
+    def names_of(self, entities: Ids) -> list[list[str]]:
+        """List each entity's names. Labels are alternatives, while a given name and a family name make one."""
+        rows = self.names[entities]
+        texts = [self.listed[number] for number in rows.indices.tolist()]
+        listed = (texts[start:stop] for start, stop in pairwise(rows.indptr.tolist()))
+        in_parts = self._is_in_parts[entities].tolist()
+        return [[" ".join(own)] if joins else own[:_MOST_NAMES] for own, joins in zip(listed, in_parts, strict=True)]
+
+    def _information(self) -> Floats:
+        slots, values = self.records.field_slots, sparse.hstack([self.links, self.fields], format="csr")
+        fields, holders = row_numbers(values), np.bincount(slots)[slots] + UNSEEN
+        _, places, counts = np.unique(pair_keys(slots[fields], values.indices), return_inverse=True, return_counts=True)
+        total = sums_by(fields, np.log(holders[fields] / counts[places]), len(slots))
+        return np.asarray(np.minimum(total, np.log(holders)), np.float32)
+
+    def _most_telling(self, kinds: Ids) -> Mask:
+        kinds, (short, long) = kinds[self.records.owners], _NAME_LENGTHS
+        sizes = self.fields @ np.fromiter(map(len, self.listed), np.float32) / lengths(self.fields).clip(1)
+        fits = np.minimum(sizes / short, long / (sizes + 1)).clip(max=1)
+        columns = np.unique(pair_keys(kinds, self.records.field_slots), return_inverse=True)[1]
+        totals = sums_by(columns, self.has_words * self.information * fits)[columns]
+        return np.asarray(self.has_words & (totals == maxima_by(kinds, totals, len(self.records))[kinds]))
+
+
+def has_letters(text: str) -> bool:
+    """Tell a text with words from a number or a date."""
+    return text.strip("0123456789 .-+") != ""
+
+
+def _spelled_out(records: Records, kinds: Ids, is_nameless: Mask) -> Ids:
+    """The nameless entities of the kinds whose IRIs mostly end in words, and not in codes."""
+    nameless = ids_of(is_nameless)
+    is_code = np.array([any(map(str.isdigit, local_name(iri))) for iri in records.entities.take(nameless)], np.bool_)
+    return np.asarray(nameless[sums_by(kinds[nameless], is_code - 0.5)[kinds[nameless]] < 0])
