@@ -29,7 +29,7 @@ _EXACT, _TEXT, _SET = np.array([[0.02, 0.004, 0.006, 0.97], [0.1, 0.1, 0.25, 0.5
 _BY_CHANCE = np.array([0.96, 0.03, 0.005, 0.005])
 _NAMES = np.array([0.02, 0.005, 0.025, 0.07, 0.23, 0.65])
 """The m of each `Likeness`, which is not learned."""
-_PRIOR_PAIRS = 10
+_PRIOR_PAIRS, _PRIOR_NAMES = 10, 100
 _MOST_DIFFERENCES = 4
 """A field may differ in duplicates up to so many times as often as its prior says."""
 _PRIOR_DUPLICATES, _PRIOR_LOOKALIKES = 2, 0.5
@@ -62,8 +62,9 @@ class Deduplication:
         names, chances = self._likeness(first, second), self._vectors.name_chances
         namesakes = population * np.minimum(chances[first], chances[second]) * (names >= Likeness.EXTENDED)
         ratios = _LikelihoodRatios(strata, names, compared, self._priors)
-        # EM starts from above: every pair with one name is a duplicate, unless a field speaks against it.
-        probabilities = expit(ratios.weights(np.zeros(len(known)), against_only=True) + 1) * (names >= Likeness.VARIANT)
+        # EM starts from above: two entities with one name are duplicates, unless their fields speak against it.
+        is_alike = names >= Likeness.VARIANT
+        probabilities = expit(ratios.weights(is_alike * 1.0, are_examples=False) + 1) * is_alike
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
             weights = ratios.weights(probabilities).clip(-_MOST_NATS, _MOST_NATS)
@@ -97,13 +98,13 @@ class _LikelihoodRatios:
         # Pairs with different names are candidates only because their fields agree, so they have a u of their own.
         self._cells = ((fields * 2 + (names == Likeness.DIFFERENT)[self._pairs]) * 4 + self._levels).astype(np.int32)
 
-    def weights(self, probabilities: Doubles, against_only: bool = False) -> Doubles:
+    def weights(self, probabilities: Doubles, are_examples: bool = True) -> Doubles:
         """Give the logarithm of each pair's ratio."""
         pairs, levels, chances = self._pairs, self._levels, self._chances
         cells, size = self._cells, 2 * self._priors.size
         duplicates = sums_by(cells, probabilities[pairs], size).reshape(-1, 2, 4)
-        others = (np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates) * (not against_only)
-        m = duplicates.sum(axis=1) + _PRIOR_PAIRS * self._priors
+        others = (np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates)
+        m = are_examples * duplicates.sum(axis=1) + _PRIOR_PAIRS * self._priors
         m /= m.sum(axis=1, keepdims=True)
         m[:, 0] = np.minimum(m[:, 0], _MOST_DIFFERENCES * self._priors[:, 0])
         m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** _MOST_DIFFERENCES)
@@ -112,11 +113,11 @@ class _LikelihoodRatios:
         u = (u / u.sum(axis=2, keepdims=True)).ravel().astype(np.float32)
         weights = np.log(m[cells] / np.maximum(u[cells], chances * (levels > 0)))
         weights = np.where(levels == 0, weights.clip(max=0), weights)
-        against = sums_by(pairs, weights.clip(max=0), self._size)
-        if against_only:
-            return against
-        best = maxima_by(pairs, weights, self._size)
-        return against + best + _FURTHER_FIELDS * (sums_by(pairs, weights.clip(min=0), self._size) - best)
+        return self._combined(weights.clip(min=0)) - self._combined(-weights.clip(max=0))
+
+    def _combined(self, weights: Doubles) -> Doubles:
+        best = maxima_by(self._pairs, weights, self._size)
+        return best + _FURTHER_FIELDS * (sums_by(self._pairs, weights, self._size) - best)
 
 
 def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
@@ -131,8 +132,10 @@ def _odds(
     strata: Integers, names: Integers, weights: Doubles, probabilities: Doubles, crowds: Doubles, namesakes: Doubles
 ) -> Doubles:
     """Set the duplicates that are expected to look like a pair against the distinct pairs. It counts in neither."""
-    duplicates = (sums_by(strata, probabilities)[strata] - probabilities + _PRIOR_DUPLICATES) * _NAMES[names]
     cells, distinct = strata * len(Likeness) + names, 1 - probabilities
+    in_all, alike = (sums_by(each, probabilities)[each] - probabilities for each in (strata, cells))
+    shares = (alike + _PRIOR_NAMES * _NAMES[names]) / (in_all + _PRIOR_NAMES)
+    duplicates = (in_all + _PRIOR_DUPLICATES) * np.minimum(shares, _MOST_DIFFERENCES * _NAMES[names])
     uncrowded = distinct / (1 + crowds) ** 2
     lookalikes = sums_by(cells, uncrowded)[cells] - uncrowded + _PRIOR_LOOKALIKES + namesakes
     # However well the fields agree, the distinct pairs that agree as well remain.
