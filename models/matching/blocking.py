@@ -13,7 +13,7 @@ _STEPS = 1000
 """An entity is looked up by its rarest tokens, until these have so many holders between them."""
 
 
-def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, within: bool = True) -> Keys:
+def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, asking: Mask | None = None) -> Keys:
     """Pair each wanted entity with its likest in other sources and in its own. The smaller comes first in a key."""
     vectors = keep(vectors, wanted[row_numbers(vectors)])
     holders = column_lengths(vectors)
@@ -24,9 +24,9 @@ def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers,
     is_affordable = np.empty(len(rows), np.bool_)
     is_affordable[order] = spent[1:] - spent[vectors.indptr[rows]] <= _STEPS
     del rows, costs, order, spent
-    queries, index = keep(vectors, is_affordable), vectors.T.tocsr()
+    queries, index = keep(vectors, is_affordable if asking is None else is_affordable & asking[row_numbers(vectors)]), vectors.T.tocsr()
     own, found = np.eye(sources.max(initial=0) + 1, dtype=np.bool_), [np.empty(0, np.int64)]
-    for table in filter(np.any, (own & within, ~own)):
+    for table in filter(np.any, (own, ~own)):
         nearest = largest_of_product(queries, index, _NEAREST, workers, diagonal=False, groups=(table, sources))
         found.append(unordered(row_numbers(nearest), nearest.indices))
     return distinct(np.concatenate(found))

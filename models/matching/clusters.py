@@ -46,7 +46,7 @@ def settle(odds: Pairs, sources: Ids, stored: Ids, known: Ids, distinctions: Dis
 
 
 def _among_rivals(odds: Pairs, within: Pairs, sources: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
-    """Duplicates within a source are no rivals: they share a partner, as far as they are the same."""
+    """Duplicates within a source are no rivals: they share a partner."""
     if not len(odds.first):
         return odds
     size = len(known)
@@ -62,12 +62,7 @@ def _among_rivals(odds: Pairs, within: Pairs, sources: Ids, known: Ids, distinct
         np.append(odds.values, np.full(len(one), CERTAIN)),
     )
     shares = rivals._replace(values=Rivalry(*rivals[:2], sources).probabilities(rivals.values))
-    doubts = maxima_by(groups[likely.first], 1 - likely.values, size)
-    first, second, values = _of_members(shares.only(shares.values >= LEAST), groups)
-    is_best = odds.at(first, second) == rivals.at(groups[first], groups[second])
-    return Pairs(
-        first, second, values * np.where(is_best, 1, (1 - doubts[groups[first]]) * (1 - doubts[groups[second]]))
-    )
+    return _of_members(shares.only(shares.values >= LEAST), groups)
 
 
 def _of_members(pairs: Pairs, clusters: Ids) -> Pairs:

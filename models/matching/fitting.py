@@ -68,9 +68,18 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
             first[own], second[own], labels[own], fields.compared(first[own], second[own], alignment)
         )
         probabilities[own] = odds[own] / (1 + odds[own])
-        ends = first[~own], second[~own]
-        features = linkage.features(*ends, neighbours, fields.compared(*ends, alignment))
-        odds[~own], probabilities[~own] = linkage.odds(*ends, labels[~own], features, found.at(*ends) * (round > 0))
+        is_likely = probabilities >= LIKELY
+        duplicates = components(first[is_likely], second[is_likely], size)
+        if not own.all():
+            ends = first[~own], second[~own]
+            features = linkage.features(*ends, neighbours, fields.compared(*ends, alignment))
+            before = found.at(*ends) if round else None
+            odds[~own], probabilities[~own] = linkage.odds(*ends, labels[~own], features, before, duplicates)
+        # Many duplicates of one thing are each other's nearest, so each cluster looks again as one.
+        is_head = sources.is_described & (duplicates == np.arange(size))
+        asking = is_head & (np.bincount(duplicates, minlength=size) > 2)
+        if asking.any():
+            by_text = np.append(by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, asking))
         found = Pairs(*split_keys(keys), np.where(np.isnan(labels), probabilities, labels))
         found = Pairs.joined(known, found.only(found.values >= LEAST))
         earlier, clusters = clusters, components(*found.only(found.values >= LIKELY)[:2], size)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Doubles, Floats, Ids, Integers, Sparse, pair_keys, scramble, sums_by
+from ..arrays import Doubles, Floats, Ids, Integers, Keys, Sparse, pair_keys, run_starts, scramble, sums_by
 from ..matrices import lengths
 from ..products import paired_dots
 from .fields import Compared
@@ -18,13 +18,16 @@ from .rivals import CERTAIN, Rivalry
 from .sources import Sources
 from .vectors import Vectors
 
-_PRIOR = np.array([-9, 6, 2, 3, 5, 1, -1.0])
-"""For each of the features. Until the data says otherwise, the same name makes a match likely, and a similar one needs more."""
-_PRIOR_PRECISION = np.array([0.2, 0.2, 0.2, 0.2, 0.2, 2, 2])
+_CONSTANT, _NAME, _TEXT, _CONTEXT, _NEIGHBOURS, _AGREEING, _DIFFERING, _RUNNER_UP = range(8)
+_PRIOR = np.array([-8, 7, 2, 3, 5, 1, -1, -5.0])
+"""The weight of each feature until the data says otherwise: one name makes a match, and a similar one needs more."""
+_PRIOR_PRECISION = np.array([0.2, 0.2, 0.2, 0.2, 0.2, 2, 2, 0.2])
+_SHARPENING = 1.1
+"""Every entity has a likest partner, so plain EM would keep some of those as doubtful matches even where none is true.
+With the log-odds stretched by this in the M step, only the matches that stand out sustain themselves."""
 _MOST_AGREEMENT = 0.95
-_STEPS, _SWEEPS = 8, 5
-_SAMPLE = 100_000
-_FEWEST_PAIRS = 50
+_STEPS, _SWEEPS = 12, 4
+_SAMPLE, _FEWEST_PAIRS = 50_000, 50
 _LARGEST_LOG_ODDS = 20
 
 
@@ -34,30 +37,46 @@ class Linkage:
         self._sizes = sums_by(sources.kinds, sources.is_described)
 
     def features(self, first: Ids, second: Ids, neighbours: Sparse, compared: Iterable[Compared]) -> Floats:
-        """Give a constant; the cosines of names, text, context and neighbours; and what the fields say for and against."""
+        """Describe each pair by four cosines, and by what its fields say for it and against it."""
         vectors, features = self._vectors, np.zeros((len(first), len(_PRIOR)), np.float32)
-        if not len(first):
-            return features
-        features[:, 0] = 1
-        for column, tokens in enumerate((vectors.names, vectors.text, vectors.context, neighbours), 1):
+        features[:, _CONSTANT] = 1
+        for column, tokens in enumerate((vectors.names, vectors.text, vectors.context, neighbours), _NAME):
             features[:, column] = paired_dots(tokens, first, second)
         is_nameless = (lengths(vectors.names)[first] == 0) | (lengths(vectors.names)[second] == 0)
-        features[is_nameless, 1] = features[is_nameless, 2]
+        features[is_nameless, _NAME] = features[is_nameless, _TEXT]
         for pairs, _, similarity, information, expected in compared:
-            np.add.at(features[:, 5], pairs, similarity * information)
             surprise = (similarity - 1) * np.log1p(-expected.clip(max=_MOST_AGREEMENT))
-            np.add.at(features[:, 6], pairs, surprise.astype(np.float32))
-        features[:, 5] = np.log1p(features[:, 5])
+            np.add.at(features[:, _AGREEING], pairs, similarity * information)
+            np.add.at(features[:, _DIFFERING], pairs, surprise.astype(np.float32))
+        features[:, _AGREEING] = np.log1p(features[:, _AGREEING])
         return features
 
     def odds(
-        self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles
+        self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles | None, duplicates: Ids
     ) -> tuple[Doubles, Doubles]:
         """Give each pair's odds without its rivals, and its probability among them.
 
-        `known` is 1, 0 or NaN for each. `before` are earlier probabilities to start from, unless all are 0.
+        `known` is 1, 0 or NaN for each, and `before` the probabilities of an earlier round. `duplicates` are the
+        clusters within sources, which go by their likest pair.
         """
+        keys, likeness = pair_keys(duplicates[first], duplicates[second]), features[:, _NAME:_NEIGHBOURS].mean(axis=1)
+        order = np.lexsort((-likeness, known != 1, keys))
+        is_best = run_starts(keys[order])
+        best, places = order[is_best], np.empty(len(keys), np.intp)
+        places[order] = is_best.cumsum() - 1
+        first, second, features, sources = duplicates[first[best]], duplicates[second[best]], features[best], self._sources.numbers
+        rivals = pair_keys(first, sources[second]), pair_keys(second, sources[first])
+        features[:, _RUNNER_UP] = np.mean([_second_largest(each, likeness[best]) for each in rivals], axis=0)
+        odds, probabilities = self._fitted(first, second, known[best], features, before if before is None else before[best])
+        return odds[places], probabilities[places]
+
+    def _fitted(self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles | None) -> tuple[Doubles, Doubles]:
         kinds, sources = self._sources.kinds, self._sources.numbers
+        rivalry = Rivalry(first, second, sources)
+
+        def expectation(odds: Doubles) -> Doubles:
+            return rivalry.probabilities(np.where(np.isnan(known), odds, known * CERTAIN), _SWEEPS)
+
         # Two sources have their weights, and each two kinds in them their own, near those.
         strata = [pairs for each in (sources, kinds) for pairs in _strata(pair_keys(each[first], each[second]))]
         luck = scramble(pair_keys(first, second), 0)
@@ -66,25 +85,32 @@ class Linkage:
             (np.unique(pair_keys(kinds[own], sources[other]), return_inverse=True)[1], self._sizes[kinds[own]])
             for own, other in ((first, second), (second, first))
         ]
-        rivalry, weights, probabilities = Rivalry(first, second, sources), np.tile(_PRIOR, (len(strata) + 1, 1)), before
+        weights = np.tile(_PRIOR, (len(strata) + 1, 1))
+        # EM starts from above, where each entity takes its likest partner. From below it would climb very slowly.
+        generous = np.exp(2 * (features[:, _NAME:_RUNNER_UP] @ _PRIOR[_NAME:_RUNNER_UP] - 2).clip(max=_LARGEST_LOG_ODDS / 2))
+        probabilities = expectation(generous) if before is None else before
         for _ in range(_STEPS):
+            targets = probabilities**_SHARPENING / (probabilities**_SHARPENING + (1 - probabilities) ** _SHARPENING)
             owners = np.zeros(len(first), np.intp)
-            for number, (pairs, sample) in enumerate(
-                zip(strata, samples, strict=True) if probabilities.any() else (), 1
-            ):
-                weights[number] = _fit(
-                    features[sample], probabilities[sample], weights[owners[pairs[0]]], weights[number]
-                )
+            for number, (pairs, sample) in enumerate(zip(strata, samples, strict=True), 1):
+                weights[number] = _regression(features[sample], targets[sample], weights[owners[pairs[0]]], weights[number])
                 owners[pairs] = number
-            odds = np.exp(
-                sum(weights[owners, i] * features[:, i] for i in range(len(_PRIOR))).clip(max=_LARGEST_LOG_ODDS)
-            )
+            log_odds = np.sum([weights[owners, i] * column for i, column in enumerate(features.T)], axis=0)
             # The regression gives the odds among all pairs. Those of two entities that are still free are higher.
             for end, sizes in ends:
-                odds *= (sizes + 1) / ((sizes - sums_by(end, probabilities)[end]).clip(0) + 1)
-            odds = odds.clip(max=np.exp(_LARGEST_LOG_ODDS))
-            probabilities = rivalry.probabilities(np.where(np.isnan(known), odds, known * CERTAIN), _SWEEPS)
+                log_odds += np.log((sizes + 1) / ((sizes - sums_by(end, targets * (owners > 0))[end]).clip(0) + 1))
+            odds = np.exp(log_odds.clip(max=_LARGEST_LOG_ODDS))
+            probabilities = expectation(odds)
         return odds, probabilities
+
+
+def _second_largest(groups: Keys, values: Floats) -> Floats:
+    """For each value, the second largest of its group, or 0. Where many things are alike, a likeness means less."""
+    order = np.lexsort((-values, groups))
+    starts, found = run_starts(groups[order]), np.empty_like(values)
+    following = np.append(values[order][1:] * ~starts[1:], 0)
+    found[order] = following[starts][starts.cumsum() - 1]
+    return found
 
 
 def _strata(keys: Integers) -> list[Integers]:
@@ -93,20 +119,22 @@ def _strata(keys: Integers) -> list[Integers]:
     return [part for part in parts if len(part) >= _FEWEST_PAIRS]
 
 
-def _fit(features: Floats, targets: Doubles, prior: Doubles, start: Doubles) -> Doubles:
-    """Newton's method for a logistic regression with a Gaussian prior on its weights."""
-    inputs, weights = features.astype(np.float64), start
+def _regression(features: Floats, targets: Doubles, prior: Doubles, weights: Doubles) -> Doubles:
+    """Take some of Newton's steps from these weights, for a logistic regression with a Gaussian prior."""
+    inputs = features.astype(np.float64)
 
     def loss(weights: Doubles) -> float:
         scores = inputs @ weights
         return float(np.logaddexp(0, scores).sum() - targets @ scores + _PRIOR_PRECISION @ (weights - prior) ** 2 / 2)
 
-    for _ in range(4):
+    least = loss(weights)
+    for _ in range(_STEPS):
         fitted = expit(inputs @ weights)
         gradient = inputs.T @ (fitted - targets) + _PRIOR_PRECISION * (weights - prior)
         step = np.linalg.solve(inputs.T * (fitted * (1 - fitted)) @ inputs + np.diag(_PRIOR_PRECISION), gradient)
-        before = loss(weights)
-        while loss(weights - step) > before + 1e-6:
+        if gradient @ step < 1:
+            return np.asarray(weights - step)
+        while (lower := loss(weights - step)) > least:
             step /= 2
-        weights = weights - step
+        weights, least = weights - step, lower
     return weights
