@@ -13,7 +13,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Doubles, Ids, Integers, locate, maxima_by, pair_keys, split_keys, sums_by
+from ..arrays import Doubles, Floats, Ids, Integers, flags, locate, maxima_by, pair_keys, split_keys, sums_by
 from ..matrices import lengths
 from ..products import paired_dots
 from .fields import Compared
@@ -29,10 +29,10 @@ _EXACT, _TEXT, _SET = np.array([[0.02, 0.004, 0.006, 0.97], [0.1, 0.1, 0.25, 0.5
 _BY_CHANCE = np.array([0.96, 0.03, 0.005, 0.005])
 _NAMES = np.array([0.02, 0.005, 0.025, 0.07, 0.23, 0.65])
 """The m of each `Likeness`, which is not learned."""
-_PRIOR_PAIRS, _PRIOR_NAMES = 10, 100
-_MOST_DIFFERENCES = 4
+_PRIOR_PAIRS = 10
+_LEEWAY = 4
 """A field may differ in duplicates up to so many times as often as its prior says."""
-_PRIOR_DUPLICATES, _PRIOR_LOOKALIKES = 2, 0.5
+_PRIOR_DUPLICATES, _PRIOR_LOOKALIKES = 1, 0.5
 _FURTHER_FIELDS = 0.5
 """Fields that agree are seldom independent, so all but the most telling one count in part."""
 _STEPS = 8
@@ -61,15 +61,20 @@ class Deduplication:
         population = np.mean([self._sizes[end] for end in split_keys(kinds)], axis=0)[strata]
         names, chances = self._likeness(first, second), self._vectors.name_chances
         namesakes = population * np.minimum(chances[first], chances[second]) * (names >= Likeness.EXTENDED)
-        ratios = _LikelihoodRatios(strata, names, compared, self._priors)
-        # EM starts from above: two entities with one name are duplicates, unless their fields speak against it.
-        is_alike = names >= Likeness.VARIANT
-        probabilities = expit(ratios.weights(is_alike * 1.0, are_examples=False) + 1) * is_alike
+        ratios = _LikelihoodRatios(strata, names, compared, self._priors, population)
+        # EM starts from above, where two entities with one name are duplicates.
+        probabilities = (names >= Likeness.VARIANT).astype(np.float64)
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
-            weights = ratios.weights(probabilities).clip(-_MOST_NATS, _MOST_NATS)
+            weights, shares = ratios.weights(probabilities)
             crowds = _crowds(first, second, names, weights, probabilities)
-            odds = _odds(strata, names, weights, probabilities, crowds, population / 2 * (crowds + namesakes))
+            duplicates = _duplicates(strata, names, probabilities)
+            cells, distinct = strata * len(Likeness) + names, 1 - probabilities
+            uncrowded = distinct / (1 + crowds) ** 2
+            lookalikes = _others(cells, uncrowded) + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
+            # However well some fields agree, few duplicates differ in others, and distinct pairs agree as well.
+            bound = duplicates * (_LEEWAY * shares).clip(max=1) / (_as_alike(cells, weights, distinct) + _PRIOR_LOOKALIKES / 2)
+            odds = np.minimum(duplicates / lookalikes * np.exp(weights), bound)
             probabilities = odds / (1 + odds)
         return odds
 
@@ -87,7 +92,9 @@ class Deduplication:
 
 
 class _LikelihoodRatios:
-    def __init__(self, strata: Integers, names: Integers, compared: Iterable[Compared], priors: Doubles) -> None:
+    def __init__(
+        self, strata: Integers, names: Integers, compared: Iterable[Compared], priors: Doubles, population: Doubles
+    ) -> None:
         blocks = [
             (each.pairs, each.slots, _LEVELS.searchsorted(each.similarity).astype(np.int8), np.exp(-each.information))
             for each in compared
@@ -97,23 +104,23 @@ class _LikelihoodRatios:
         self._priors, self._size = priors[split_keys(keys)[1]], len(strata)
         # Pairs with different names are candidates only because their fields agree, so they have a u of their own.
         self._cells = ((fields * 2 + (names == Likeness.DIFFERENT)[self._pairs]) * 4 + self._levels).astype(np.int32)
+        # The more duplicates there are that nothing speaks against, the less is explained by namesakes.
+        differs = (self._levels == 0) & (priors[slots, 0] < _TEXT[0] * 2)
+        is_clear = (names == Likeness.SAME) & (sums_by(self._pairs, differs, self._size) == 0) & flags(self._pairs, self._size)
+        self._leeway = _LEEWAY * (1 + sums_by(strata, is_clear / population)[split_keys(keys)[0]])
 
-    def weights(self, probabilities: Doubles, are_examples: bool = True) -> Doubles:
-        """Give the logarithm of each pair's ratio."""
-        pairs, levels, chances = self._pairs, self._levels, self._chances
-        cells, size = self._cells, 2 * self._priors.size
+    def weights(self, probabilities: Doubles) -> tuple[Doubles, Doubles]:
+        """Give the logarithm of each pair's ratio, and the m of the rarest way in which it differs."""
+        pairs, levels, cells, size = self._pairs, self._levels, self._cells, 2 * self._priors.size
         duplicates = sums_by(cells, probabilities[pairs], size).reshape(-1, 2, 4)
-        others = (np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates)
-        m = are_examples * duplicates.sum(axis=1) + _PRIOR_PAIRS * self._priors
-        m /= m.sum(axis=1, keepdims=True)
-        m[:, 0] = np.minimum(m[:, 0], _MOST_DIFFERENCES * self._priors[:, 0])
-        m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** _MOST_DIFFERENCES)
-        m = (m / m.sum(axis=1, keepdims=True)).repeat(2, axis=0).ravel().astype(np.float32)
-        u = others + _PRIOR_PAIRS * _BY_CHANCE
-        u = (u / u.sum(axis=2, keepdims=True)).ravel().astype(np.float32)
-        weights = np.log(m[cells] / np.maximum(u[cells], chances * (levels > 0)))
-        weights = np.where(levels == 0, weights.clip(max=0), weights)
-        return self._combined(weights.clip(min=0)) - self._combined(-weights.clip(max=0))
+        m = _shares(duplicates.sum(axis=1) + _PRIOR_PAIRS * self._priors)
+        m[:, 0] = np.minimum(m[:, 0], self._leeway * self._priors[:, 0])
+        m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** self._leeway)
+        m = _shares(m).repeat(2, axis=0).ravel()[cells]
+        u = _shares(np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates + _PRIOR_PAIRS * _BY_CHANCE)
+        weights = np.log(m / np.maximum(u.ravel()[cells], self._chances * (levels > 0)))
+        total = self._combined(weights.clip(min=0) * (levels > 0)) - self._combined(-weights.clip(max=0))
+        return total.clip(-_MOST_NATS, _MOST_NATS), 1 - maxima_by(pairs, (1 - m) * (levels == 0), self._size)
 
     def _combined(self, weights: Doubles) -> Doubles:
         best = maxima_by(self._pairs, weights, self._size)
@@ -128,19 +135,24 @@ def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabil
     return np.asarray(is_alike * ((bearers[first] + bearers[second]) / 2 - apart).clip(0))
 
 
-def _odds(
-    strata: Integers, names: Integers, weights: Doubles, probabilities: Doubles, crowds: Doubles, namesakes: Doubles
-) -> Doubles:
-    """Set the duplicates that are expected to look like a pair against the distinct pairs. It counts in neither."""
-    cells, distinct = strata * len(Likeness) + names, 1 - probabilities
-    in_all, alike = (sums_by(each, probabilities)[each] - probabilities for each in (strata, cells))
-    shares = (alike + _PRIOR_NAMES * _NAMES[names]) / (in_all + _PRIOR_NAMES)
-    duplicates = (in_all + _PRIOR_DUPLICATES) * np.minimum(shares, _MOST_DIFFERENCES * _NAMES[names])
-    uncrowded = distinct / (1 + crowds) ** 2
-    lookalikes = sums_by(cells, uncrowded)[cells] - uncrowded + _PRIOR_LOOKALIKES + namesakes
-    # However well the fields agree, the distinct pairs that agree as well remain.
+def _duplicates(strata: Integers, names: Integers, probabilities: Doubles) -> Doubles:
+    """How many other duplicates of a pair's kind have names that are as alike as its own."""
+    by_same = (_others(strata, probabilities * (names == Likeness.SAME)) + _PRIOR_DUPLICATES) * _NAMES[names] / _NAMES[-1]
+    return np.asarray(_others(strata * len(Likeness) + names, probabilities).clip(by_same, _LEEWAY * by_same))
+
+
+def _as_alike(cells: Integers, weights: Doubles, distinct: Doubles) -> Doubles:
+    """How many other distinct pairs in a pair's cell have at least its weight, to within a nat."""
     width = 2 * _MOST_NATS + 1
     bands = cells * width + (_MOST_NATS - weights).astype(np.intp)
     counts = sums_by(bands, distinct, (int(cells.max()) + 1) * width).reshape(-1, width)
-    as_well = counts.cumsum(axis=1).ravel()[bands] - distinct + _PRIOR_LOOKALIKES / 2
-    return np.asarray(duplicates / np.maximum(lookalikes * np.exp(-weights), as_well))
+    return np.asarray(counts.cumsum(axis=1).ravel()[bands] - distinct)
+
+
+def _others(groups: Integers, values: Doubles) -> Doubles:
+    """The sum of each value's group without it, so that no pair is evidence for itself."""
+    return np.asarray(sums_by(groups, values)[groups] - values)
+
+
+def _shares(counts: Doubles) -> Floats:
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True), np.float32)
