@@ -29,3 +29,13 @@ def local_name(iri: str) -> str:
 def namespace(iri: str) -> str:
     """Give what comes before an IRI's `local_name`."""
     return iri[:-1].removesuffix(local_name(iri))
+
+
+def shared_namespace(one: str, other: str) -> str:
+    """Give the longest start of two IRIs that ends in a separator.
+
+    >>> shared_namespace("<http://example.org/id/ann>", "<http://example.org/id/al/home>")
+    '<http://example.org/id/'
+    """
+    starts = (namespace(one)[: found.end()] for found in re.finditer("[/#:]", namespace(one)))
+    return max((start for start in starts if other.startswith(start)), key=len, default="<")

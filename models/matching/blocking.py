@@ -24,7 +24,10 @@ def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers,
     is_affordable = np.empty(len(rows), np.bool_)
     is_affordable[order] = spent[1:] - spent[vectors.indptr[rows]] <= _STEPS
     del rows, costs, order, spent
-    queries, index = keep(vectors, is_affordable if asking is None else is_affordable & asking[row_numbers(vectors)]), vectors.T.tocsr()
+    queries, index = (
+        keep(vectors, is_affordable if asking is None else is_affordable & asking[row_numbers(vectors)]),
+        vectors.T.tocsr(),
+    )
     own, found = np.eye(sources.max(initial=0) + 1, dtype=np.bool_), [np.empty(0, np.int64)]
     for table in filter(np.any, (own, ~own)):
         nearest = largest_of_product(queries, index, _NEAREST, workers, diagonal=False, groups=(table, sources))

@@ -11,15 +11,15 @@ duplicates everywhere: they mostly have one name, and agree where a property has
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import expit
 
-from ..arrays import Doubles, Floats, Ids, Integers, flags, locate, maxima_by, pair_keys, split_keys, sums_by
+from ..arrays import Doubles, Floats, Ids, Integers, locate, maxima_by, pair_keys, split_keys, sums_by
 from ..matrices import lengths
 from ..products import paired_dots
 from .fields import Compared
 from .names import Likeness, likeness
 from .pairs import unordered
 from .sources import Sources
+from .texts import Texts
 from .vectors import Vectors
 
 _LEVELS = np.array([0.12, 0.5, 0.95])
@@ -27,14 +27,18 @@ _LEVELS = np.array([0.12, 0.5, 0.95])
 _EXACT, _TEXT, _SET = np.array([[0.02, 0.004, 0.006, 0.97], [0.1, 0.1, 0.25, 0.55], [0.65, 0.2, 0.1, 0.05]])
 """The prior m of each level for one link, number or date; for one text; and for several values."""
 _BY_CHANCE = np.array([0.96, 0.03, 0.005, 0.005])
-_NAMES = np.array([0.02, 0.005, 0.025, 0.07, 0.23, 0.65])
+_NAMES = np.array([0.02, 0.005, 0.045, 0.07, 0.23, 0.63])
 """The m of each `Likeness`, which is not learned."""
-_PRIOR_PAIRS = 10
+_RESPELLED = 1.5
+"""The weight of one name in two spellings, such as "Björn" and "Bjorn". Namesakes mostly have one."""
+_PAIRS_BEHIND_M, _PAIRS_BEHIND_U = 100, 10
+"""The weights of their priors."""
 _LEEWAY = 4
 """A field may differ in duplicates up to so many times as often as its prior says."""
 _PRIOR_DUPLICATES, _PRIOR_LOOKALIKES = 1, 0.5
 _FURTHER_FIELDS = 0.5
 """Fields that agree are seldom independent, so all but the most telling one count in part."""
+_MANY_HOLDERS = 30
 _STEPS = 8
 _MOST_NATS = 20
 _LEAST_NAME_COSINE = 0.25
@@ -44,12 +48,7 @@ class Deduplication:
     def __init__(self, vectors: Vectors, sources: Sources) -> None:
         self._vectors, self._kinds = vectors, sources.kinds
         self._sizes = sums_by(sources.kinds, sources.is_described)
-        texts, slots = vectors.texts, vectors.texts.records.field_slots
-        single, wordy = (
-            (sums_by(slots, each) / np.bincount(slots).clip(1))[:, None]
-            for each in (lengths(texts.records.values) == 1, texts.has_words)
-        )
-        self._priors = single**4 * (wordy * _TEXT + (1 - wordy) * _EXACT) + (1 - single**4) * _SET
+        self._priors = _priors(vectors.texts)
         self._compared = np.empty(0, np.int64), np.empty(0, np.int8)
         """The pairs whose names have been compared, and their likeness."""
 
@@ -60,21 +59,22 @@ class Deduplication:
         kinds, strata = np.unique(unordered(self._kinds[first], self._kinds[second]), return_inverse=True)
         population = np.mean([self._sizes[end] for end in split_keys(kinds)], axis=0)[strata]
         names, chances = self._likeness(first, second), self._vectors.name_chances
-        namesakes = population * np.minimum(chances[first], chances[second]) * (names >= Likeness.EXTENDED)
-        ratios = _LikelihoodRatios(strata, names, compared, self._priors, population)
+        namesakes = np.where(names >= Likeness.EXTENDED, population * np.maximum(chances[first], chances[second]), 1)
+        respelled = _RESPELLED * (names == Likeness.SAME) * self._vectors.texts.are_respelled(first, second)
+        ratios = _LikelihoodRatios(strata, names, compared, self._priors)
         # EM starts from above, where two entities with one name are duplicates.
         probabilities = (names >= Likeness.VARIANT).astype(np.float64)
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
             weights, shares = ratios.weights(probabilities)
             crowds = _crowds(first, second, names, weights, probabilities)
-            duplicates = _duplicates(strata, names, probabilities)
+            duplicates = _duplicates(strata, names, weights, probabilities)
             cells, distinct = strata * len(Likeness) + names, 1 - probabilities
             uncrowded = distinct / (1 + crowds) ** 2
             lookalikes = _others(cells, uncrowded) + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
             # However well some fields agree, few duplicates differ in others, and distinct pairs agree as well.
-            bound = duplicates * (_LEEWAY * shares).clip(max=1) / (_as_alike(cells, weights, distinct) + _PRIOR_LOOKALIKES / 2)
-            odds = np.minimum(duplicates / lookalikes * np.exp(weights), bound)
+            bound = duplicates * (_LEEWAY * shares).clip(max=1) / _as_alike(cells, weights, distinct)
+            odds = np.minimum(duplicates / lookalikes * np.exp(weights + respelled), bound)
             probabilities = odds / (1 + odds)
         return odds
 
@@ -92,9 +92,7 @@ class Deduplication:
 
 
 class _LikelihoodRatios:
-    def __init__(
-        self, strata: Integers, names: Integers, compared: Iterable[Compared], priors: Doubles, population: Doubles
-    ) -> None:
+    def __init__(self, strata: Integers, names: Integers, compared: Iterable[Compared], priors: Doubles) -> None:
         blocks = [
             (each.pairs, each.slots, _LEVELS.searchsorted(each.similarity).astype(np.int8), np.exp(-each.information))
             for each in compared
@@ -104,20 +102,16 @@ class _LikelihoodRatios:
         self._priors, self._size = priors[split_keys(keys)[1]], len(strata)
         # Pairs with different names are candidates only because their fields agree, so they have a u of their own.
         self._cells = ((fields * 2 + (names == Likeness.DIFFERENT)[self._pairs]) * 4 + self._levels).astype(np.int32)
-        # The more duplicates there are that nothing speaks against, the less is explained by namesakes.
-        differs = (self._levels == 0) & (priors[slots, 0] < _TEXT[0] * 2)
-        is_clear = (names == Likeness.SAME) & (sums_by(self._pairs, differs, self._size) == 0) & flags(self._pairs, self._size)
-        self._leeway = _LEEWAY * (1 + sums_by(strata, is_clear / population)[split_keys(keys)[0]])
 
     def weights(self, probabilities: Doubles) -> tuple[Doubles, Doubles]:
         """Give the logarithm of each pair's ratio, and the m of the rarest way in which it differs."""
         pairs, levels, cells, size = self._pairs, self._levels, self._cells, 2 * self._priors.size
         duplicates = sums_by(cells, probabilities[pairs], size).reshape(-1, 2, 4)
-        m = _shares(duplicates.sum(axis=1) + _PRIOR_PAIRS * self._priors)
-        m[:, 0] = np.minimum(m[:, 0], self._leeway * self._priors[:, 0])
-        m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** self._leeway)
+        m = _shares(duplicates.sum(axis=1) + _PAIRS_BEHIND_M * self._priors)
+        m[:, 0] = np.minimum(m[:, 0], _LEEWAY * self._priors[:, 0])
+        m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** _LEEWAY)
         m = _shares(m).repeat(2, axis=0).ravel()[cells]
-        u = _shares(np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates + _PRIOR_PAIRS * _BY_CHANCE)
+        u = _shares(np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates + _PAIRS_BEHIND_U * _BY_CHANCE)
         weights = np.log(m / np.maximum(u.ravel()[cells], self._chances * (levels > 0)))
         total = self._combined(weights.clip(min=0) * (levels > 0)) - self._combined(-weights.clip(max=0))
         return total.clip(-_MOST_NATS, _MOST_NATS), 1 - maxima_by(pairs, (1 - m) * (levels == 0), self._size)
@@ -125,6 +119,20 @@ class _LikelihoodRatios:
     def _combined(self, weights: Doubles) -> Doubles:
         best = maxima_by(self._pairs, weights, self._size)
         return best + _FURTHER_FIELDS * (sums_by(self._pairs, weights, self._size) - best)
+
+
+def _priors(texts: Texts) -> Doubles:
+    """The m of each slot's levels."""
+    records, slots = texts.records, texts.records.field_slots
+    holders = np.bincount(slots).clip(1)
+    single, wordy, dated, unique = (
+        sums_by(slots, each) / holders
+        for each in (lengths(records.values) == 1, texts.has_words, texts.has_dates, texts.is_unique)
+    )
+    # What no two records share may be a record's own number, which its duplicate would not have either.
+    loose = np.maximum(wordy, (unique == 1) * (holders >= _MANY_HOLDERS) * (1 - dated))[:, None]
+    single = single[:, None] ** _LEEWAY
+    return np.asarray(single * (loose * _TEXT + (1 - loose) * _EXACT) + (1 - single) * _SET)
 
 
 def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
@@ -135,18 +143,27 @@ def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabil
     return np.asarray(is_alike * ((bearers[first] + bearers[second]) / 2 - apart).clip(0))
 
 
-def _duplicates(strata: Integers, names: Integers, probabilities: Doubles) -> Doubles:
-    """How many other duplicates of a pair's kind have names that are as alike as its own."""
-    by_same = (_others(strata, probabilities * (names == Likeness.SAME)) + _PRIOR_DUPLICATES) * _NAMES[names] / _NAMES[-1]
-    return np.asarray(_others(strata * len(Likeness) + names, probabilities).clip(by_same, _LEEWAY * by_same))
+def _duplicates(strata: Integers, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
+    """How many other duplicates of a pair's kind have names that are as alike as its own.
+
+    Those with the same name tell how many to expect. There are more only as far as their fields speak for them.
+    """
+    same = _others(strata, probabilities * (names == Likeness.SAME)) + _PRIOR_DUPLICATES
+    expected = same * _NAMES[names] / _NAMES[Likeness.SAME]
+    shown = _others(strata * len(Likeness) + names, probabilities * -np.expm1(-weights.clip(0)))
+    return np.asarray(shown.clip(expected, _LEEWAY * expected))
 
 
 def _as_alike(cells: Integers, weights: Doubles, distinct: Doubles) -> Doubles:
-    """How many other distinct pairs in a pair's cell have at least its weight, to within a nat."""
+    """How many other distinct pairs in a pair's cell have at least its weight, to within a nat.
+
+    Some are assumed even for the best pair of a cell, and more in a large one.
+    """
     width = 2 * _MOST_NATS + 1
     bands = cells * width + (_MOST_NATS - weights).astype(np.intp)
     counts = sums_by(bands, distinct, (int(cells.max()) + 1) * width).reshape(-1, width)
-    return np.asarray(counts.cumsum(axis=1).ravel()[bands] - distinct)
+    assumed = (_PRIOR_LOOKALIKES + np.log1p(_others(cells, distinct).clip(0))) / 2
+    return np.asarray(counts.cumsum(axis=1).ravel()[bands] - distinct + assumed)
 
 
 def _others(groups: Integers, values: Doubles) -> Doubles:

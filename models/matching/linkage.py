@@ -64,13 +64,22 @@ class Linkage:
         is_best = run_starts(keys[order])
         best, places = order[is_best], np.empty(len(keys), np.intp)
         places[order] = is_best.cumsum() - 1
-        first, second, features, sources = duplicates[first[best]], duplicates[second[best]], features[best], self._sources.numbers
+        first, second, features, sources = (
+            duplicates[first[best]],
+            duplicates[second[best]],
+            features[best],
+            self._sources.numbers,
+        )
         rivals = pair_keys(first, sources[second]), pair_keys(second, sources[first])
         features[:, _RUNNER_UP] = np.mean([_second_largest(each, likeness[best]) for each in rivals], axis=0)
-        odds, probabilities = self._fitted(first, second, known[best], features, before if before is None else before[best])
+        odds, probabilities = self._fitted(
+            first, second, known[best], features, before if before is None else before[best]
+        )
         return odds[places], probabilities[places]
 
-    def _fitted(self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles | None) -> tuple[Doubles, Doubles]:
+    def _fitted(
+        self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles | None
+    ) -> tuple[Doubles, Doubles]:
         kinds, sources = self._sources.kinds, self._sources.numbers
         rivalry = Rivalry(first, second, sources)
 
@@ -87,13 +96,17 @@ class Linkage:
         ]
         weights = np.tile(_PRIOR, (len(strata) + 1, 1))
         # EM starts from above, where each entity takes its likest partner. From below it would climb very slowly.
-        generous = np.exp(2 * (features[:, _NAME:_RUNNER_UP] @ _PRIOR[_NAME:_RUNNER_UP] - 2).clip(max=_LARGEST_LOG_ODDS / 2))
+        generous = np.exp(
+            2 * (features[:, _NAME:_RUNNER_UP] @ _PRIOR[_NAME:_RUNNER_UP] - 2).clip(max=_LARGEST_LOG_ODDS / 2)
+        )
         probabilities = expectation(generous) if before is None else before
         for _ in range(_STEPS):
             targets = probabilities**_SHARPENING / (probabilities**_SHARPENING + (1 - probabilities) ** _SHARPENING)
             owners = np.zeros(len(first), np.intp)
             for number, (pairs, sample) in enumerate(zip(strata, samples, strict=True), 1):
-                weights[number] = _regression(features[sample], targets[sample], weights[owners[pairs[0]]], weights[number])
+                weights[number] = _regression(
+                    features[sample], targets[sample], weights[owners[pairs[0]]], weights[number]
+                )
                 owners[pairs] = number
             log_odds = np.sum([weights[owners, i] * column for i, column in enumerate(features.T)], axis=0)
             # The regression gives the odds among all pairs. Those of two entities that are still free are higher.

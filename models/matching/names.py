@@ -30,6 +30,7 @@ _DECIMAL = re.compile(r"\s*-?\d{1,15}\.\d+\s*")
 _NUMBERING = re.compile(r".*\d.*|x{0,3}(ix|iv|v?i{0,3})|[js]r|junior|senior")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z\d])")
 _MOST_CHARACTERS = 500
+_LETTERS_PER_SLIP = 6
 
 
 class Likeness(IntEnum):
@@ -42,7 +43,7 @@ class Likeness(IntEnum):
     """Most words are the same."""
     EXTENDED = 3
     VARIANT = 4
-    """By initials, abbreviations or slips."""
+    """By the order of words, initials, abbreviations or slips."""
     SAME = 5
 
 
@@ -67,45 +68,39 @@ def normal_form(literal: str) -> str:
     return " ".join(words_of(f'"{text[:_MOST_CHARACTERS]}"'))
 
 
-def name_in(iri: str) -> str:
-    """Give the name that an IRI spells out.
+def name_in(path: str) -> str:
+    """Give the name that the end of an IRI spells out.
 
-    >>> [name_in(f"<http://example.org/{each}>") for each in ("TomHanks", "Rocky_2", "Bj%C3%B6rk")]
-    ['tom hanks', 'rocky 2', 'bjork']
+    >>> [name_in(each) for each in ("TomHanks", "2008/chair", "Bj%C3%B6rk")]
+    ['tom hanks', '2008 chair', 'bjork']
     """
-    return normal_form(json.dumps(_CAMEL.sub(" ", unquote(local_name(iri)))))
+    return normal_form(json.dumps(_CAMEL.sub(" ", unquote(path))))
 
 
 def likeness(one: str, other: str) -> Likeness:
     """Compare two names in normal form.
 
-    >>> [likeness("john f smith", each).name for each in ("smith john f", "j smith", "john f smith jr", "jane smith")]
-    ['SAME', 'VARIANT', 'RENUMBERED', 'DIFFERENT']
+    >>> [likeness("john f smith", each).name for each in ("johnf smith", "smith j", "john f smith jr", "jane smith")]
+    ['SAME', 'VARIANT', 'RENUMBERED', 'REWORDED']
     """
     words, others = one.split(), other.split()
-    if "".join(words) == "".join(others) or sorted(words) == sorted(others):
+    if "".join(words) == "".join(others):
         return Likeness.SAME if words else Likeness.DIFFERENT
     left, right = _without(words, others), _without(others, words)
     for word in list(left):
-        if twin := next((each for each in right if _is_variant(word, each, len(words) > 1)), None):
+        # Only a first name or the like is abridged, and a name is not known by slips alone.
+        twins = (each for each in right if _is_variant(word, each, (word, each) != (words[-1], others[-1])))
+        if (len(left) < len(words) or len(words) == 1) and (twin := next(twins, None)):
             left.remove(word)
             right.remove(twin)
-    if "".join(left) == "".join(right):
+    extra = left + right
+    is_initial = [len(word) == 1 and word.isalpha() and word not in (words[-1], others[-1]) for word in extra]
+    if "".join(left) == "".join(right) or (all(is_initial) and not (left and right)):
         return Likeness.VARIANT
-    if not (left and right):  # a middle initial may be left out
-        left, right = (
-            [w for w in own if len(w) > 1 or w.isdigit() or w == all[-1]]
-            for own, all in ((left, words), (right, others))
-        )
-        if not left and not right:
-            return Likeness.VARIANT
-    if (
-        (2 * len(left) >= len(words) and 2 * len(right) >= len(others))
-        or len(left) == len(words)
-        or len(right) == len(others)
-    ):
+    shared = len(words) - len(left)
+    if not shared or shared < min(len(left), len(right)):
         return Likeness.DIFFERENT
-    if any(map(_NUMBERING.fullmatch, left + right)):
+    if any(map(_NUMBERING.fullmatch, extra)):
         return Likeness.RENUMBERED
     return Likeness.REWORDED if left and right else Likeness.EXTENDED
 
@@ -120,6 +115,5 @@ def _without(words: list[str], others: list[str]) -> list[str]:
 
 def _is_variant(one: str, other: str, may_be_abridged: bool) -> bool:
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    if not ((may_be_abridged and long.startswith(short)) or OSA.distance(short, long) <= (len(long) + 1) // 6):
-        return False
-    return not _NUMBERING.fullmatch(long) and ((len(short) == 1 and short.isalpha()) or not _NUMBERING.fullmatch(short))
+    is_close = OSA.distance(short, long) <= (len(long) + 1) // _LETTERS_PER_SLIP
+    return (is_close or (may_be_abridged and long.startswith(short))) and not _NUMBERING.fullmatch(long)

@@ -9,9 +9,13 @@ from ..arrays import Ids, Integers, Keys, Mask, Sparse, distinct, flags, ids_of,
 from ..data.facts import Facts
 from ..data.property_paths import is_path
 from ..data.schema import Directed, Schema
+from ..data.syntax import local_name
 from ..data.terms import RDF_TYPE, Terms
 from ..data.vocabularies import DIFFERENT_FROM, SAME_AS, use_of
-from ..matrices import binary, lengths, matrix, row_numbers
+from ..matrices import binary, matrix, row_numbers
+
+_IDENTIFIERS = "identifier", "notation", "hasDbXref"
+"""The bookkeeping that other records of the same thing may have too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,8 @@ class Records:
     """Shape (fields, entities + literals)."""
     classes: Sparse
     """Shape (entities, entities), with the entailed ones."""
+    is_subject: Mask
+    """For each entity, whether a stored triple says something about it."""
 
     @classmethod
     def of(cls, facts: Facts, schema: Schema) -> "Records":
@@ -69,6 +75,7 @@ class Records:
             keys[starts].astype(np.int32),
             binary(matrix(starts.cumsum() - 1, values, (int(starts.sum()), len(iris) + len(literals)))),
             binary(matrix(subjects[typing], objects[typing], (len(iris), len(iris)))),
+            flags(subjects[stored | (typing & ~facts.entailed)], len(iris)),
         )
 
     def __len__(self) -> int:
@@ -83,12 +90,6 @@ class Records:
     def is_literal(self) -> Mask:
         """For each field, whether it has a literal."""
         return np.asarray(self.values.indices[self.values.indptr[1:] - 1] >= len(self))
-
-    @cached_property
-    def is_subject(self) -> Mask:
-        """For each entity, whether anything is said about it."""
-        is_outgoing = self.field_slots % 2 == 0
-        return flags(self.owners[is_outgoing], len(self)) | (lengths(self.classes) > 0)
 
     def fields(self, entities: Integers, slots: Integers) -> Keys:
         """Give the field of each entity for its slot, or -1."""
@@ -122,4 +123,5 @@ def _family(name: str, schema: Schema) -> Directed:
 
 
 def _describes(name: str, schema: Schema) -> bool:
-    return name not in (RDF_TYPE, SAME_AS, DIFFERENT_FROM) and use_of(name, schema) not in ("record", "edit time")
+    is_bookkeeping = use_of(name, schema) in ("record", "edit time") and local_name(name) not in _IDENTIFIERS
+    return name not in (RDF_TYPE, SAME_AS, DIFFERENT_FROM) and not is_bookkeeping

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 
 from ..arrays import Ids, Integers, Mask, Sparse, flags, ids_of, pair_keys, run_starts, sums_by
 from ..data.property_paths import OWL, RDFS
 from ..data.schema import Schema
-from ..data.syntax import namespace
+from ..data.syntax import shared_namespace
 from ..data.vocabularies import use_of
 from ..matrices import binary, column_lengths, components, keep, lengths, matrix, row_numbers
 from .names import LABELS
@@ -55,18 +54,16 @@ class Sources:
 
         terms = records.entities.find([*(slot.property for slot in records.slots), *schema.constraints.retired_terms()])
         is_described = ~flags(np.append(records.classes.indices, terms[terms >= 0]), size)
-        is_described &= (
-            (sums_by(found, is_described * (records.is_subject - _LEAST_SHARE), size) > 0)[found]
-            | records.is_subject
-            | (found == np.bincount(found, minlength=1).argmax())
+        subjects = sums_by(found, is_described & records.is_subject, size)
+        is_external = (subjects < _LEAST_SHARE * sums_by(found, is_described, size)) & (
+            subjects < subjects.max(initial=0)
         )
+        is_described &= records.is_subject | ~is_external[found]
         ranks = np.argsort(np.argsort(-sums_by(found, is_described, size), kind="stable"))
         numbers = np.minimum(ranks[found], min(MOST_SOURCES, len(np.unique(found[is_described])) or 1) - 1)
         numbers = numbers.astype(np.int32)
         members = (ids_of((numbers == number) & is_described) for number in range(numbers.max(initial=-1) + 1))
-        names = tuple(
-            namespace(commonprefix([iris[own[0]], iris[own[-1]]]).rstrip(">") + "x>")[1:] for own in members if len(own)
-        )
+        names = tuple(shared_namespace(iris[own[0]], iris[own[-1]])[1:] for own in members if len(own))
         largest = _commonest(classes, column_lengths(classes))
         kinds = np.unique(pair_keys(numbers, largest + 1), return_inverse=True)[1].astype(np.int32)
         users = matrix(classes.indices, numbers[row_numbers(classes)], (size, MOST_SOURCES))

@@ -1,13 +1,15 @@
 """The literals of all records in normal form, and which of them are names."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ids, Mask, Sparse, flags, ids_of, maxima_by, pair_keys, sums_by
-from ..data.syntax import local_name
+from ..data.syntax import local_name, shared_namespace
 from ..matrices import binary, lengths, matrix, row_numbers
+from ..products import paired_dots
 from .names import LABELS, is_naming, name_in, normal_form
 from .records import Records
 
@@ -27,9 +29,9 @@ class Texts:
         found = (numbers.setdefault(normal_form(each), len(numbers)) for each in records.literals.all())
         self.of_literals: Ids = np.fromiter(found, np.int32, len(records.literals))
         ranks = np.array([2 if name in LABELS else is_naming(name) for name, _ in records.slots], np.int8)
-        ranks = ranks[records.field_slots] * records.is_literal
+        ranks = ranks[records.field_slots] * (records.values[:, size:] @ (self.of_literals > 0).astype(np.float32) > 0)
         spelled = _spelled_out(records, kinds, ~flags(records.owners[ranks > 0], size))
-        of_iris = [numbers.setdefault(name_in(iri), len(numbers)) for iri in records.entities.take(spelled)]
+        of_iris = [numbers.setdefault(name_in(path), len(numbers)) for path in _paths(records, kinds, spelled)]
         self.listed = list(numbers)
 
         def placed(rows: Ids, texts: Ids, height: int) -> Sparse:
@@ -42,8 +44,11 @@ class Texts:
         """Shape (fields, entities)."""
         self.has_words: Mask = self.fields @ np.array([has_letters(text) for text in numbers], np.float32) > 0
         """For each field, whether it has more than numbers and dates."""
-        self.information = self._information()
-        """For each field, minus the logarithm of the chance that another with its property has the same values."""
+        self.has_dates: Mask = self.fields @ np.array([" " in text for text in numbers], np.float32) > 0
+        self.has_dates &= ~self.has_words
+        self.information, self.is_unique = self._information()
+        """For each field, minus the logarithm of the chance that another with its property has the same values,
+        and whether none has."""
         ranks = np.where(ranks > 0, ranks, 0.5 * self._most_telling(kinds) * ~flags(spelled, size)[records.owners])
         self.is_name: Mask = (ranks > 0) & (ranks == maxima_by(records.owners, ranks, size)[records.owners])
         """An entity goes by its labels, else by the properties that call themselves names, else by its IRI, else by
@@ -55,20 +60,33 @@ class Texts:
         self.entities: Sparse = binary(records.by_owner(records.is_literal) @ self.fields + in_iris)
         """Shape (entities, texts): all of them."""
 
+    def are_respelled(self, first: Ids, second: Ids) -> Mask:
+        """Tell for each pair whether both have literals as names, and none in common."""
+        names = self.records.by_owner(self.is_name) @ self.records.values
+        return np.asarray(
+            (lengths(names)[first] * lengths(names)[second] > 0) & (paired_dots(names, first, second) == 0)
+        )
+
     def names_of(self, entities: Ids) -> list[list[str]]:
         """List each entity's names. Labels are alternatives, while a given name and a family name make one."""
-        rows = self.names[entities]
-        texts = [self.listed[number] for number in rows.indices.tolist()]
-        listed = (texts[start:stop] for start, stop in pairwise(rows.indptr.tolist()))
-        in_parts = self._is_in_parts[entities].tolist()
-        return [[" ".join(own)] if joins else own[:_MOST_NAMES] for own, joins in zip(listed, in_parts, strict=True)]
+        parts = (self.records.by_owner(self.is_name & self._is_in_parts[self.records.owners]))[entities]
+        words = self.fields.indices.take(self.fields.indptr[parts.indices], mode="clip")
+        whole = self._listed(self.names[entities].indices, self.names[entities].indptr)
+        both = zip(self._listed(words, parts.indptr), whole, strict=True)
+        return [[" ".join(own)] if own else names[:_MOST_NAMES] for own, names in both]
 
-    def _information(self) -> Floats:
+    def _listed(self, numbers: Ids, starts: Ids) -> Iterator[list[str]]:
+        texts = [self.listed[number] for number in numbers.tolist()]
+        return (texts[start:stop] for start, stop in pairwise(starts.tolist()))
+
+    def _information(self) -> tuple[Floats, Mask]:
         slots, values = self.records.field_slots, sparse.hstack([self.links, self.fields], format="csr")
         fields, holders = row_numbers(values), np.bincount(slots)[slots] + UNSEEN
         _, places, counts = np.unique(pair_keys(slots[fields], values.indices), return_inverse=True, return_counts=True)
         total = sums_by(fields, np.log(holders[fields] / counts[places]), len(slots))
-        return np.asarray(np.minimum(total, np.log(holders)), np.float32)
+        return np.asarray(np.minimum(total, np.log(holders)), np.float32), sums_by(
+            fields, counts[places] > 1, len(slots)
+        ) == 0
 
     def _most_telling(self, kinds: Ids) -> Mask:
         kinds, (short, long) = kinds[self.records.owners], _NAME_LENGTHS
@@ -89,3 +107,11 @@ def _spelled_out(records: Records, kinds: Ids, is_nameless: Mask) -> Ids:
     nameless = ids_of(is_nameless)
     is_code = np.array([any(map(str.isdigit, local_name(iri))) for iri in records.entities.take(nameless)], np.bool_)
     return np.asarray(nameless[sums_by(kinds[nameless], is_code - 0.5)[kinds[nameless]] < 0])
+
+
+def _paths(records: Records, kinds: Ids, entities: Ids) -> list[str]:
+    """What follows, in each of these ascending IRIs, the namespace that those of its kind share."""
+    iris, own = records.entities.take(entities), kinds[entities].tolist()
+    firsts, lasts = dict(zip(own[::-1], iris[::-1], strict=True)), dict(zip(own, iris, strict=True))
+    starts = {kind: len(shared_namespace(firsts[kind], lasts[kind])) for kind in firsts}
+    return [iri[starts[kind] : -1] for iri, kind in zip(iris, own, strict=True)]
