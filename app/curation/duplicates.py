@@ -11,8 +11,9 @@ from ...models.arrays import Doubles, Ids, Integers, Mask, distinct, flags, loca
 from ...models.data.facts import ACCEPTED
 from ...models.data.syntax import lexical_form
 from ...models.data.vocabularies import SAME_AS
-from ...models.matching.clusters import LIKELY, Pairs, unordered
+from ...models.matching.clusters import LIKELY
 from ...models.matching.matches import Matches
+from ...models.matching.pairs import Pairs, unordered
 from ...models.matrices import components
 from ..query.execution.probability import rounded
 from ..rdf.labels import LABEL_ENDINGS

@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 import curation
 import growth
 import learning
+import matching
 import properties
 import queries
 import scale
@@ -40,6 +41,7 @@ MEASURES = {
     "properties": properties.many_properties,
     "unrelated": scale.unrelated_triples,
     "population": scale.population,
+    "matching": matching.entities,
 }
 
 

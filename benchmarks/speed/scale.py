@@ -27,10 +27,10 @@ def learn_command(source, models, *flags, python=sys.executable):
     return [Path(python).with_name("withprob"), "learn", source, "--models", models, *flags]
 
 
-def measured(command):
+def measured(command, output=subprocess.DEVNULL):
     """Seconds, and the peak memory in gigabytes."""
     start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss / 2**20
 

@@ -8,7 +8,7 @@ from ..parallel import Workers
 from ..products import largest_of_product
 from .pairs import unordered
 
-_NEAREST = 5
+_NEAREST_WITHIN, _NEAREST_ACROSS = 3, 5
 _STEPS = 1000
 """An entity is looked up by its rarest tokens, until these have so many holders between them."""
 
@@ -29,7 +29,7 @@ def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers,
         vectors.T.tocsr(),
     )
     own, found = np.eye(sources.max(initial=0) + 1, dtype=np.bool_), [np.empty(0, np.int64)]
-    for table in filter(np.any, (own, ~own)):
-        nearest = largest_of_product(queries, index, _NEAREST, workers, diagonal=False, groups=(table, sources))
+    for table, count in ((own, _NEAREST_WITHIN), (~own, _NEAREST_ACROSS))[: len(own)]:
+        nearest = largest_of_product(queries, index, count, workers, diagonal=False, groups=(table, sources))
         found.append(unordered(row_numbers(nearest), nearest.indices))
     return distinct(np.concatenate(found))

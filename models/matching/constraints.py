@@ -81,8 +81,8 @@ def declared(facts: Facts, records: Records, schema: Schema) -> tuple[Distinctio
     for group in sorted(map(sorted, schema.constraints.different)):
         members = (found := records.entities.find(group))[found >= 0]
         partitions.append((members, members))
-    for group in schema.disjoint:
-        classes = (found := records.entities.find(sorted(group)))[found >= 0]
+    for group in map(sorted, schema.disjoint):
+        classes = (found := records.entities.find(group))[found >= 0]
         partitions.append(records.classes[:, classes].nonzero())
     same = [NO_PAIRS]
     for holders, values, tells_apart in _keys(records, schema):

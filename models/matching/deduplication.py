@@ -35,7 +35,8 @@ _PAIRS_BEHIND_M, _PAIRS_BEHIND_U = 100, 10
 """The weights of their priors."""
 _LEEWAY = 4
 """A field may differ in duplicates up to so many times as often as its prior says."""
-_PRIOR_DUPLICATES, _PRIOR_LOOKALIKES = 1, 0.5
+_PRIOR_DUPLICATES, _PRIOR_LOOKALIKES, _PRIOR_AS_ALIKE = 1, 0.5, 0.2
+"""The pairs that are assumed beside those that are seen. They decide in a small graph."""
 _FURTHER_FIELDS = 0.5
 """Fields that agree are seldom independent, so all but the most telling one count in part."""
 _MANY_HOLDERS = 30
@@ -76,7 +77,7 @@ class Deduplication:
             bound = duplicates * (_LEEWAY * shares).clip(max=1) / _as_alike(cells, weights, distinct)
             odds = np.minimum(duplicates / lookalikes * np.exp(weights + respelled), bound)
             probabilities = odds / (1 + odds)
-        return odds
+        return np.asarray(odds)
 
     def _likeness(self, first: Ids, second: Ids) -> Integers:
         keys, earlier = self._compared
@@ -155,15 +156,14 @@ def _duplicates(strata: Integers, names: Integers, weights: Doubles, probabiliti
 
 
 def _as_alike(cells: Integers, weights: Doubles, distinct: Doubles) -> Doubles:
-    """How many other distinct pairs in a pair's cell have at least its weight, to within a nat.
+    """How many other distinct pairs in a pair's cell are expected to have at least its weight.
 
-    Some are assumed even for the best pair of a cell, and more in a large one.
+    Those that have less count by their likelihood ratio to it, so a pair gains by standing clear of them.
     """
-    width = 2 * _MOST_NATS + 1
-    bands = cells * width + (_MOST_NATS - weights).astype(np.intp)
-    counts = sums_by(bands, distinct, (int(cells.max()) + 1) * width).reshape(-1, width)
-    assumed = (_PRIOR_LOOKALIKES + np.log1p(_others(cells, distinct).clip(0))) / 2
-    return np.asarray(counts.cumsum(axis=1).ravel()[bands] - distinct + assumed)
+    nats = np.arange(2 * _MOST_NATS + 1)
+    bands = cells * len(nats) + (weights + _MOST_NATS).astype(np.intp)
+    counts = sums_by(bands, distinct, (int(cells.max()) + 1) * len(nats)).reshape(-1, len(nats))
+    return np.asarray((counts @ np.exp((nats[:, None] - nats).clip(max=0))).ravel()[bands] - distinct + _PRIOR_AS_ALIKE)
 
 
 def _others(groups: Integers, values: Doubles) -> Doubles:
@@ -171,5 +171,5 @@ def _others(groups: Integers, values: Doubles) -> Doubles:
     return np.asarray(sums_by(groups, values)[groups] - values)
 
 
-def _shares(counts: Doubles) -> Floats:
+def _shares(counts: Doubles | Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True), np.float32)

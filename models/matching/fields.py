@@ -76,7 +76,7 @@ class Fields:
         records, sources, width = self._records, self._sources, len(self._records.slots)
         starts, slots = records.starts, records.field_slots
         likely = np.flatnonzero((probabilities >= _LEAST_AGREEMENT) & (sources[first] != sources[second]))
-        share = _BLOCK / max(np.diff(starts)[first[likely]] @ np.diff(starts)[second[likely]], 1)
+        share = _BLOCK / (np.diff(starts)[first[likely]] @ np.diff(starts)[second[likely]] + 1)
         chosen = likely[scramble(pair_keys(first[likely], second[likely]), 0) < share]
         places, own = expand(starts[first[chosen]], starts[first[chosen] + 1])
         pairs = chosen[places]

@@ -25,6 +25,8 @@ from .texts import Texts
 from .vectors import Vectors
 
 _ROUNDS = 5
+_SETTLED = 0.002
+"""The rounds end when so few entities change their cluster for each pair that is found."""
 _MOST_SIMILAR = 20
 
 
@@ -48,7 +50,7 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
         are_two = contains(related, keys) & (sources.numbers[first] == sources.numbers[second])
         are_two |= ~sources.are_compatible(first, second) | distinctions.differ(first, second)
         is_open = sources.is_described[first] & sources.is_described[second]
-        return keys[is_open & (~are_two | (joined[first] == joined[second]))]
+        return keys[np.flatnonzero(is_open & (~are_two | (joined[first] == joined[second])))]
 
     progress("finding candidates", 0.2)
     by_text = np.append(nearest(vectors.names), nearest(vectors.words))
@@ -75,6 +77,7 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
             features = linkage.features(*ends, neighbours, fields.compared(*ends, alignment))
             before = found.at(*ends) if round else None
             odds[~own], probabilities[~own] = linkage.odds(*ends, labels[~own], features, before, duplicates)
+            del features
         # Many duplicates of one thing are each other's nearest, so each cluster looks again as one.
         is_head = sources.is_described & (duplicates == np.arange(size))
         asking = is_head & (np.bincount(duplicates, minlength=size) > 2)
@@ -83,7 +86,7 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
         found = Pairs(*split_keys(keys), np.where(np.isnan(labels), probabilities, labels))
         found = Pairs.joined(known, found.only(found.values >= LEAST))
         earlier, clusters = clusters, components(*found.only(found.values >= LIKELY)[:2], size)
-        if (earlier == clusters).all():
+        if np.count_nonzero(earlier != clusters) <= _SETTLED * len(found.first):
             break
 
     progress("settling the clusters", 0.9)

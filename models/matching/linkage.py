@@ -59,22 +59,13 @@ class Linkage:
         `known` is 1, 0 or NaN for each, and `before` the probabilities of an earlier round. `duplicates` are the
         clusters within sources, which go by their likest pair.
         """
-        keys, likeness = pair_keys(duplicates[first], duplicates[second]), features[:, _NAME:_NEIGHBOURS].mean(axis=1)
-        order = np.lexsort((-likeness, known != 1, keys))
-        is_best = run_starts(keys[order])
-        best, places = order[is_best], np.empty(len(keys), np.intp)
-        places[order] = is_best.cumsum() - 1
-        first, second, features, sources = (
-            duplicates[first[best]],
-            duplicates[second[best]],
-            features[best],
-            self._sources.numbers,
-        )
-        rivals = pair_keys(first, sources[second]), pair_keys(second, sources[first])
-        features[:, _RUNNER_UP] = np.mean([_second_largest(each, likeness[best]) for each in rivals], axis=0)
-        odds, probabilities = self._fitted(
-            first, second, known[best], features, before if before is None else before[best]
-        )
+        likeness, sources = features[:, _NAME:_NEIGHBOURS].mean(axis=1), self._sources.numbers
+        best, places = _best_of_each(pair_keys(duplicates[first], duplicates[second]), likeness + (known == 1))
+        first, second, features = duplicates[first[best]], duplicates[second[best]], features[best]
+        for own, other in ((first, second), (second, first)):
+            features[:, _RUNNER_UP] += _second_largest(pair_keys(own, sources[other]), likeness[best]) / 2
+        before = before if before is None else before[best]
+        odds, probabilities = self._fitted(first, second, known[best], features, before)
         return odds[places], probabilities[places]
 
     def _fitted(
@@ -88,33 +79,46 @@ class Linkage:
 
         # Two sources have their weights, and each two kinds in them their own, near those.
         strata = [pairs for each in (sources, kinds) for pairs in _strata(pair_keys(each[first], each[second]))]
-        luck = scramble(pair_keys(first, second), 0)
-        samples = [pairs[luck[pairs] < _SAMPLE / len(pairs)] for pairs in strata]
-        ends = [
-            (np.unique(pair_keys(kinds[own], sources[other]), return_inverse=True)[1], self._sizes[kinds[own]])
-            for own, other in ((first, second), (second, first))
+        samples = [
+            pairs[scramble(pair_keys(first[pairs], second[pairs]), 0) < _SAMPLE / len(pairs)] for pairs in strata
         ]
+        ends = [
+            np.unique(pair_keys(kinds[one], sources[other]), return_inverse=True)
+            for one, other in ((first, second), (second, first))
+        ]
+        ends = [(self._sizes[keys >> 32] + 1, places.astype(np.int32)) for keys, places in ends]
         weights = np.tile(_PRIOR, (len(strata) + 1, 1))
         # EM starts from above, where each entity takes its likest partner. From below it would climb very slowly.
-        generous = np.exp(
-            2 * (features[:, _NAME:_RUNNER_UP] @ _PRIOR[_NAME:_RUNNER_UP] - 2).clip(max=_LARGEST_LOG_ODDS / 2)
-        )
-        probabilities = expectation(generous) if before is None else before
+        probabilities = expectation(_generous_odds(features)) if before is None else before
         for _ in range(_STEPS):
             targets = probabilities**_SHARPENING / (probabilities**_SHARPENING + (1 - probabilities) ** _SHARPENING)
-            owners = np.zeros(len(first), np.intp)
+            owners = np.zeros(len(first), np.int32)
             for number, (pairs, sample) in enumerate(zip(strata, samples, strict=True), 1):
                 weights[number] = _regression(
                     features[sample], targets[sample], weights[owners[pairs[0]]], weights[number]
                 )
                 owners[pairs] = number
-            log_odds = np.sum([weights[owners, i] * column for i, column in enumerate(features.T)], axis=0)
+            log_odds = sum(weights[owners, i] * column for i, column in enumerate(features.T))
             # The regression gives the odds among all pairs. Those of two entities that are still free are higher.
-            for end, sizes in ends:
-                log_odds += np.log((sizes + 1) / ((sizes - sums_by(end, targets * (owners > 0))[end]).clip(0) + 1))
-            odds = np.exp(log_odds.clip(max=_LARGEST_LOG_ODDS))
+            for sizes, places in ends:
+                log_odds += np.log(sizes / (sizes - sums_by(places, targets * (owners > 0))).clip(1))[places]
+            odds = np.exp(np.minimum(log_odds, _LARGEST_LOG_ODDS))
             probabilities = expectation(odds)
         return odds, probabilities
+
+
+def _generous_odds(features: Floats) -> Doubles:
+    """By the prior weights, doubled, of what the two have in common."""
+    scores = features[:, _NAME:_RUNNER_UP] @ _PRIOR[_NAME:_RUNNER_UP].astype(np.float32)
+    return np.exp(np.minimum(2 * (scores - 2), _LARGEST_LOG_ODDS), dtype=np.float64)
+
+
+def _best_of_each(groups: Keys, values: Floats) -> tuple[Ids, Ids]:
+    """The position of each group's largest value, and the number of each value's group."""
+    order = np.lexsort((-values, groups)).astype(np.int32)
+    is_best, places = run_starts(groups[order]), np.empty(len(groups), np.int32)
+    places[order] = is_best.cumsum() - 1
+    return order[is_best], places
 
 
 def _second_largest(groups: Keys, values: Floats) -> Floats:
@@ -127,7 +131,7 @@ def _second_largest(groups: Keys, values: Floats) -> Floats:
 
 
 def _strata(keys: Integers) -> list[Integers]:
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys, kind="stable").astype(np.int32)
     parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
     return [part for part in parts if len(part) >= _FEWEST_PAIRS]
 

@@ -66,8 +66,7 @@ class Matches:
         accepted, rejected = judged_pairs(self.records, verdicts)
         if not len(accepted.first) and not len(rejected.first):
             return self
-        every = [np.concatenate(ends) for ends in zip(self.odds, self.links, accepted, rejected, strict=True)]
-        around = components(every[0], every[1], len(self.entities))
+        around = components(*Pairs.joined(self.odds, self.links, accepted, rejected)[:2], len(self.entities))
         is_touched = flags(around[np.append(accepted.first, rejected.first)], len(around))[around]
         kept = Pairs(self.first, self.second, self.probabilities.astype(np.float64)).only(~is_touched[self.first])
         return self.settled(self.odds.only(is_touched[self.odds.first]), kept, accepted, rejected)

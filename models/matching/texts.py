@@ -28,7 +28,7 @@ class Texts:
         numbers: dict[str, int] = {"": 0}
         found = (numbers.setdefault(normal_form(each), len(numbers)) for each in records.literals.all())
         self.of_literals: Ids = np.fromiter(found, np.int32, len(records.literals))
-        ranks = np.array([2 if name in LABELS else is_naming(name) for name, _ in records.slots], np.int8)
+        ranks = np.array([2 if name in LABELS else is_naming(name) for name, _ in records.slots], np.float32)
         ranks = ranks[records.field_slots] * (records.values[:, size:] @ (self.of_literals > 0).astype(np.float32) > 0)
         spelled = _spelled_out(records, kinds, ~flags(records.owners[ranks > 0], size))
         of_iris = [numbers.setdefault(name_in(path), len(numbers)) for path in _paths(records, kinds, spelled)]

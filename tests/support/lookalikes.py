@@ -52,15 +52,15 @@ def films(count, seed=0):
 
 def retyped(record, chance):
     """As someone else would enter it: the name may have a slip or capitals, and a fact may be lacking."""
-    name, place = (
-        record["name"],
-        chance.randrange(1, len(record["name"].split()[-1]) or 1) if len(record["name"].split()[-1]) > 5 else 0,
-    )
-    name = chance.choice(
-        [name, name, name.upper(), name[: len(name) - place - 1] + name[len(name) - place :] if place else name]
-    )
+    name = record["name"]
+    slipped = name[:-3] + name[-2:] if len(name.split()[-1]) > 5 else name
     kept = {key: value for key, value in record.items() if key == "a" or chance.random() > 0.15}
-    return kept | {"name": name}
+    return kept | {"name": chance.choice([name, name, name.upper(), slipped])}
+
+
+def entered_again(records, seed=0):
+    chance = random.Random(seed)
+    return {key: retyped(record, chance) for key, record in records.items()}
 
 
 def with_duplicates(records, count, seed=0):
