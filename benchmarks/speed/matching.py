@@ -42,7 +42,7 @@ def _matched(folder, make, size):
     count = len(triples)
     del triples
     shutil.rmtree(models, ignore_errors=True)
-    command = [Path(sys.executable).with_name("withprob"), "query", data, QUERY, "--models", models]
+    command = [Path(sys.executable).with_name("withprob"), "query", data, "-q", QUERY, "--models", models]
     with answer.open("w") as output:
         seconds, gigabytes = measured([*command, "--format", "csv", "--timeout", "600"], output)
     with answer.open() as rows:

@@ -26,7 +26,7 @@ _SUREST = 0.98
 
 
 def settle(odds: Pairs, sources: Ids, stored: Ids, known: Ids, distinctions: Distinctions) -> Pairs:
-    """Give the probabilities. `stored` are the clusters of the stored links, and `known` those with accepted ones too."""
+    """Give the probabilities. `stored` are the clusters of the stored links; `known` include the accepted ones."""
     distinctions = distinctions.merged(known)
     is_small = np.bincount(known)[known] <= LARGEST_CLUSTER
     odds = odds.only(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import NO_IDS, Ids, Integers, Mask, Sparse, distinct, expand, flags, pair_keys
+from ..arrays import NO_IDS, Ids, Integers, Mask, Sparse, distinct, expand, flags, ids_of, pair_keys
 from ..data.facts import Facts
 from ..data.schema import Directed, Schema
 from ..data.vocabularies import DIFFERENT_FROM, SAME_AS
@@ -108,15 +108,12 @@ def _keys(records: Records, schema: Schema) -> Iterator[tuple[Integers, Integers
         slot = slots.get(schema.representative(property.property).turned(property.flipped), -1)
         return records.by_owner(records.field_slots == slot) @ records.values
 
-    for names, flipped in ((schema.inverse_functional, False), (schema.functional, True)):
-        for name in sorted(names):
-            # Two values of a functional property are more often an error than two names, so the audit has them.
-            if not flipped and Directed(name) in slots:
-                own = values(Directed(name))
-                own = keep(
-                    own, (own.indices >= len(records)) | ~records.is_subject[own.indices.clip(max=len(records) - 1)]
-                )
-                yield row_numbers(own), own.indices, name in schema.functional
+    for name in sorted(schema.inverse_functional):
+        own = values(Directed(name))
+        # Two entities that point at one described thing are more often an error than the same, so the audit has them.
+        is_entity = flags(ids_of(records.is_subject), own.shape[1])
+        own = keep(own, ~is_entity[own.indices])
+        yield row_numbers(own), own.indices, name in schema.functional
     for key in sorted(schema.constraints.keys):
         if (holder := records.entities.find([key.holder])[0]) >= 0:
             holders = records.classes[:, [holder]].nonzero()[0]

@@ -91,7 +91,7 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
 
     progress("settling the clusters", 0.9)
     kept = Pairs(*split_keys(keys), odds).only(odds >= LEAST)
-    kept = Pairs.joined(kept, keyed._replace(values=keyed.values * CERTAIN**0.5))
+    kept = Pairs.joined(kept, keyed._replace(values=keyed.values * CERTAIN))
     unsettled = Matches(
         records,
         sources.numbers,

@@ -1,4 +1,4 @@
-"""What entities are called, and how two names differ. A duplicate is misspelt or abridged; a sibling has other words."""
+"""How two names differ. That of a duplicate is misspelt or abridged, while a sibling's has other words."""
 
 import json
 import re

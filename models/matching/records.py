@@ -124,4 +124,7 @@ def _family(name: str, schema: Schema) -> Directed:
 
 def _describes(name: str, schema: Schema) -> bool:
     is_bookkeeping = use_of(name, schema) in ("record", "edit time") and local_name(name) not in _IDENTIFIERS
-    return name not in (RDF_TYPE, SAME_AS, DIFFERENT_FROM) and not is_bookkeeping
+    is_key = name in schema.inverse_functional or any(
+        Directed(name) in key.properties for key in schema.constraints.keys
+    )
+    return name not in (RDF_TYPE, SAME_AS, DIFFERENT_FROM) and (is_key or not is_bookkeeping)

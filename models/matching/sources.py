@@ -1,4 +1,4 @@
-"""Which entities come from one source, and which are of one kind. A store does not say, so their IRIs and terms must."""
+"""Which entities come from one source, and which are of one kind, as far as their IRIs and vocabularies tell."""
 
 import re
 from dataclasses import dataclass
@@ -82,7 +82,8 @@ class Sources:
 def _vocabularies(records: Records, classes: Sparse, folders: Ids, schema: Schema) -> Integers:
     """Number the groups of entities that are connected by the properties and classes that they use.
 
-    Labels and the like are in every source. An entity that has nothing else, or whose group is small, goes with most of its namespace.
+    Labels and the like are in every source. An entity that has nothing else, or whose group is small, goes with most
+    of its namespace.
     """
     size = len(records)
     is_own = np.array([name not in LABELS and not use_of(name, schema) for name, _ in records.slots], np.bool_)
