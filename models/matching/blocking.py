@@ -8,13 +8,13 @@ from ..parallel import Workers
 from ..products import largest_of_product
 from .pairs import unordered
 
-_NEAREST_WITHIN, _NEAREST_ACROSS = 3, 5
+_NEAREST_ACROSS = 5
 _STEPS = 1000
 """An entity is looked up by its rarest tokens, until these have so many holders between them."""
 
 
-def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, asking: Mask | None = None) -> Keys:
-    """Pair each wanted entity with its likest in other sources and in its own. The smaller comes first in a key."""
+def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, within: int, asking: Mask | None = None) -> Keys:
+    """Pair each wanted entity with its likest in other sources and `within` its own. If given, only those `asking` look."""
     vectors = keep(vectors, wanted[row_numbers(vectors)])
     holders = column_lengths(vectors)
     vectors = keep(vectors, ((holders > 1) & (holders <= _STEPS))[vectors.indices])
@@ -29,7 +29,7 @@ def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers,
         vectors.T.tocsr(),
     )
     own, found = np.eye(sources.max(initial=0) + 1, dtype=np.bool_), [np.empty(0, np.int64)]
-    for table, count in ((own, _NEAREST_WITHIN), (~own, _NEAREST_ACROSS))[: len(own)]:
+    for table, count in ((own, within), (~own, _NEAREST_ACROSS))[: len(own)]:
         nearest = largest_of_product(queries, index, count, workers, diagonal=False, groups=(table, sources))
         found.append(unordered(row_numbers(nearest), nearest.indices))
     return distinct(np.concatenate(found))

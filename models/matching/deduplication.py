@@ -74,7 +74,7 @@ class Deduplication:
             uncrowded = distinct / (1 + crowds) ** 2
             lookalikes = _others(cells, uncrowded) + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
             # However well some fields agree, few duplicates differ in others, and distinct pairs agree as well.
-            bound = duplicates * (_LEEWAY * shares).clip(max=1) / _as_alike(cells, weights, distinct)
+            bound = duplicates * (_LEEWAY * shares).clip(max=_LEEWAY / 2) / _as_alike(cells, weights, distinct)
             odds = np.minimum(duplicates / lookalikes * np.exp(weights + respelled), bound)
             probabilities = odds / (1 + odds)
         return np.asarray(odds)

@@ -27,7 +27,8 @@ from .vectors import Vectors
 _ROUNDS = 5
 _SETTLED = 0.002
 """The rounds end when so few entities change their cluster for each pair that is found."""
-_MOST_SIMILAR = 20
+_NEAREST_WITHIN = 3
+_MOST_SIMILAR = 10
 
 
 def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, workers: Workers = Workers()) -> Matches:
@@ -41,8 +42,8 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
     known = Pairs.joined(links.only(rejected.at(links.first, links.second) == 0), accepted)
     joined, related = components(known.first, known.second, size), distinct(unordered(*records.links()))
 
-    def nearest(tokens: Sparse) -> Keys:
-        return nearest_pairs(tokens, sources.numbers, sources.is_described, workers)
+    def nearest(tokens: Sparse, within: int = _NEAREST_WITHIN) -> Keys:
+        return nearest_pairs(tokens, sources.numbers, sources.is_described, workers, within)
 
     def possible(keys: Keys) -> Keys:
         first, second = split_keys(keys)
@@ -82,7 +83,7 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
         is_head = sources.is_described & (duplicates == np.arange(size))
         asking = is_head & (np.bincount(duplicates, minlength=size) > 2)
         if asking.any():
-            by_text = np.append(by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, asking))
+            by_text = np.append(by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, _NEAREST_WITHIN, asking))
         found = Pairs(*split_keys(keys), np.where(np.isnan(labels), probabilities, labels))
         found = Pairs.joined(known, found.only(found.values >= LEAST))
         earlier, clusters = clusters, components(*found.only(found.values >= LIKELY)[:2], size)
@@ -92,13 +93,15 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
     progress("settling the clusters", 0.9)
     kept = Pairs(*split_keys(keys), odds).only(odds >= LEAST)
     kept = Pairs.joined(kept, keyed._replace(values=keyed.values * CERTAIN))
+    profiles = vectors.profiles(clusters)
+    first, second = split_keys(nearest(profiles, _MOST_SIMILAR))
     unsettled = Matches(
         records,
         sources.numbers,
         sources.names,
         _correspondences(alignment, records),
         _holders(vectors.texts, clusters),
-        _nearest(keys, vectors, neighbours),
+        _most_similar(profiles, first, second, sources),
         kept,
         links,
         distinctions,
@@ -129,8 +132,7 @@ def _holders(texts: Texts, clusters: Ids) -> Ids:
     return np.asarray(counts[places], np.int32)
 
 
-def _nearest(keys: Keys, vectors: Vectors, neighbours: Sparse) -> Sparse:
-    first, second = split_keys(keys)
-    similarity = (paired_dots(vectors.words, first, second) + paired_dots(neighbours, first, second)).clip(max=2) / 2
-    both = matrix(first, second, (neighbours.shape[0],) * 2, similarity)
+def _most_similar(profiles: Sparse, first: Ids, second: Ids, sources: Sources) -> Sparse:
+    similarity = paired_dots(profiles, first, second).clip(max=1) * sources.are_compatible(first, second)
+    both = matrix(first, second, (profiles.shape[0],) * 2, similarity)
     return largest_per_row((both + both.T).tocsr(), _MOST_SIMILAR)

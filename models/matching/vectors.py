@@ -54,6 +54,11 @@ class Vectors:
         """Give what each entity is linked with, by any property. The entities of a cluster count as one."""
         return weighted(self._neighbours @ _one_hot(clusters, len(clusters)))
 
+    def profiles(self, clusters: Ids) -> Sparse:
+        """Give its words and its neighbours together, so that whichever it has more of counts more."""
+        words = self.texts.entities @ self._words
+        return weighted(sparse.hstack([words, self._neighbours @ _one_hot(clusters, len(clusters))], format="csr"))
+
     def link_fields(self, clusters: Ids) -> Sparse:
         """Give the entities in each field. Two that have one name, and are not yet in one cluster, agree by half."""
         names, width = self.texts.names, len(clusters) + len(self.texts.listed)
