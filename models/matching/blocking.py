@@ -13,7 +13,9 @@ _STEPS = 1000
 """An entity is looked up by its rarest tokens, until these have so many holders between them."""
 
 
-def nearest_pairs(vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, within: int, asking: Mask | None = None) -> Keys:
+def nearest_pairs(
+    vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, within: int, asking: Mask | None = None
+) -> Keys:
     """Pair each wanted entity with its likest in other sources and `within` its own. If given, only those `asking` look."""
     vectors = keep(vectors, wanted[row_numbers(vectors)])
     holders = column_lengths(vectors)

@@ -65,6 +65,8 @@ class Deduplication:
         ratios = _LikelihoodRatios(strata, names, compared, self._priors)
         # EM starts from above, where two entities with one name are duplicates.
         probabilities = (names >= Likeness.VARIANT).astype(np.float64)
+        # With no slack, the bound would keep any share of a cell's pairs as it is.
+        slack = np.where(names >= Likeness.VARIANT, 2, 1)
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
             weights, shares = ratios.weights(probabilities)
@@ -74,7 +76,7 @@ class Deduplication:
             uncrowded = distinct / (1 + crowds) ** 2
             lookalikes = _others(cells, uncrowded) + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
             # However well some fields agree, few duplicates differ in others, and distinct pairs agree as well.
-            bound = duplicates * (_LEEWAY * shares).clip(max=_LEEWAY / 2) / _as_alike(cells, weights, distinct)
+            bound = duplicates * (_LEEWAY * shares).clip(max=slack) / _as_alike(cells, weights, distinct)
             odds = np.minimum(duplicates / lookalikes * np.exp(weights + respelled), bound)
             probabilities = odds / (1 + odds)
         return np.asarray(odds)

@@ -83,7 +83,9 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
         is_head = sources.is_described & (duplicates == np.arange(size))
         asking = is_head & (np.bincount(duplicates, minlength=size) > 2)
         if asking.any():
-            by_text = np.append(by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, _NEAREST_WITHIN, asking))
+            by_text = np.append(
+                by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, _NEAREST_WITHIN, asking)
+            )
         found = Pairs(*split_keys(keys), np.where(np.isnan(labels), probabilities, labels))
         found = Pairs.joined(known, found.only(found.values >= LEAST))
         earlier, clusters = clusters, components(*found.only(found.values >= LIKELY)[:2], size)

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ..data.schema import Directed
 from ..data.terms import Terms
-from ..matching.pairs import Pairs
 from ..matching.constraints import Distinctions
 from ..matching.matches import Correspondence, Matches
+from ..matching.pairs import Pairs
 from ..matching.records import Records
 from .parts import ArrayNames, Json, Part
 

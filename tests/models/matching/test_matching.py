@@ -65,12 +65,20 @@ def test_siblings_namesakes_and_sequels_are_no_duplicates(make, size):
 
 
 @pytest.mark.parametrize("make", [families, films])
-@pytest.mark.parametrize("count", [30, 300])
-def test_duplicates_are_found_among_them(make, count):
-    records, pairs = with_duplicates(make(300, seed=7), count, seed=7)
+def test_duplicates_are_found_among_them(make):
+    records, pairs = with_duplicates(make(300, seed=7), 300, seed=7)
     matches, pairs = matched(triples(records)), [tuple(map(iri, pair)) for pair in pairs]
     assert f1(matches, pairs) > 0.9
     assert 0.8 < found_over_expected(matches, pairs) < 1.25
+
+
+@pytest.mark.parametrize(("make", "date"), [(families, "born"), (films, "year")])
+def test_a_few_duplicates_are_found_if_they_have_the_date_that_tells_namesakes_apart(make, date):
+    records, pairs = with_duplicates(make(300, seed=7), 30, seed=7)
+    found = estimates(matched(triples(records)), 0.5).keys()
+    dated = {frozenset(map(iri, pair)) for pair in pairs if date in records[pair[1]]}
+    assert found <= {frozenset(map(iri, pair)) for pair in pairs}
+    assert len(found & dated) > 0.9 * len(dated)
 
 
 def test_a_number_of_each_record_hides_no_duplicate():
