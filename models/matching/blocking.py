@@ -16,7 +16,7 @@ _STEPS = 1000
 def nearest_pairs(
     vectors: Sparse, sources: Ids, wanted: Mask, workers: Workers, within: int, asking: Mask | None = None
 ) -> Keys:
-    """Pair each wanted entity with its likest in other sources and `within` its own. If given, only those `asking` look."""
+    """Pair each wanted entity, or only those `asking`, with the likest in other sources and `within` its own."""
     vectors = keep(vectors, wanted[row_numbers(vectors)])
     holders = column_lengths(vectors)
     vectors = keep(vectors, ((holders > 1) & (holders <= _STEPS))[vectors.indices])
