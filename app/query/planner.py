@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from ...grammar import ParseError, parse, tree
-from ..errors import DeadlineError, LimitError
+from ..errors import DeadlineError, LimitError, RejectedError
 from ..reasoning import Ontology
 from ..settings import Settings
-from ..stores.base import Dataset, Extensions, Row, Store
+from ..stores.base import Dataset, Extensions, RefusedError, Row, Store
 from ..stores.requests import earliest
 from .analysis.admission import seconds_allowed
 from .analysis.diagnosis import query_error
@@ -20,7 +20,7 @@ from .analysis.syntax import RefusalError, is_grouped
 from .answers import Answer, Options, PlanText, Solutions, Triples
 from .coverage import Coverage, NoModels
 from .execution.budget import Budget
-from .execution.context import NO_AXIOMS, Context, Demand
+from .execution.context import NO_AXIOMS, Context, Demand, TooManyFactsError
 from .execution.dictionary import TermDictionary
 from .execution.evaluation import Evaluator
 from .execution.reader import Reader, RelabelledError
@@ -35,6 +35,12 @@ from .templates import Instance, Templates
 
 _CUTOFFS = (0.5, 0.1, 0.03, 0.01, 0.003, 0.001)
 _SECONDS_FOR_ADVICE = 1.5
+_MOST_LINKED = 10_000
+"""Facts that an unmarked pattern may read in order to follow links, unless `infer` is asked for."""
+_LINKS_UNFOLLOWED = (
+    "The store has answered unmarked patterns by itself, so they miss what is stored under an entity's other names "
+    "(owl:sameAs). With infer=true they follow the links, but read far more, and lack the store's own functions."
+)
 
 _Result: TypeAlias = Solutions | Triples | bool
 _Evaluation: TypeAlias = Callable[[float], _Result]
@@ -71,12 +77,33 @@ def answer(
 ) -> Answer:
     """The answer to an admitted query. A caller that has read the text already passes what it got as `query`."""
     budget = Budget(settings, earliest(time.monotonic() + seconds_allowed(options, settings)))
-    infer = options.infer is not False
-    affects = (ontology if infer else NO_AXIOMS).affects
+    planned = partial(_answer, text, options, store, coverage, ontology, budget, query)
+    if options.infer is not None or not ontology.links:
+        return planned("nothing" if options.infer is False else "all")
+    # A pattern that follows links is read by itself, without the store's filters, joins and functions.
+    with suppress(TooManyFactsError, RejectedError, RefusedError):
+        return planned("few links")
+    found = planned("axioms")
+    return replace(found, notices=(*found.notices, _LINKS_UNFOLLOWED))
+
+
+def _answer(
+    text: str,
+    options: Options,
+    store: Store,
+    coverage: Coverage,
+    ontology: Ontology,
+    budget: Budget,
+    query: tree.Query | Instance | None,
+    following: Literal["nothing", "axioms", "few links", "all"],
+) -> Answer:
+    """`following` says for what reasons an unmarked pattern is taken from the store and matched here."""
+    affects = {"nothing": NO_AXIOMS, "axioms": ontology.unlinked()}.get(following, ontology).affects
+    most_linked = min(_MOST_LINKED, budget.settings.max_rows) if following == "few links" else None
 
     def run(prepared: Prepared) -> Answer:
         reader = Reader(store, dataset_of(prepared.query, options), prepared.query.base, budget)
-        evaluate = partial(_evaluate, prepared, reader, ontology, options.infer)
+        evaluate = partial(_evaluate, prepared, reader, ontology, options.infer, most_linked=most_linked)
         result = (_explain if options.plan else _advised)(evaluate, prepared, reader, options.cutoff)
         models = {name for score in prepared.scores for name in (score.covered.model, *score.covered.wider)}
         models |= {name for quantile in prepared.quantiles for name, _ in quantile.covered.quantiles}
@@ -86,8 +113,8 @@ def answer(
         # A printed plan and a refusal show the query's own words, so these two are made from its own text.
         if isinstance(query, Instance) and not options.plan:
             with suppress(RefusalError, UnshareableError):
-                return query.answered(run, query.prepared(coverage, affects, infer=infer))
-        own = query if isinstance(query, tree.Query) else parsed(text, settings, store.extensions)
+                return query.answered(run, query.prepared(coverage, affects, following))
+        own = query if isinstance(query, tree.Query) else parsed(text, budget.settings, store.extensions)
         return run(prepare(own, coverage, affects))
     except RefusalError as refusal:
         raise query_error(placed_refusal(refusal, text, own, dataset_of(own, options), store, coverage)) from None
@@ -105,14 +132,21 @@ def unmarked_rows(
     return result.rows
 
 
-def _evaluate(prepared: Prepared, reader: Reader, ontology: Ontology, infer: bool | None, cutoff: float) -> _Result:
+def _evaluate(
+    prepared: Prepared,
+    reader: Reader,
+    ontology: Ontology,
+    infer: bool | None,
+    cutoff: float,
+    most_linked: int | None = None,
+) -> _Result:
     query, budget, dictionary = prepared.query, reader.budget, TermDictionary()
     residual = ResidualQuery(dictionary, prepared.names, budget, query.base)
     has_names = ontology.links or any(score.covered.aliases or score.covered.accepted for score in prepared.scores)
     written = frozenset(_constants(prepared.root) if has_names else ())
     if has_names and infer is None:  # or each fact would come again for every link to DBpedia
         ontology = ontology.with_links(replace(ontology.links, shown=written))
-    context = Context(dictionary, reader, residual, ontology, infer is not False, budget, cutoff, written)
+    context = Context(dictionary, reader, residual, ontology, infer is not False, budget, cutoff, written, most_linked)
     while True:
         budget.pairs = 0
         try:

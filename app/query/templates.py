@@ -46,8 +46,8 @@ class Template:
     query: tree.Query
     """With placeholders."""
     prefixes: Mapping[str, str]
-    plans: dict[bool, SharedPlan] = field(default_factory=dict)
-    """With and without reasoning."""
+    plans: dict[str, SharedPlan] = field(default_factory=dict)
+    """For each extent of reasoning."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ class Instance:
     names: Mapping[str, str]
     """For each variable of the template that the query calls otherwise, that name."""
 
-    def prepared(self, coverage: Coverage, affects: Affects, *, infer: bool) -> Prepared:
-        shared = self.template.plans.get(infer)
+    def prepared(self, coverage: Coverage, affects: Affects, extent: str) -> Prepared:
+        shared = self.template.plans.get(extent)
         if shared is None or not shared.holds(self.constants, coverage, affects):
-            shared = self.template.plans[infer] = SharedPlan(self.template.query, self.constants, coverage, affects)
+            shared = self.template.plans[extent] = SharedPlan(self.template.query, self.constants, coverage, affects)
         return shared.bound(self.constants, coverage)
 
     def answered(self, run: Callable[[Prepared], Answer], prepared: Prepared) -> Answer:

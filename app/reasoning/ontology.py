@@ -89,6 +89,10 @@ class Ontology:
         other.__dict__, other.links = self.__dict__, links
         return other
 
+    def unlinked(self) -> "Ontology":
+        """The same, in which a fact holds only under the names that it is stored with."""
+        return self.with_links(Links())
+
     def judged(self, verdicts: Links) -> "Ontology":
         """The same, in which accepted links join their entities and rejected ones do not."""
         return self.with_links(replace(self.links, accepted=verdicts.accepted, rejected=verdicts.rejected))

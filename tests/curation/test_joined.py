@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import rdflib
@@ -10,6 +10,7 @@ import rdflib
 from support.clubs import PREFIXES, clubs, ex, people
 from support.servers import oxigraph
 from withprob.app import connect
+from withprob.app.errors import UsageError
 from withprob.app.reasoning import read_ontology
 from withprob.app.registry.definition import Definition
 from withprob.app.stores.source import Source
@@ -203,3 +204,25 @@ def test_a_live_store_gives_the_same_estimates_and_minds_new_facts_under_other_n
         assert chances(live, ":anna :likes ?o WITH PROB ?p") == pytest.approx(expected, rel=1e-4)
         server.update(f"INSERT DATA {{ {ex('anna')} {ex('likes')} {ex('twelve')} }}")
         assert chances(live, ":ann :likes ?o WITH PROB ?p")[EX.band12] == 1
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_links_do_not_keep_the_store_from_narrowing_an_unmarked_pattern(learned, tmp_path, is_live):
+    shutil.copytree(learned, tmp_path := tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    prices = "".join(f":item{i} :price {i} . " for i in range(3000))
+    (file := tmp_path / "data.ttl").write_text(f"{clubs()} {TWINS} {prices} :anna :price 5000 .")
+    settings = {"models": tmp_path / "models", "source_name": "clubs", "prefixes": {"": str(EX)}}
+    query = "SELECT ?s { ?s :price ?n FILTER(?n > 2998) :p0 :livesIn :town0 WITH PROB ?p }"
+    with oxigraph(tmp_path / "store", [file]) if is_live else nullcontext() as server:
+        with connect(source := server.url if server else file, **settings) as graph:
+            assert {row.s for row in graph.query(query)} == {EX.item2999, EX.anna, EX.ann}
+        with connect(source, max_rows=2000, **settings) as graph:
+            for _ in range(3):  # from the second on, the plans are shared
+                result = graph.query(query)
+                assert {row.s for row in result} == {EX.item2999, EX.anna}
+                assert "other names" in result.notices[-1]
+            assert "FILTER(?n > 2998)" in graph.plan(query).partition("# Request")[2]
+            result = graph.query("SELECT ?n { :ann :price ?n . :p0 :livesIn :town0 WITH PROB ?p }")
+            assert ([int(row.n) for row in result], "other names" in str(result.notices)) == ([5000], False)
+            with pytest.raises(UsageError, match="max-rows"):
+                graph.query(query, infer=True)

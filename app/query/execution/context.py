@@ -11,6 +11,7 @@ import numpy as np
 
 from ....grammar import tree
 from ....models.arrays import Doubles, distinct
+from ...errors import LimitError
 from ...reasoning import Ontology, match
 from ...reasoning.axioms import Pair
 from ...stores.base import Dataset
@@ -72,6 +73,10 @@ class Demand:
         return rows
 
 
+class TooManyFactsError(Exception):
+    """A pattern would read more than `Context.most_linked`."""
+
+
 @dataclass
 class Context:
     dictionary: TermDictionary
@@ -83,6 +88,8 @@ class Context:
     cutoff: float
     written: frozenset[tree.Term] = frozenset()
     """The terms that the query names, if any entity has several names."""
+    most_linked: int | None = None
+    """Facts that a pattern may read if it is matched here only because of `owl:sameAs` links."""
     _subjects_numbered: int = 1
     _first_subjects: dict[object, int] = field(default_factory=dict)
     _adjusters: dict[tuple[str, tree.Term], Adjuster] = field(default_factory=dict)
@@ -98,17 +105,15 @@ class Context:
         self, path: tree.Path, subjects: Terms, objects: Terms, graph: tree.Term | None = None
     ) -> tuple[Ints, Ints]:
         """The ends of the stored and entailed matches."""
-        limit = self.budget.settings.max_rows
-        pairs = match(
-            self.ontology if self.infer else NO_AXIOMS,
-            self.reader.select,
-            path,
-            subjects,
-            objects,
-            graph,
-            max_rows=limit,
-        )
-        return self.ends(pairs)
+        ontology, limit = self.ontology if self.infer else NO_AXIOMS, self.budget.settings.max_rows
+        only = next(iter(objects)) if objects and len(objects) == 1 else None
+        if self.most_linked is None or isinstance(path, tree.RepeatedPath) or ontology.unlinked().affects(path, only):
+            return self.ends(match(ontology, self.reader.select, path, subjects, objects, graph, max_rows=limit))
+        try:
+            select = partial(self.reader.select, max_rows=self.most_linked)
+            return self.ends(match(ontology, select, path, subjects, objects, graph, max_rows=limit))
+        except LimitError:
+            raise TooManyFactsError from None
 
     def ends(self, pairs: Collection[Pair]) -> tuple[Ints, Ints]:
         ids = self.dictionary.ids([term for pair in pairs for term in pair])

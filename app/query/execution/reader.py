@@ -31,13 +31,14 @@ class Reader:
     def queries(self) -> list[str]:
         return [query for request in self._answers for query in self._store.describe(request)]
 
-    def select(self, request: Request, dataset: Dataset | None = None) -> list[Row]:
+    def select(self, request: Request, dataset: Dataset | None = None, max_rows: int | None = None) -> list[Row]:
         """The rows over the query's dataset, unless another is given."""
         restriction = self._portable(request.restriction)
         request = replace(request, restriction=restriction, dataset=dataset or self.dataset, base=self._base)
         if request not in self._answers:
             self.budget.check_time()
-            rows = self._store.select(request, max_rows=self.budget.settings.max_rows, deadline=self.budget.deadline)
+            max_rows = max_rows or self.budget.settings.max_rows
+            rows = self._store.select(request, max_rows=max_rows, deadline=self.budget.deadline)
             self._answers[request] = rows
             if not self._store.stable_blanks and (variable := _variable_with_blanks(request, rows)):
                 self._ask_together(request, variable)
