@@ -47,7 +47,7 @@ _Terms = tuple[str, str, str]
 @click.option(
     "--reopen", is_flag=True, help="Make them pending again if they are done, and the source does not show them."
 )
-@click.option("--undo", nargs=3, metavar="S P O", help="Take the decision on this statement back.")
+@click.option("--undo", nargs=3, multiple=True, metavar="S P O", help="Take this decision back.  [repeatable]")
 @click.option("--undo-answer", metavar="ID", help="Take the verdict on this rule or question back.")
 @model_option
 def decide(
@@ -67,7 +67,7 @@ def decide(
     graph: str | None,
     file: Path | None,
     reopen: bool,
-    undo: _Terms | None,
+    undo: tuple[_Terms, ...],
     undo_answer: str | None,
     chosen: tuple[str, ...],
 ) -> None:
@@ -96,7 +96,8 @@ def decide(
         for notice in () if file else engine.curator.elsewhere():
             note(notice)
         if undo:
-            engine.curator.take_back(undo)
+            for terms in undo:
+                engine.curator.take_back(terms)
         elif undo_answer:
             engine.curator.take_back_answer(undo_answer)
         elif yes + no:
@@ -113,7 +114,7 @@ def decide(
             for notice in engine.curator.misspelt(true + false):
                 note(notice)
     if undo or undo_answer:
-        tell("The decision is taken back.")
+        tell("The decisions are taken back." if len(undo) > 1 else "The decision is taken back.")
     else:
         tell(
             f"Stored {counted(count, 'decision')}." if count else "Nothing was stored, since no row has a new verdict."

@@ -86,8 +86,8 @@ def test_judged_pairs_leave_the_list_and_the_open_rest_of_a_cluster_stays(run):
     assert list(map(names, listed(run, "--entity :r0")["rows"])) == [{"r0", "q0"}]
     run("decide", "--same :q0 :p0")
     assert listed(run, "--entity :r0")["rows"] == []
-    run("decide", "--undo :p1 owl:sameAs :q1")
-    assert PAIRS[0] in map(names, listed(run)["rows"])
+    run("decide", "--undo :p1 owl:sameAs :q1 --undo :p2 owl:sameAs :q2")
+    assert [pair for pair in PAIRS[:2] if pair in map(names, listed(run)["rows"])] == PAIRS[:2]
 
 
 def test_a_sheet_has_each_pair_and_is_read_back(run):
