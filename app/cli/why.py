@@ -86,7 +86,8 @@ def _verdict(explanation: Mapping[str, Any]) -> Iterator[str]:
         if status == "estimate":
             yield f"Just this value has the probability {figure(explanation['probability'])}."
     elif status == "estimate":
-        yield f"An estimate: probability {figure(explanation['probability'])}, by the model {model}."
+        origin = f"by the model {model}" if model else "from another source"
+        yield f"An estimate: probability {figure(explanation['probability'])}, {origin}."
     else:
         yield _VERDICTS[status]
     if which := explanation["which"]:

@@ -16,12 +16,12 @@ from ..rdf.terms import Triple, is_iri, write
 from ..reasoning import Ontology
 from ..reasoning.axioms import Pair, is_named
 from ..reasoning.digraph import Digraph
-from ..reasoning.identity import Links
 from ..reasoning.lookup import Wanted
 from ..reasoning.matching import explore
 from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import Decisions
 from ..registry.facts import Facts, pairs_by_property
+from ..registry.matching import judged_pairs
 
 _Breaches = Iterator[tuple[Pair, str]]
 
@@ -32,7 +32,7 @@ _MOST_READ = 100_000
 
 def decided_constraints(decisions: Decisions) -> list[Constraints]:
     """The confirmed rules, and the pairs that are judged not to be the same."""
-    apart = frozenset(decisions.rejected([(SAME_AS, None)]))
+    apart = frozenset((s, SAME_AS, o) for (s, o), each in judged_pairs(decisions).items() if not each.is_true)
     return [*confirmed_constraints(decisions).values(), *[Constraints(denied=apart)] * bool(apart)]
 
 
@@ -115,14 +115,10 @@ def _disjoint_classes(after: Facts, name: Directed, pairs: Set[Pair]) -> _Breach
 
 def _joins_different(after: Facts, pairs: Set[Pair]) -> _Breaches:
     """Links of `owl:sameAs` whose cluster has two entities that are not the same."""
-    cluster: dict[Term, Term] = {}
-    """For each member, the least of the subjects that it is joined to."""
-    for subject, other in after.same({subject for subject, _ in pairs}):
-        for member in (subject, other):
-            cluster[member] = min(subject, cluster.get(member, subject))
+    names = after.identity().names(subject for subject, _ in pairs)
+    cluster = {member: own for own in {names(subject) for subject, _ in pairs} for member in own}
     members, constraints = set(filter(is_iri, cluster)), after.ontology.schema.constraints
-    after = copy(after)
-    after.ontology = after.ontology.with_links(Links())  # or each name would have the facts of all
+    after = after.unlinked()  # or each name would have the facts of all
     declared = after.pairs(DIFFERENT_FROM, members).union(
         *(combinations(sorted(members & group), 2) for group in constraints.different)
     )
@@ -140,9 +136,9 @@ def _joins_different(after: Facts, pairs: Set[Pair]) -> _Breaches:
         cluster[one]: f"It makes {min(one, other)} the same as {max(one, other)}, though they are {reason}."
         for reason, own in apart.items()
         for one, other in sorted(own, reverse=True)
-        if one != other and cluster.get(one, "") == cluster.get(other)
+        if one != other and other in cluster.get(one, ())
     }
-    return ((pair, causes[cluster[pair[0]]]) for pair in pairs if cluster.get(pair[0]) in causes)
+    return ((pair, causes[cluster[pair[0]]]) for pair in pairs if cluster[pair[0]] in causes)
 
 
 def _across(after: Facts, property: Term, pairs: Set[Pair]) -> _Breaches:

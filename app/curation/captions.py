@@ -1,6 +1,7 @@
 """The rows of a list in words, for where only text can be shown."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -34,7 +35,14 @@ class Captions:
         return "[]" if is_blank(term) else term
 
     def sentence(self, text: str) -> str:
-        return IRI_IN_TEXT.sub(lambda found: opening(self.term(found[0])), text)
+        """IRIs that share a label, as duplicates do, are told apart."""
+        labels = Counter(map(self._labels.get, {found[0] for found in IRI_IN_TEXT.finditer(text)}))
+
+        def worded(found: re.Match[str]) -> str:
+            is_shared = found[0] in self._labels and labels[self._labels[found[0]]] > 1
+            return self.entity(found[0]) if is_shared else opening(self.term(found[0]))
+
+        return IRI_IN_TEXT.sub(worded, text)
 
     def triple(self, triple: Sequence[Term]) -> str:
         return " ".join(map(self.term, triple))

@@ -108,7 +108,9 @@ class Doubts:
         if before and before.verdicts == verdicts:
             return before
         rows, findings = [], defaultdict(list)
-        doubted = [each for each in suspects(audit, *verdicts) if _is_named(each.triple)]
+        doubted = [
+            each for each in suspects(others.excusing(audit) if others else audit, *verdicts) if _is_named(each.triple)
+        ]
         doubted = others.weighed(doubted, verdicts[1]) if others else doubted
         weights = others.weights([one.triple[0] for one in doubted]).tolist() if others else repeat(1)
         for one, weight in zip(doubted, weights, strict=False):

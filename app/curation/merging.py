@@ -1,23 +1,25 @@
 """Merging the entities that are judged the same: the triples of all their names go to the one that survives.
 
-That is the name in the most triples, and among equals the first in code point order. This is the last step of the
-changes, so it also rewrites what the other decisions insert, and passes over what they delete.
+That is a name of the file that is named first, so that a graph keeps its IRIs against a reference. Among those it is
+the one in the most triples, and then the first in code point order. This is the last step of the changes, so it also
+rewrites what the other decisions insert, and passes over what they delete.
 """
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import cast
 
 from ...grammar.tree import Term
+from ...models.data.syntax import shared_namespace
 from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
 from ..rdf.terms import Quad, Triple, canonical, is_blank, is_iri, write
 from ..rdf.vocabulary import RDF
 from ..reasoning.digraph import Digraph
 from ..registry.decisions import Decision
 from ..registry.decisions_file import digest
-from ..registry.facts import Facts, every_dataset
+from ..registry.facts import Facts, described_by_files, every_dataset
 from ..registry.registry import Registry
 from ..stores.base import Request, Restriction
 from .breaches import breaches, decided_constraints
@@ -121,10 +123,21 @@ class Merger:
         for quad, count in self._stored.items():
             sizes.update(dict.fromkeys(_ends(quad), count * (quad[1] != SAME_AS)))
         for cluster in sorted(set(clusters.values()) - faults.keys(), key=min):
-            names = sorted((name for name in cluster if sizes[name]), key=lambda name: (-sizes[name], name[1:-1]))
+            names = sorted(filter(sizes.get, cluster), key=lambda name: (self._origin(name), -sizes[name], name[1:-1]))
             if others := sorted(names[1:]):
                 self._changes.merged[names[0]] = others
                 self._into |= dict.fromkeys(others, names[0])
+
+    def _origin(self, name: Term) -> int:
+        """The place of the first named file or folder whose entities' namespace is nearest to its own."""
+        nearness = (
+            max((len(shared_namespace(name, each)) for each in subjects), default=0) for subjects in self._samples
+        )
+        return max(enumerate(nearness), key=lambda each: each[1], default=(0, 0))[0]
+
+    @cached_property
+    def _samples(self) -> list[list[Term]]:
+        return [list(chain(*files.values())) for files in described_by_files(self._registry)]
 
     def _moved(self, quad: Quad) -> Quad:
         return *self.renamed(quad[:3]), quad[3]

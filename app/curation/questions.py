@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...grammar.tree import Term
+from ...models.data.aliases import Aliases
 from ...models.data.rules import Rule
 from ...models.inference.places import Group
 from ..query.execution.budget import Budget
@@ -21,7 +22,7 @@ from ..stores.base import Dataset
 from .families import Family
 from .gaps import Gap, is_stated
 from .options import ListOptions
-from .references import other_sources
+from .references import OtherSources, other_sources
 from .wording import Wording
 
 _FEWEST_LACKING = 3
@@ -74,11 +75,20 @@ def questions(
             # A narrow model and a wider one may both have the group.
             if question.rule.id() not in asked and (examples := _examples(registry, question, options)):
                 asked.add(question.rule.id())
-                triples, aliases = [each.triple for each in examples], question.family.covered.aliases
-                if not others or options.entity or others.are_worth_asking(triples, aliases):
+                if others:
+                    examples = _at_home(examples, question.family.covered.aliases, others, bool(options.entity))
+                if examples:
                     yield question, examples
 
     return list(islice(answerable(), options.questions))
+
+
+def _at_home(examples: list[Gap], aliases: Aliases | None, others: OtherSources, is_asked: bool) -> list[Gap]:
+    """Each in one source's terms. Unless `is_asked`, none if they are all about a reference or all mix two sources."""
+    homes = others.at_home([each.triple for each in examples], aliases)
+    if is_asked or 1 in others.weights([home[0] for home in homes if home]):
+        return [each._replace(triple=home or each.triple) for each, home in zip(examples, homes, strict=True)]
+    return []
 
 
 def askable(registry: Registry) -> dict[str, Rule]:

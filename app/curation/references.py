@@ -18,17 +18,16 @@ import numpy as np
 from ...grammar.tree import Term
 from ...models.arrays import Doubles
 from ...models.data.aliases import Aliases
+from ...models.data.rules import Breach
 from ...models.data.schema import Directed
-from ...models.rules.suspects import Cause, Suspect, suspect_of
+from ...models.rules.suspects import Audit, Cause, Suspect, suspect_of
 from ...models.rules.words import quoted
 from ..query.execution.probability import rounded
 from ..rdf.terms import Triple, canonical, write
-from ..registry.facts import Facts
+from ..registry.facts import Facts, described_by_files
 from ..registry.reasons import Reason
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
-from ..stores.embedded.files import absolute_paths
-from ..stores.embedded.store import EmbeddedStore
 from .places import place_of
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class OtherSources:
 
         self._registry, self._graphs, self.store = registry, graphs, registry.store
         self.references = References(matches)
-        self._namespaces = matches.source_names
+        self._namespaces, self._clusters = matches.source_names, matches.clusters
         self._compared = {here for here, _ in self.references.compared}
         self._spellings: dict[tuple[int, Term], Directed] = {}
 
@@ -90,30 +89,28 @@ class OtherSources:
                 )
 
     @cached_property
-    def _files(self) -> Mapping[int, list[Path]]:
-        """Those that are mostly about each source."""
-        found = defaultdict(list)
-        for file, subjects in self.store.snapshot.subjects.items() if isinstance(self.store, EmbeddedStore) else ():
-            sources = Counter(self.references.values.sources_of(subjects).tolist())
-            for source in self._compared:
-                if sources[source] > _MOSTLY * sum(sources[each] for each in self._compared):
-                    found[source].append(Path(file))
+    def _files(self) -> Mapping[int, Mapping[str, int]]:
+        """Those that are mostly about each source, each with the place at which it or its folder is first named."""
+        found = defaultdict[int, dict[str, int]](dict)
+        for place, files in enumerate(described_by_files(self._registry)):
+            for file, subjects in files.items():
+                sources = Counter(self.references.values.sources_of(subjects).tolist())
+                for source in self._compared:
+                    if sources[source] > _MOSTLY * sum(sources[each] for each in self._compared):
+                        found[source].setdefault(file, place)
         return found
 
     @cached_property
     def _behind(self) -> set[int]:
         """The sources that are not in the first file or folder which has any."""
-        for named in absolute_paths(self._registry.sources) if self._files else ():
-            inside = {s for s, files in self._files.items() if any(f.resolve().is_relative_to(named) for f in files)}
-            if inside:
-                return self._files.keys() - inside
-        return set()
+        places = {source: min(files.values()) for source, files in self._files.items()}
+        return {source for source, place in places.items() if place > min(places.values())}
 
     @cached_property
     def _names(self) -> Mapping[int, str]:
         """A source's file, or else its graph, if it has one to itself. Otherwise its namespace."""
         source, values = Facts(self._registry, ()).source, self.references.values
-        files = {each: [file.name for file in self._files.get(each, ())] for each in self._compared}
+        files = {each: [Path(file).name for file in self._files.get(each, ())] for each in self._compared}
         graphs = {
             each: [
                 graph[1:-1] for (graph,) in source.counts(f"GRAPH ?g {{ {write(values.example(each))} ?p ?o }}", "g")
@@ -211,10 +208,6 @@ class OtherSources:
         best = dict(ways[at] for at in order[~is_foreign[order]][::-1].tolist())
         return list(map(best.get, range(len(guesses))))
 
-    def are_worth_asking(self, examples: Sequence[Triple], aliases: Aliases | None) -> bool:
-        """Not about a reference, nor whether one source's entities should have another's properties."""
-        return 1 in self.weights([each[0] for each in self.at_home(examples, aliases) if each])
-
     def filled(self, resolver: Resolver, triples: Iterable[Triple]) -> dict[Triple, Filled]:
         """For those that another source has. The greatest probability counts, be it a model's.
 
@@ -248,6 +241,25 @@ class OtherSources:
             instead = each.instead and self._as_stored(each.basis.sources[0], each.instead)
             found.append(each._replace(triple=triple, fact=fact, instead=instead))
         return found
+
+    def excusing(self, audit: Audit) -> Audit:
+        """Without the breaches of a limit that count one value twice, since two sources' names are not yet linked."""
+
+        def stands(breach: Breach, most: int) -> bool:
+            ends = [end for fact in breach.facts for end in fact[::2]]
+            sources, values = self.references.values.sources_of(ends).tolist(), self.references.values.find(ends)
+            things = [self._clusters[v] if s >= 0 else end for end, s, v in zip(ends, sources, values, strict=True)]
+            in_one_source = Counter(zip(sources[::2], sources[1::2], strict=True))
+            different = set(map(frozenset, zip(things[::2], things[1::2], strict=True)))
+            return not ends or max(len(different), *in_one_source.values()) > most
+
+        rules = [
+            each._replace(breaches=[one for one in each.breaches if stands(one, each.rule.most or 0)])
+            if each.rule.claim == "at_most"
+            else each
+            for each in audit.rules
+        ]
+        return audit._replace(rules=rules)
 
     def contradicted(self) -> Iterator[Triple]:
         return (fact for each in self._contradictions for fact in (each.triple, each.fact))
@@ -284,8 +296,8 @@ class OtherSources:
         (_, there), agreeing, compared = found.basis
         entity = "the same entity" + (f" (probability {min(found.same, 0.99):.2f})" if found.same < 1 else "")
         theirs, own = quoted(found.fact[1]), quoted(found.triple[1])
-        record = f"Its {theirs} agrees with {own} here in {agreeing:,} of {compared:,} cases."
-        return f"{self._names[there]} {has} for {entity}. {record}"
+        record = f"The two agree on {own}" if own == theirs else f"Its {theirs} agrees with {own} here"
+        return f"{self._names[there]} {has} for {entity}. {record} in {agreeing:,} of {compared:,} cases."
 
 
 def _estimate(resolver: Resolver, triple: Triple) -> float:

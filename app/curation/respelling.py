@@ -24,12 +24,14 @@ def as_stored(audit: Audit, index: TripleIndex, today: Facts) -> Audit:
     def breach(old: Breach) -> Breach:
         facts = tuple(stored.get(fact, fact) for fact in old.facts)
         repairs = tuple(new and _alike(new, fact, stored) for new, fact in zip(old.repairs, old.facts, strict=False))
-        return old._replace(facts=facts, repairs=repairs, remark=_with_names(old.remark, facts, aliases))
+        remark = " ".join(filter(None, [old.remark, *_links_among(facts, aliases)]))
+        return old._replace(facts=facts, repairs=repairs, remark=remark)
 
     def suspect(old: Suspect) -> Suspect:
         triple = stored.get(old.triple, old.triple)
         causes = [cause._replace(facts=tuple(stored.get(fact, fact) for fact in cause.facts)) for cause in old.causes]
-        causes = [each._replace(remark=_with_names(each.remark, [triple, *each.facts], aliases)) for each in causes]
+        # While few entities are linked, any fact of one name is unusual beside those of another.
+        causes = [each for each in causes if not _links_among([triple, *each.facts], aliases)]
         instead = tuple((_alike(new, old.triple, stored), probability) for new, probability in old.instead)
         return Suspect(triple, old.doubt, tuple(causes), instead)
 
@@ -54,11 +56,10 @@ def _alike(repair: Triple, fact: Triple, stored: Mapping[Triple, Triple]) -> Tri
     return names.get(repair[0], repair[0]), repair[1], names.get(repair[2], repair[2])
 
 
-def _with_names(remark: str, facts: Iterable[Triple], aliases: Aliases) -> str:
-    """Facts under different names would seem to have nothing to do with each other."""
+def _links_among(facts: Iterable[Triple], aliases: Aliases) -> list[str]:
+    """A sentence for each entity that these facts have under several names."""
     terms = sorted({term for fact in facts for term in fact[::2]})
     entities: dict[Term, list[Term]] = {}
     for term, usual in zip(terms, aliases.usual_names(terms), strict=True):
         entities.setdefault(usual, []).append(term)
-    linked = (f"{listed(names, 'and')} are linked as the same." for names in entities.values() if len(names) > 1)
-    return " ".join(filter(None, [remark, *linked]))
+    return [f"{listed(names, 'and')} are linked as the same." for names in entities.values() if len(names) > 1]

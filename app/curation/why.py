@@ -44,8 +44,13 @@ def explained(
     others = None if decision or status == "stored" or triple[1] == SAME_AS else other_sources(registry, coverage)
     filled = others.filled(coverage, [triple]).get(triple) if others else None
     if filled:
-        reasons, grounds = filled.reasons, None
-        status, probability, model = (status, probability, model) if status == "entailed" else ("estimate", *filled[:2])
+        reasons, grounds, interval = filled.reasons, None, None
+        if status != "entailed":
+            status, probability, model = (
+                "estimate",
+                filled.probability,
+                model if probability == filled.probability else None,
+            )
     terms = {*triple, *(term for reason in reasons for fact in reason.facts for term in fact)}
     place = None if is_accepted or status in ("stored", "entailed") else place_of(coverage, triple)
     place = place if place and (grounds or place.is_denied) else None

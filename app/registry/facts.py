@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, 
 from copy import copy
 from functools import cache, partial
 from itertools import chain
+from pathlib import Path as FilePath
 
 from ...grammar.tree import AlternativePath, InversePath, Path, RepeatedPath, Term
 from ...models.data.aliases import Aliases
 from ...models.data.property_paths import is_path, properties_in, steps_of
-from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.data.vocabularies import DIFFERENT_FROM, LINKS, SAME_AS
 from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
 from ..query.execution.context import NO_AXIOMS
@@ -18,10 +19,12 @@ from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology, identity_in, match
 from ..reasoning.axioms import Pair
-from ..reasoning.identity import Identity, Links
+from ..reasoning.identity import Identity
 from ..reasoning.lookup import Lookup
 from ..reasoning.patched import PatchedLookup
 from ..stores.base import Dataset, Request, Restriction
+from ..stores.embedded.files import absolute_paths
+from ..stores.embedded.store import EmbeddedStore
 from ..stores.labels import labels
 from ..stores.source import UNLIMITED, Source
 from .decisions import DEFAULT_GRAPH, Decision
@@ -46,7 +49,7 @@ class Facts:
     def unlinked(self) -> "Facts":
         """The same, in which a fact holds only under the names that it is stored with."""
         other = copy(self)
-        other.ontology = self.ontology.with_links(Links())
+        other.ontology = self.ontology.unlinked()
         return other
 
     def pairs(self, path: Path, subjects: Set[Term] | None, objects: Set[Term] | None = None) -> set[Pair]:
@@ -70,10 +73,6 @@ class Facts:
     def holding(self, triples: Iterable[Triple]) -> set[Triple]:
         """Those that are stored or entailed."""
         return _among(triples, self._holding)
-
-    def same(self, entities: Set[Term]) -> set[Pair]:
-        """Each with the others that a chain of `owl:sameAs` joins it to."""
-        return {(s, o) for s, o in self.pairs(RepeatedPath(_either_way(SAME_AS), "+"), entities) if s != o}
 
     def described(self, terms: Iterable[Term]) -> set[Term]:
         """Those that are the subject of some triple."""
@@ -102,17 +101,12 @@ class Facts:
         return Adjuster(Today(property, covered, self.ontology, asked, learned))
 
     def _holding(self, property: Term, subjects: Set[Term], objects: Set[Term] | None) -> set[Pair]:
-        if property not in (SAME_AS, DIFFERENT_FROM):
-            return self.pairs(property, subjects, objects)
-        stated = self.pairs(_either_way(property), subjects, objects)
-        return stated | self.same(subjects) if property == SAME_AS else stated
+        either_way = AlternativePath((property, InversePath(property)))
+        paths: dict[Term, Path] = {SAME_AS: RepeatedPath(either_way, "+"), DIFFERENT_FROM: either_way}
+        return self.pairs(paths.get(property, property), subjects, objects)
 
     def _view(self) -> View:
         return View(self.source.select, self.ontology, UNLIMITED, self.source.settings.store_batch)
-
-
-def _either_way(property: Term) -> Path:
-    return AlternativePath((property, InversePath(property)))
 
 
 def _among(triples: Iterable[Triple], matches: Callable[[Term, set[Term], set[Term] | None], set[Pair]]) -> set[Triple]:
@@ -155,6 +149,17 @@ def every_dataset(registry: Registry) -> list[tuple[Term, ...]]:
     return sorted({(), *(tuple(each["definition"]["graphs"]) for each in registry.summaries().values())})
 
 
+def described_by_files(registry: Registry) -> list[dict[str, list[Term]]]:
+    """For each named file or folder, its files with a few of the entities that each describes. An endpoint has none."""
+    if not isinstance(registry.store, EmbeddedStore):
+        return []
+    files = registry.store.snapshot.subjects
+    return [
+        {file: own for file, own in files.items() if FilePath(file).resolve().is_relative_to(named)}
+        for named in absolute_paths(registry.sources)
+    ]
+
+
 def vanished_everywhere(registry: Registry, terms: Iterable[Term]) -> set[Term]:
     lacking = set(terms)
     for graphs in every_dataset(registry):
@@ -165,7 +170,7 @@ def vanished_everywhere(registry: Registry, terms: Iterable[Term]) -> set[Term]:
 def unknown(registry: Registry, terms: Iterable[Term]) -> list[Term]:
     """The IRIs that no model covers and no triple has, which are probably misspelt."""
     summaries = registry.summaries().values()
-    covered = {property for each in summaries for property in each["covers"]}
+    covered = LINKS.union(*(each["covers"] for each in summaries))
     sources = [Source(registry.store, registry.settings, graphs) for graphs in every_dataset(registry)]
 
     def occurs(iri: str) -> bool:

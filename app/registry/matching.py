@@ -14,10 +14,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...grammar.tree import Term
-from ...models.data.vocabularies import DIFFERENT_FROM, SAME_AS
+from ...models.data.vocabularies import LINKS, SAME_AS
 from ...models.persistence.versions import SERVING, Cache, DamagedError
 from ..errors import ModelPendingError, NotFoundError, UsageError
-from .decisions import Decisions, Revision
+from .decisions import Decision, Decisions, Revision
 from .definition import DEFAULT, MATCHES, Definition, is_of_matches
 from .record import Current, Inputs, Record
 from .repository import Repository
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from ...models.inference.sparse import SparseEstimates
     from ...models.matching.matches import Matches
 
-IDENTITY = (SAME_AS, DIFFERENT_FROM)
-"""The properties whose verdicts bear on matches."""
 MEMBERS = "members"
 """The stored array that flags a population among the entities. Their values are matched too, but only as evidence."""
 _FAILURE_SECONDS = 10
@@ -116,19 +114,20 @@ class KeptMatches:
         return {name: record.definition for name, record in records if isinstance(record, Record)}
 
     def _chosen(self, models: Sequence[str], graphs: set[Term]) -> Definition:
-        """The widest of the named models, or of those that predict owl:sameAs, or else the default one."""
+        """The widest of the models that predict owl:sameAs, or of the named ones, or else the default one."""
         known = {DEFAULT: Definition(), **self._definitions(with_matches=bool(models))}
         for name in set(models) - known.keys():
             raise UsageError(self._repository.describe_absence(name))
         fitting = {name: known[name] for name in models} or {
             name: each for name, each in known.items() if not graphs or set(each.graphs) == graphs
         }
-        rivals = {name: each for name, each in fitting.items() if SAME_AS in each.predict} or (models and fitting)
+        rivals = {name: each for name, each in fitting.items() if SAME_AS in each.predict}
+        candidates = (rivals or (fitting if models else {})).values()
+        for widest in candidates:
+            if all(_scope(each) == _scope(widest) or each.is_narrower_than(widest) for each in candidates):
+                return widest
         if not rivals:
             return next((each for each in fitting.values() if graphs and each.takes_everything), known[DEFAULT])
-        for widest in rivals.values():
-            if all(_scope(each) == _scope(widest) or each.is_narrower_than(widest) for each in rivals.values()):
-                return widest
         raise UsageError(
             f"Several models cover {SAME_AS}: {', '.join(sorted(rivals))}. "
             f"Choose one with model={min(rivals)} (--model on the command line)."
@@ -161,21 +160,25 @@ def pending(name: str) -> ModelPendingError:
     return ModelPendingError("The entities are still being matched.", name)
 
 
-def verdicts_on_identity(decisions: Decisions) -> list[Verdict]:
-    """All as verdicts on owl:sameAs: for each pair the latest, whichever way round and under whichever property.
+def judged_pairs(decisions: Decisions) -> dict[tuple[Term, Term], Decision]:
+    """The latest verdict on each sorted pair, as one on owl:sameAs. To reject owl:differentFrom is to accept nothing.
 
-    What the source has had is left to the source, so that it does not come back once it is dropped.
+    An accepted statement that the source has had is left to the source, so it does not come back once it is dropped.
     """
+    said = (each for each in reversed(decisions.on(LINKS)) if each.is_true or each.triple[1] == SAME_AS)
+    latest = {(min(each.triple[::2]), max(each.triple[::2])): each for each in said}
+    return {
+        pair: each if each.triple[1] == SAME_AS else each._replace(is_true=False, probability=None)
+        for pair, each in latest.items()
+        if not (each.is_true and (each.shown_by or each.stored))
+    }
+
+
+def verdicts_on_identity(decisions: Decisions) -> list[Verdict]:
     from ...models.data.facts import Verdict
 
-    latest = {}
-    for each in reversed(decisions.on(IDENTITY)):
-        subject, property, object = each.triple
-        first, second = sorted((subject, object))
-        is_same, probability = each.is_true == (property == SAME_AS), each.probability if property == SAME_AS else None
-        applies = not (each.is_true and each.shown_by)
-        latest[first, second] = Verdict((first, SAME_AS, second), is_same, probability, applies=applies)
-    return [each for each in latest.values() if each.applies]
+    judged = judged_pairs(decisions).items()
+    return [Verdict((one, SAME_AS, other), each.is_true, each.probability) for (one, other), each in judged]
 
 
 def _scope(definition: Definition) -> Definition:

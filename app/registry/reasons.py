@@ -75,7 +75,7 @@ class Reasons:
 
     def __init__(self, source: Source, ontology: Ontology, accepted: frozenset[Pair], aliases: Aliases | None) -> None:
         self._source, self._aliases = source, aliases
-        self._ontology, self._unlinked = ontology, ontology.with_links(Links())
+        self._ontology, self._unlinked = ontology, ontology.unlinked()
         self._judged = ontology.judged(Links(accepted=accepted))
         self._today = cache(self._find)
 

@@ -26,7 +26,7 @@ from ..stores.embedded.store import EmbeddedStore
 from ..stores.source import Source, training_dataset
 from .decisions import Decision, Decisions, Revision
 from .definition import Definition, check_name
-from .matching import KeptMatches, Matched, pending
+from .matching import KeptMatches, Matched, judged_pairs, pending
 from .names import Names
 from .ontologies import Ontologies
 from .project import Project
@@ -178,18 +178,14 @@ class Registry:
 
     def link_verdicts(self) -> Links:
         """The `owl:sameAs` links that are accepted and not yet stored, and the pairs that are judged different."""
-        from ...models.data.vocabularies import LINKS, SAME_AS
         from ..reasoning.identity import Links
 
         revision = self.decisions.revision()
         if self._links is None or self._links[0] != revision:
-            changes = self.decisions.changes(LINKS, 0) if revision.number else []
-            said = (each for each in changes if each.verdict or (each.verdict == 0 and each.property == SAME_AS))
-            latest = {frozenset((each.subject, each.object)): each for each in said}.values()
-            same = {each for each in latest if each.verdict and each.property == SAME_AS}
-            pairs = [(each.subject, each.object) for each in latest if each not in same]
-            accepted = frozenset((each.subject, each.object) for each in same if not each.is_done)
-            self._links = revision, Links(0, accepted, frozenset([*pairs, *((o, s) for s, o in pairs)]))
+            judged = judged_pairs(self.decisions) if revision.number else {}
+            accepted = frozenset(pair for pair, each in judged.items() if each.is_true)
+            rejected = frozenset(way for pair in judged.keys() - accepted for way in (pair, pair[::-1]))
+            self._links = revision, Links(0, accepted, rejected)
         return self._links[1]
 
     def decision_on(self, triple: Triple) -> Decision | None:

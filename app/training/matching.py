@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict, replace
 
 from ...models.arrays import flags
+from ...models.data.vocabularies import LINKS
 from ...models.matching.fitting import find_matches
 from ...models.options import Progress, between
 from ...models.persistence import matches
@@ -13,7 +14,7 @@ from ..registry.confirmed import confirmed_constraints
 from ..registry.decisions import Revision
 from ..registry.done import find_done
 from ..registry.fingerprint import sample_of
-from ..registry.matching import IDENTITY, MEMBERS, verdicts_on_identity
+from ..registry.matching import MEMBERS, verdicts_on_identity
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus, timestamp
 from ..registry.versions import Contents, Origin, confirm, publish
@@ -44,7 +45,7 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
         and found.sample == sample_of(before)
         and not record.learn_order
     )
-    if is_same and not registry.decisions.changes(IDENTITY, revision.start_after(Revision.learned_by(before))):
+    if is_same and not registry.decisions.changes(LINKS, revision.start_after(Revision.learned_by(before))):
         confirm(repository, status.name, record, origin)
         return
     facts = replace(found.reading.facts, verdicts=verdicts_on_identity(registry.decisions))
@@ -61,7 +62,7 @@ def make_matches(registry: Registry, status: ModelStatus, source: Source, origin
         "ontology": found.ontology.fingerprint,
         "identity": identity,
         "matches_format": matches.FORMAT,
-        "covers": dict.fromkeys(IDENTITY),
+        "covers": dict.fromkeys(sorted(LINKS)),
         "learned": timestamp(time.time()),
         "seconds": round(time.monotonic() - started, 2),
         "bytes": sum(array.nbytes for array in part.arrays.values()),

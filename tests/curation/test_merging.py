@@ -105,6 +105,12 @@ def test_a_chain_over_different_entities_is_pointed_out_and_not_merged(curating,
     )
 
 
+def test_nothing_is_merged_over_a_difference_that_is_accepted_and_not_yet_stored(curating):
+    decide(curator := curating(f"{PAIR} :c a :P ."), true=[":a = :b", ":b = :c", ":c owl:differentFrom :a"])
+    changes = curator.changes(merge=True)
+    assert (changes.merged, changes.delete, len(changes.insert)) == ({}, [], 3)
+
+
 def test_a_merge_rewrites_each_triple_in_its_graph_and_names_the_survivor(curating):
     curator = curating(""":g { :b a :P ; :name 'Bo' ; :n 1, 2 ; :knows :a . :x :knows :b . :c owl:sameAs :a ; a :P }
         :g { :a a :P ; :n "01"^^xsd:int } :h { :a :n "03"^^xsd:int } :y :knows :a .""")

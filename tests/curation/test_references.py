@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from withprob.app.curation.captions import Captions
 from withprob.app.curation.options import ListOptions
 from withprob.app.engine import Engine
 from withprob.app.settings import Settings
@@ -173,6 +174,7 @@ def test_why_agrees_with_the_list(checked):
     for triple, row in gaps(checked, limit=8).items():
         why = checked.why(*triple)
         assert (why["status"], why["probability"], why["reasons"]) == ("estimate", row["probability"], row["reasons"])
+    assert [checked.why(*NO_YEAR)[part] for part in ("model", "interval")] == [None, None]
 
 
 def test_judged_gaps_leave_the_list_and_reach_the_patch(checked):
@@ -239,7 +241,7 @@ def test_linked_sources_of_one_vocabulary_in_named_graphs(tmp_path):
 def test_linked_sources_keep_their_vocabularies_apart(tmp_path):
     links = [(m(f"f{i}"), "owl:sameAs", r(f"w{i}")) for i in range(34)]
     links += [(m(f"p{i}"), "owl:sameAs", r(f"h{i}")) for i in range(45)]
-    write(tmp_path / "mine.ttl", mine())
+    write(tmp_path / "mine.ttl", [*mine(), (m("p0"), "owl:sameAs", "<http://dbpedia.org/resource/Someone>")])
     write(tmp_path / "reference.ttl", [*reference(), *links])
 
     with opened(tmp_path, "mine.ttl", "reference.ttl") as engine:
@@ -247,7 +249,31 @@ def test_linked_sources_keep_their_vocabularies_apart(tmp_path):
 
     assert set(list(rows(page))[:8]) >= MISSING
     assert not [each for each in rows(page) if "mine.example" in "".join(each) and "reference." in "".join(each)]
-    assert "reference.example" not in str([question["rule"] for question in page["questions"]])
+    assert "reference.example" not in str(page["questions"])
+    assert "dbpedia" not in str(page["rows"])
+
+
+def test_a_right_link_casts_no_doubt_on_right_facts(tmp_path):
+    """The film has two classes now, and two directors, who are matched and not linked."""
+    films = range(150)
+    titles, names = [_words(3) for _ in films], [_words(2) for _ in range(30)]
+    for file, name in (("mine.ttl", m), ("reference.ttl", r)):
+        facts = [(name(f"p{i}"), m("name"), f'"{each}"') for i, each in enumerate(names)]
+        for i in films:
+            facts += [(name(f"f{i}"), m("title"), f'"{titles[i]}"'), (name(f"f{i}"), m("by"), name(f"p{i % 30}"))]
+            facts += [(name(f"f{i}"), "a", name("Film")), (name(f"p{i % 30}"), "a", name("Person"))]
+        write(tmp_path / file, [*facts, (m("by"), "a", "owl:FunctionalProperty"), (m("f9"), m("by"), m("p1"))])
+
+    with opened(tmp_path, "mine.ttl", "reference.ttl") as engine:
+        engine.curator.decide([{"triple": (m("f0"), "owl:sameAs", r("f0")), "verdict": True}])
+        doubted = {triple for triple, row in audit(engine, limit=100).items() if row["doubt"] > 0.1}
+
+    assert doubted == {(m("f9"), m("by"), m("p9")), (m("f9"), m("by"), m("p1"))}
+
+
+def test_a_sentence_tells_apart_the_iris_that_share_a_label():
+    captions = Captions({m("a"): "Ann", r("a"): "Ann", m("b"): "Bo"}, {"m": m("")[1:-1], "r": r("")[1:-1]})
+    assert captions.sentence(f"{m('a')}, {r('a')}, {m('b')}, {m('b')}") == "Ann (m:a), Ann (r:a), Bo, Bo"
 
 
 def test_each_source_keeps_its_own_name_of_a_property_and_its_own_kind_of_node(tmp_path):
@@ -269,3 +295,14 @@ def test_each_source_keeps_its_own_name_of_a_property_and_its_own_kind_of_node(t
 def test_one_source_is_not_matched(engine):
     engine.curator.gaps(ListOptions())
     assert engine.registry.repository.names(with_matches=True) == ["people"]
+
+
+@pytest.mark.parametrize(("files", "kept"), [(("mine.ttl", "other.ttl"), m("f")), (("other.ttl", "mine.ttl"), r("w"))])
+def test_a_merge_keeps_the_iri_of_the_file_that_is_named_first(tmp_path, files, kept):
+    write(tmp_path / "mine.ttl", [(m("f"), m("year"), "1950"), (m("g"), m("after"), m("f"))])
+    write(tmp_path / "other.ttl", [(r("w"), r("number"), str(number)) for number in range(5)])
+
+    with opened(tmp_path, *files) as engine:
+        engine.curator.decide([{"triple": (link := (r("w"), "owl:sameAs", m("f"))), "verdict": True}])
+        assert list(engine.curator.changes(merge=True).merged) == [kept]
+        assert not engine.curator.misspelt([link])

@@ -104,7 +104,8 @@ def test_a_verdict_counts_at_once_both_ways_round_and_under_either_property(comm
     connection.decide(true=[(":q1", "owl:sameAs", ":p1"), (":p2", "owl:differentFrom", ":q2")])
     connection.decide(false=[(":p3", "owl:sameAs", ":q3"), (":p90", "owl:differentFrom", ":p80")])
     after = estimates(connection, "FILTER(?p < 1)")
-    assert [after[pair] for pair in [("p1", "q1"), ("q1", "p1"), ("p80", "p90")]] == pytest.approx([ACCEPTED] * 3)
+    assert [after[pair] for pair in [("p1", "q1"), ("q1", "p1")]] == pytest.approx([ACCEPTED] * 2)
+    assert after.get(("p80", "p90")) == before.get(("p80", "p90"))  # no patch would ever state that link
     assert after.keys().isdisjoint({("p2", "q2"), ("q2", "p2"), ("p3", "q3"), ("q3", "p3")})
     assert [folder.name for folder in kept(tmp_path)] == ["1"]
     connection.take_back(":q3", "owl:sameAs", ":p3")
@@ -164,6 +165,8 @@ def test_a_model_or_a_dataset_chooses_the_facts(command, tmp_path):
     assert {local(each.triple[1]) for each in reasons} & {"desk", "born"} == {"born"}
     assert likely(connection) == true_pairs()
     assert len(kept(tmp_path)) == 3
+    connection.learn("other", population="?key :city :c3", predict=[":city"], method="svd", rank=2)
+    assert likely(connection, model=["town", "other"]) == true_pairs()
     connection.delete("town")
     assert len(kept(tmp_path)) == 2
     with pytest.raises(UsageError, match="There is no model 'town'"):

@@ -64,7 +64,7 @@ def pairs_between(matched: Matches, sources: Ids) -> dict[tuple[int, int], Pairs
     probabilities = np.tile(np.append(matched.probabilities[likely], np.ones(len(stored[0]))), 2)
     keys = pair_keys(sources[here], sources[there])
     order = np.lexsort((here, -probabilities, there, keys))
-    order = order[((sources[here] != sources[there]) & (keys >= 0))[order]]
+    order = order[((sources[here] != sources[there]) & (np.minimum(sources[here], sources[there]) >= 0))[order]]
     return {
         (int(sources[here[run[0]]]), int(sources[there[run[0]]])): Pairs(there[run], here[run], probabilities[run])
         for run in np.split(order, np.flatnonzero(run_starts(keys[order])))[1:]

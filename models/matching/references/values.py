@@ -47,7 +47,10 @@ class Values:
         self._holders = np.append(records.owners[fields], self.classes[0])
         self._numbers = np.append(records.field_slots[fields], np.full(classes.nnz, len(records.slots)))
         self._values = np.append(records.values.indices, classes.indices)
-        paired = np.concatenate([matches.first, matches.second, *matches.links[:2]])
+        # An IRI without facts is a source's entity only if it is a value in its namespace. A link to DBpedia is not.
+        paired = np.intersect1d(np.concatenate([matches.first, matches.second, *matches.links[:2]]), self._values)
+        namespaces = (f"<{matches.source_names[source]}" for source in matches.sources[paired].tolist())
+        paired = paired[np.array(list(map(str.startswith, records.entities.take(paired), namespaces)), np.bool_)]
         is_entity = (records.is_subject | flags(paired, len(records))) & ~flags(classes.indices, len(records))
         self.sources: Ids = np.append(
             np.where(is_entity, _whole(matches.sources, matches.source_names), -1), np.full(len(records.literals), -1)
