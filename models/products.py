@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from . import kernels
-from .arrays import Floats, Ids, Integers, Mask, Sparse, runs
+from .arrays import Floats, Integers, Mask, Sparse, runs
 from .kernels import Csr, csr, ids
 from .matrices import binary, identity, lengths, stack
 from .parallel import Workers
 
-Groups: TypeAlias = tuple[Mask, Ids]
+Groups: TypeAlias = tuple[Mask, Integers]
 """Which groups of rows may have entries in which groups of columns, and the group of each row or column."""
 
 _STEPS_PER_BLOCK = 2e7

@@ -38,7 +38,7 @@ _STANDARD = {
     Directed(f"<{RDF}subject>"): (Directed(f"<{RDF}object>"), Directed(f"<{RDF}predicate>")),
     Directed(f"<{OWL}annotatedSource>"): (Directed(f"<{OWL}annotatedTarget>"), Directed(f"<{OWL}annotatedProperty>")),
 }
-_NAME = re.compile(r"(pref)?label|title|headline|(given|family|first|last|full|sur)?_?name", re.IGNORECASE)
+_NAME = re.compile(r"(has_?)?((pref)?label|title|headline|(given|family|first|last|full|sur)?_?name)", re.IGNORECASE)
 _WORDS = re.compile(r'"([^\W\d]{2,}|[^"]*[^\W\d][^"]* [^"]*)"(@.*)?')
 """A string that is a word or several, and so no code."""
 _VALUES = ("value", "numericValue", "hasSimpleResult", "hasResult")

@@ -3,7 +3,7 @@
 Suchanek, Abiteboul and Senellart, "PARIS: Probabilistic alignment of relations, instances, and schema", 2011.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from ..arrays import (
     split_keys,
     sums_by,
 )
+from ..data.property_paths import steps_of
 from ..products import paired_dots
 from .sources import MOST_SOURCES
 from .vectors import Vectors
@@ -67,9 +68,11 @@ class Fields:
     The first of a pair is always of the source with the lower number.
     """
 
-    def __init__(self, vectors: Vectors, sources: Ids, clusters: Ids) -> None:
+    def __init__(self, vectors: Vectors, sources: Ids, clusters: Ids, through_parts: Collection[str]) -> None:
         self._vectors, self._records, self._sources = vectors, vectors.texts.records, sources
         self._links = vectors.link_fields(clusters)
+        to_parts = {steps_of(path)[0] for path in through_parts}
+        self._leads_to_part = np.array([slot in to_parts for slot in self._records.slots], np.bool_)
 
     def alignment(self, first: Ids, second: Ids, probabilities: Doubles) -> Alignment:
         """Compare every field with every other, in a sample of the likely pairs between sources."""
@@ -102,7 +105,10 @@ class Fields:
         )
 
     def compared(self, first: Ids, second: Ids, alignment: Alignment) -> Iterator[Compared]:
-        """Give, block by block, the corresponding fields that both of a pair have. Names are left out."""
+        """Give, block by block, the corresponding fields that both of a pair have.
+
+        Names are left out, and so are parts, whose values are fields already.
+        """
         records, texts, starts = self._records, self._vectors.texts, self._records.starts
         for run in runs(np.diff(starts)[first] + 1, _BLOCK):
             one, two = first[run], second[run]
@@ -113,6 +119,7 @@ class Fields:
             pairs, own = pairs[places], own[places]
             other = records.fields(two[pairs], alignment.slots[aligned])
             kept = (other >= 0) & ~(texts.is_name[own] & texts.is_name[other])
+            kept &= ~self._leads_to_part[records.field_slots[own]]
             own, other = own[kept], other[kept]
             yield Compared(
                 (pairs[kept] + run.start).astype(np.int32),

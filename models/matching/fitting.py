@@ -1,8 +1,11 @@
 """The stages of matching, in order. Each round takes the matches so far as evidence about their neighbours."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import NO_IDS, Ids, Keys, Sparse, contains, distinct, pair_keys, split_keys
+from ..arrays import NO_IDS, Ids, Keys, Sparse, contains, distinct, ids_of, pair_keys, split_keys
 from ..data.facts import Facts
 from ..data.schema import Schema
 from ..data.vocabularies import SAME_AS
@@ -10,14 +13,15 @@ from ..matrices import components, matrix, row_numbers
 from ..options import Progress, silent
 from ..parallel import Workers
 from ..products import largest_per_row, paired_dots
-from .blocking import nearest_pairs
+from .blocking import Blocking
 from .clusters import LEAST, LIKELY, bounded_components
-from .constraints import declared, stated_pairs
+from .constraints import Distinctions, declared, stated_pairs
 from .deduplication import Deduplication
 from .fields import Alignment, Fields
 from .linkage import Linkage
 from .matches import Correspondence, Matches, judged_pairs
 from .pairs import NO_PAIRS, Pairs, by_source, pairs_within, unordered
+from .parts import with_parts
 from .records import Records
 from .rivals import CERTAIN
 from .sources import MOST_SOURCES, Sources
@@ -27,100 +31,134 @@ from .vectors import Vectors
 _ROUNDS = 5
 _SETTLED = 0.002
 """The rounds end when so few entities change their cluster for each pair that is found."""
-_NEAREST_WITHIN = 3
 _MOST_SIMILAR = 10
 
 
 def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, workers: Workers = Workers()) -> Matches:
     """Verdicts on `owl:sameAs` serve as examples. They take effect through `Matches.judged`."""
     progress("reading the records", 0)
+    facts, through_parts = with_parts(facts)
     records = Records.of(facts, schema)
-    sources, size = Sources.of(records, schema), len(records)
-    vectors = Vectors(Texts(records, sources.kinds))
+    sources = Sources.of(records, schema)
+    vectors, blocking = Vectors(Texts(records, sources.kinds)), Blocking(sources, workers)
     distinctions, keyed = declared(facts, records, schema)
     links, (accepted, rejected) = stated_pairs(facts, records, SAME_AS), judged_pairs(records, facts.verdicts)
     known = Pairs.joined(links.only(rejected.at(links.first, links.second) == 0), accepted)
-    joined, related = components(known.first, known.second, size), distinct(unordered(*records.links()))
-
-    def nearest(tokens: Sparse, within: int = _NEAREST_WITHIN) -> Keys:
-        return nearest_pairs(tokens, sources.numbers, sources.is_described, workers, within)
-
-    def possible(keys: Keys) -> Keys:
-        first, second = split_keys(keys)
-        # A source that links two entities takes them for two.
-        are_two = contains(related, keys) & (sources.numbers[first] == sources.numbers[second])
-        are_two |= ~sources.are_compatible(first, second) | distinctions.differ(first, second)
-        is_open = sources.is_described[first] & sources.is_described[second]
-        return keys[np.flatnonzero(is_open & (~are_two | (joined[first] == joined[second])))]
 
     progress("finding candidates", 0.2)
-    by_text = np.append(nearest(vectors.names), nearest(vectors.words))
-    deduplication, linkage = Deduplication(vectors, sources), Linkage(vectors, sources)
-    found, clusters = known, joined
-    for round in range(_ROUNDS):
-        progress("comparing the candidates", 0.4 + 0.5 * round / _ROUNDS)
-        neighbours, fields = vectors.neighbours(clusters), Fields(vectors, sources.numbers, clusters)
-        inside = pair_keys(*pairs_within(bounded_components(found, size)))
-        keys = possible(distinct(np.concatenate([by_text, nearest(neighbours), inside, found.keys()])))
-        first, second = by_source(*split_keys(keys), sources.numbers)
-        alignment = fields.alignment(first, second, found.at(first, second))
-        labels = np.select([joined[first] == joined[second], rejected.at(first, second) > 0], [1, 0], np.nan)
-        odds, probabilities = np.zeros((2, len(keys)))
-        own = sources.numbers[first] == sources.numbers[second]
-        odds[own] = deduplication.odds(
-            first[own], second[own], labels[own], fields.compared(first[own], second[own], alignment)
-        )
-        probabilities[own] = odds[own] / (1 + odds[own])
-        is_likely = probabilities >= LIKELY
-        duplicates = components(first[is_likely], second[is_likely], size)
-        if not own.all():
-            ends = first[~own], second[~own]
-            features = linkage.features(*ends, neighbours, fields.compared(*ends, alignment))
-            before = found.at(*ends) if round else None
-            odds[~own], probabilities[~own] = linkage.odds(*ends, labels[~own], features, before, duplicates)
-            del features
-        # Many duplicates of one thing are each other's nearest, so each cluster looks again as one.
-        is_head = sources.is_described & (duplicates == np.arange(size))
-        asking = is_head & (np.bincount(duplicates, minlength=size) > 2)
-        if asking.any():
-            by_text = np.append(
-                by_text, nearest_pairs(vectors.names, sources.numbers, is_head, workers, _NEAREST_WITHIN, asking)
-            )
-        found = Pairs(*split_keys(keys), np.where(np.isnan(labels), probabilities, labels))
-        found = Pairs.joined(known, found.only(found.values >= LEAST))
-        earlier, clusters = clusters, components(*found.only(found.values >= LIKELY)[:2], size)
-        if np.count_nonzero(earlier != clusters) <= _SETTLED * len(found.first):
+    rounds = _Rounds(vectors, sources, blocking, distinctions, through_parts, known, rejected)
+    last: _Round | None = None
+    for number in range(_ROUNDS):
+        progress("comparing the candidates", 0.4 + 0.5 * number / _ROUNDS)
+        earlier, last = last.clusters if last else rounds.joined, rounds.after(last)
+        if np.count_nonzero(earlier != last.clusters) <= _SETTLED * len(last.probabilities.first):
             break
+    assert last
+    del rounds
 
     progress("settling the clusters", 0.9)
-    kept = Pairs(*split_keys(keys), odds).only(odds >= LEAST)
-    kept = Pairs.joined(kept, keyed._replace(values=keyed.values * CERTAIN))
-    profiles = vectors.profiles(clusters)
-    first, second = split_keys(nearest(profiles, _MOST_SIMILAR))
+    odds = Pairs.joined(last.odds, keyed._replace(values=keyed.values * CERTAIN))
     unsettled = Matches(
         records,
+        tuple(sorted(through_parts)),
         sources.numbers,
         sources.names,
-        _correspondences(alignment, records),
-        _holders(vectors.texts, clusters),
-        _most_similar(profiles, first, second, sources),
-        kept,
+        _correspondences(last.alignment, records),
+        _holders(vectors.texts, last.clusters),
+        _most_similar(vectors.profiles(last.clusters), blocking),
+        odds,
         links,
         distinctions,
-        NO_IDS,
-        NO_IDS,
-        np.empty(0, np.float32),
-        joined,
+        first=NO_IDS,
+        second=NO_IDS,
+        probabilities=np.empty(0, np.float32),
+        clusters=NO_IDS,
     )
-    return unsettled.settled(kept, NO_PAIRS, NO_PAIRS, NO_PAIRS)
+    return unsettled.settled(odds, NO_PAIRS, NO_PAIRS, NO_PAIRS)
+
+
+class _Round(NamedTuple):
+    odds: Pairs
+    """Of each pair without its rivals."""
+    probabilities: Pairs
+    clusters: Ids
+    alignment: Alignment
+
+
+class _Rounds:
+    def __init__(
+        self,
+        vectors: Vectors,
+        sources: Sources,
+        blocking: Blocking,
+        distinctions: Distinctions,
+        through_parts: Collection[str],
+        known: Pairs,
+        rejected: Pairs,
+    ) -> None:
+        self._vectors, self._sources, self._blocking, self._through_parts = vectors, sources, blocking, through_parts
+        self._distinctions, self._known, self._rejected = distinctions, known, rejected
+        self._size = len(sources.numbers)
+        self.joined = components(known.first, known.second, self._size)
+        """The clusters of the stored and the accepted links."""
+        self._related = distinct(unordered(*vectors.texts.records.links()))
+        self._by_text = np.append(blocking.nearest(vectors.names), blocking.nearest(vectors.words))
+        self._deduplication, self._linkage = Deduplication(vectors, sources), Linkage(vectors, sources)
+
+    def after(self, last: _Round | None) -> _Round:
+        found, clusters = (last.probabilities, last.clusters) if last else (self._known, self.joined)
+        sources, neighbours = self._sources.numbers, self._vectors.neighbours(clusters)
+        keys = self._candidates(found, neighbours)
+        first, second = by_source(*split_keys(keys), sources)
+        is_known = self.joined[first] == self.joined[second], self._rejected.at(first, second) > 0
+        labels = np.select(is_known, (1, 0), np.nan)
+        fields = Fields(self._vectors, sources, clusters, self._through_parts)
+        alignment = fields.alignment(first, second, found.at(first, second))
+        odds, probabilities = np.zeros((2, len(keys)))
+
+        within = sources[first] == sources[second]
+        ends = first[within], second[within]
+        odds[within] = self._deduplication.odds(*ends, labels[within], fields.compared(*ends, alignment))
+        probabilities[within] = odds[within] / (1 + odds[within])
+        duplicates = components(first[probabilities >= LIKELY], second[probabilities >= LIKELY], self._size)
+        self._look_again(duplicates)
+
+        if (across := ~within).any():
+            ends = first[across], second[across]
+            features = self._linkage.features(*ends, neighbours, fields.compared(*ends, alignment))
+            before = found.at(*ends) if last else None
+            odds[across], probabilities[across] = self._linkage.odds(
+                *ends, labels[across], features, before, duplicates
+            )
+
+        probabilities = np.where(np.isnan(labels), probabilities, labels)
+        found = Pairs.joined(self._known, Pairs(*split_keys(keys), probabilities).only(probabilities >= LEAST))
+        clusters = components(*found.only(found.values >= LIKELY)[:2], self._size)
+        return _Round(Pairs(*split_keys(keys), odds).only(odds >= LEAST), found, clusters, alignment)
+
+    def _candidates(self, found: Pairs, neighbours: Sparse) -> Keys:
+        sources, inside = self._sources, pair_keys(*pairs_within(bounded_components(found, self._size)))
+        keys = distinct(np.concatenate([self._by_text, self._blocking.nearest(neighbours), inside, found.keys()]))
+        first, second = split_keys(keys)
+        # A source that links two entities takes them for two.
+        are_two = contains(self._related, keys) & (sources.numbers[first] == sources.numbers[second])
+        are_two |= ~sources.are_compatible(first, second) | self._distinctions.differ(first, second)
+        is_open = sources.is_described[first] & sources.is_described[second]
+        return np.asarray(keys[ids_of(is_open & (~are_two | (self.joined[first] == self.joined[second])))])
+
+    def _look_again(self, duplicates: Ids) -> None:
+        """Many duplicates of one thing are each other's nearest, so each cluster looks for candidates as one."""
+        is_first = duplicates == np.arange(self._size)
+        if (asking := np.bincount(duplicates, minlength=self._size) > 2).any():
+            further = self._blocking.nearest(self._vectors.names, among=is_first, asking=asking)
+            self._by_text = np.append(self._by_text, further)
 
 
 def _correspondences(alignment: Alignment, records: Records) -> tuple[Correspondence, ...]:
+    slots = records.slots
     rows = zip(*(each.tolist() for each in (*split_keys(alignment.keys), *alignment[1:])), strict=True)
     return tuple(
-        Correspondence(
-            divmod(between, MOST_SOURCES), (records.slots[one], records.slots[other]), agreement, round(support)
-        )
+        Correspondence(divmod(between, MOST_SOURCES), (slots[one], slots[other]), agreement, round(support))
         for between, one, other, agreement, support in rows
         if round(support)
     )
@@ -134,7 +172,7 @@ def _holders(texts: Texts, clusters: Ids) -> Ids:
     return np.asarray(counts[places], np.int32)
 
 
-def _most_similar(profiles: Sparse, first: Ids, second: Ids, sources: Sources) -> Sparse:
-    similarity = paired_dots(profiles, first, second).clip(max=1) * sources.are_compatible(first, second)
-    both = matrix(first, second, (profiles.shape[0],) * 2, similarity)
+def _most_similar(profiles: Sparse, blocking: Blocking) -> Sparse:
+    first, second = split_keys(blocking.nearest(profiles, _MOST_SIMILAR))
+    both = matrix(first, second, (profiles.shape[0],) * 2, paired_dots(profiles, first, second).clip(max=1))
     return largest_per_row((both + both.T).tocsr(), _MOST_SIMILAR)

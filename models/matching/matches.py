@@ -35,6 +35,8 @@ class Correspondence(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Matches:
     records: Records
+    through_parts: tuple[str, ...]
+    """The paths by which records have their parts' values. They are evidence, and no statements of their own."""
     sources: Ids
     """For each entity, the number of its source."""
     source_names: tuple[str, ...]

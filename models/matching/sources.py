@@ -69,7 +69,7 @@ class Sources:
         users = matrix(classes.indices, numbers[row_numbers(classes)], (size, MOST_SOURCES))
         return cls(numbers, names, is_described, kinds, largest, binary(classes.T @ classes).tocsr(), binary(users))
 
-    def are_compatible(self, first: Ids, second: Ids) -> Mask:
+    def are_compatible(self, first: Integers, second: Integers) -> Mask:
         """Two classes that one source uses, and that share no instance, hold different things: a film and a city."""
         kinds, places = np.unique(pair_keys(self.classes[first] + 1, self.classes[second] + 1), return_inverse=True)
         one, other = (kinds >> 32) - 1, (kinds & 0xFFFFFFFF) - 1

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ids, Mask, Sparse, flags, ids_of, maxima_by, pair_keys, sums_by
+from ..data.property_paths import is_path, steps_of
 from ..data.syntax import local_name, shared_namespace
 from ..matrices import binary, lengths, matrix, row_numbers
 from ..products import paired_dots
@@ -28,7 +29,7 @@ class Texts:
         numbers: dict[str, int] = {"": 0}
         found = (numbers.setdefault(normal_form(each), len(numbers)) for each in records.literals.all())
         self.of_literals: Ids = np.fromiter(found, np.int32, len(records.literals))
-        ranks = np.array([2 if name in LABELS else is_naming(name) for name, _ in records.slots], np.float32)
+        ranks = np.array([_rank(name) for name, _ in records.slots], np.float32)
         ranks = ranks[records.field_slots] * (records.values[:, size:] @ (self.of_literals > 0).astype(np.float32) > 0)
         spelled = _spelled_out(records, kinds, ~flags(records.owners[ranks > 0], size))
         of_iris = [numbers.setdefault(name_in(path), len(numbers)) for path in _paths(records, kinds, spelled)]
@@ -53,7 +54,7 @@ class Texts:
         self.is_name: Mask = (ranks > 0) & (ranks == maxima_by(records.owners, ranks, size)[records.owners])
         """An entity goes by its labels, else by the properties that call themselves names, else by its IRI, else by
         the most telling text of its kind."""
-        self._is_in_parts = sums_by(records.owners, self.is_name & (ranks == 1), size) > 1
+        self._is_in_parts = sums_by(records.owners, self.is_name & (ranks % 2 == 1), size) > 1
         in_iris = placed(spelled, np.array(of_iris, np.int32), size)
         self.names: Sparse = binary(records.by_owner(self.is_name) @ self.fields + in_iris)
         """Shape (entities, texts)."""
@@ -100,6 +101,12 @@ class Texts:
 def has_letters(text: str) -> bool:
     """Tell a text with words from a number or a date."""
     return text.strip("0123456789 .-+") != ""
+
+
+def _rank(property: str) -> int:
+    """A label goes before another name, and an entity's own before one at the end of a path. Labels are even."""
+    rank = 2 if steps_of(property)[-1].property in LABELS else is_naming(property)
+    return rank + 2 * bool(rank and not is_path(property))
 
 
 def _spelled_out(records: Records, kinds: Ids, is_nameless: Mask) -> Ids:

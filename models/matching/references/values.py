@@ -10,7 +10,7 @@ from ...arrays import Ids, Integers, Keys, Mask, count_true, distinct, flags, pa
 from ...data.facts import Facts
 from ...data.schema import Directed, Schema, Triple
 from ...data.terms import RDF_TYPE
-from ...matrices import row_numbers
+from ...matrices import keep, row_numbers
 from ..matches import Matches
 from ..records import Records
 from ..sources import Sources
@@ -40,13 +40,18 @@ class Values:
     def __init__(self, matches: Matches) -> None:
         records, self._records = matches.records, matches.records
         self.literals_from, self._slots = len(records), (*records.slots, TYPE)
-        fields, classes = row_numbers(records.values), records.classes
+        is_stated = np.array([name not in matches.through_parts for name, _ in records.slots], np.bool_)
+        stated, classes = (
+            keep(records.values, is_stated[records.field_slots[row_numbers(records.values)]]),
+            records.classes,
+        )
+        fields = row_numbers(stated)
         self.traits = records.owners, records.field_slots
         """Entities, ascending, each with a slot in which it has a value."""
         self.classes = row_numbers(classes), classes.indices
         self._holders = np.append(records.owners[fields], self.classes[0])
         self._numbers = np.append(records.field_slots[fields], np.full(classes.nnz, len(records.slots)))
-        self._values = np.append(records.values.indices, classes.indices)
+        self._values = np.append(stated.indices, classes.indices)
         # An IRI without facts is a source's entity only if it is a value in its namespace. A link to DBpedia is not.
         paired = np.intersect1d(np.concatenate([matches.first, matches.second, *matches.links[:2]]), self._values)
         namespaces = (f"<{matches.source_names[source]}" for source in matches.sources[paired].tolist())

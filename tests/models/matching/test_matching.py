@@ -149,6 +149,20 @@ def test_facts_on_intermediate_nodes_count():
     assert f1(matched(nested), pairs) > 0.9
 
 
+@pytest.mark.parametrize("sources", [1, 2])
+def test_names_on_nodes_with_iris_count(sources):
+    """As in a vCard. Such a node has a name, so it is no intermediate one."""
+    records, copies = with_duplicates(families(40), 20 * (sources == 1))
+    for key in [key for key in records if key[0] == "p"]:
+        records[f"n{key}"] = {"a": "Name", "name": records[key]["name"]}
+        records[key] = {name: value for name, value in records[key].items() if name != "name"} | {"hasName": f"n{key}"}
+    graph, pairs = triples(records), [tuple(map(iri, pair)) for pair in copies]
+    if sources == 2:
+        graph, pairs = graph + triples(records, "b"), [(iri(key), iri(key, "b")) for key in records if key[0] == "p"]
+    found = {pair for pair in estimates(matched(graph), 0.5) if "/id/p" in min(pair)}
+    assert 2 * len(found & set(map(frozenset, pairs))) > 0.85 * (len(found) + len(pairs))
+
+
 def test_a_few_stored_links_align_two_graphs_that_have_no_words():
     chance, keys = random.Random(0), [f"n{number}" for number in range(300)]
     records = {key: {"knows": chance.sample(keys, 4), "likes": chance.sample(keys, 2)} for key in keys}
