@@ -133,9 +133,9 @@ def _priors(texts: Texts) -> Doubles:
         for each in (lengths(records.values) == 1, texts.has_words, texts.has_dates, texts.is_unique)
     )
     # What no two records share may be a record's own number, which its duplicate would not have either.
-    loose = np.maximum(wordy, (unique == 1) * (holders >= _MANY_HOLDERS) * (1 - dated))[:, None]
-    single = single[:, None] ** _LEEWAY
-    return np.asarray(single * (loose * _TEXT + (1 - loose) * _EXACT) + (1 - single) * _SET)
+    is_own = (unique == 1) & (holders >= _MANY_HOLDERS) & (dated == 0)
+    single, wordy = (single**_LEEWAY * ~is_own)[:, None], wordy[:, None]
+    return np.asarray(single * (wordy * _TEXT + (1 - wordy) * _EXACT) + (1 - single) * _SET)
 
 
 def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
