@@ -165,7 +165,7 @@ def _worked_out(
     from ..registry.facts import Facts
     from ..training.settling import read_settled
     from .integers import out_of_range
-    from .respelling import as_stored
+    from .stored_names import as_stored
 
     definition, confirmed = Definition.parse(basis["definition"]), _confirmed(registry, work)
     source = Source(registry.store, registry.settings, definition.graphs)

@@ -6,7 +6,8 @@ from typing import Any
 
 from ...grammar.tree import Term
 from ...models.data.schema import Directed
-from ...models.matching.matches import Comparison, Matches
+from ...models.matching.matches import Matches
+from ...models.matching.side_by_side import Comparison
 
 _OUTCOMES = "same", "similar", "different", "alone"
 

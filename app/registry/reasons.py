@@ -21,7 +21,7 @@ from ..reasoning.identity import Links
 from ..stores.source import UNLIMITED, Source
 
 if TYPE_CHECKING:
-    from ...models.matching.matches import Comparison
+    from ...models.matching.side_by_side import Comparison
 
 _NO_AXIOMS = Ontology()
 _MOST_OF_AN_OUTCOME = 5

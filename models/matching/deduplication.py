@@ -28,17 +28,19 @@ _EXACT, _TEXT, _SET = np.array([[0.02, 0.004, 0.006, 0.97], [0.1, 0.1, 0.25, 0.5
 """The prior m of each level for one link, number or date; for one text; and for several values."""
 _BY_CHANCE = np.array([0.96, 0.03, 0.005, 0.005])
 _NAMES = np.array([0.02, 0.005, 0.045, 0.07, 0.23, 0.63])
-"""The m of each `Likeness`, which is not learned."""
+"""The share of duplicates whose names have each `Likeness`."""
 _RESPELLED = 1.5
 """The weight of one name in two spellings, such as "Björn" and "Bjorn". Namesakes mostly have one."""
 _PAIRS_BEHIND_M, _PAIRS_BEHIND_U = 100, 10
 """The weights of their priors."""
 _LEEWAY = 4
-"""A field may differ in duplicates up to so many times as often as its prior says."""
+"""Names and fields may differ in duplicates up to so many times as often as their priors say."""
 _PRIOR_DUPLICATES, _PRIOR_LOOKALIKES, _PRIOR_AS_ALIKE = 1, 0.5, 0.2
 """The pairs that are assumed beside those that are seen. They decide in a small graph."""
 _FURTHER_FIELDS = 0.5
 """Fields that agree are seldom independent, so all but the most telling one count in part."""
+_SINGLE_POWER = 4
+"""A slot has the prior for one value as far as nearly all its fields have one: by two thirds if 90% do."""
 _MANY_HOLDERS = 30
 _STEPS = 8
 _MOST_NATS = 20
@@ -54,7 +56,10 @@ class Deduplication:
         """The pairs whose names have been compared, and their likeness."""
 
     def odds(self, first: Ids, second: Ids, known: Doubles, compared: Iterable[Compared]) -> Doubles:
-        """Give the odds of each of these ascending pairs. `known` is 1, 0 or NaN for each."""
+        """Give the odds of each of these ascending pairs. `known` is 1, 0 or NaN for each.
+
+        A stratum holds the pairs of two kinds, and a cell those of a stratum whose names are equally alike.
+        """
         if not len(first):
             return np.empty(0)
         kinds, strata = np.unique(unordered(self._kinds[first], self._kinds[second]), return_inverse=True)
@@ -65,7 +70,7 @@ class Deduplication:
         ratios = _LikelihoodRatios(strata, names, compared, self._priors)
         # EM starts from above, where two entities with one name are duplicates.
         probabilities = (names >= Likeness.VARIANT).astype(np.float64)
-        # With no slack, the bound would keep any share of a cell's pairs as it is.
+        # With a factor of 1, the bound below would hold the share of duplicates in a cell wherever it happens to be.
         slack = np.where(names >= Likeness.VARIANT, 2, 1)
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
@@ -134,7 +139,7 @@ def _priors(texts: Texts) -> Doubles:
     )
     # What no two records share may be a record's own number, which its duplicate would not have either.
     is_own = (unique == 1) & (holders >= _MANY_HOLDERS) & (dated == 0)
-    single, wordy = (single**_LEEWAY * ~is_own)[:, None], wordy[:, None]
+    single, wordy = (single**_SINGLE_POWER * ~is_own)[:, None], wordy[:, None]
     return np.asarray(single * (wordy * _TEXT + (1 - wordy) * _EXACT) + (1 - single) * _SET)
 
 

@@ -18,8 +18,6 @@ from .pairs import Pairs
 from .records import Records
 from .side_by_side import Comparison, compared
 
-__all__ = ["Comparison", "Correspondence", "Matches"]
-
 
 class Correspondence(NamedTuple):
     """Two properties that say the same in two sources. They may be one property."""
@@ -43,7 +41,7 @@ class Matches:
     """What the IRIs of each source start with."""
     correspondences: tuple[Correspondence, ...]
     holders: Ids
-    """For each entry of `records.values`, how many entities have that value under that property or one like it."""
+    """For each entry of `records.values`, how many entities have that value under that property."""
     nearest: Sparse
     """Entities by entities: how alike each is to its likest."""
     odds: Pairs

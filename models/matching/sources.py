@@ -17,8 +17,8 @@ from .records import Records
 MOST_SOURCES = 64
 """The smallest of any more count as one."""
 _LEAST_SHARE = 0.1
-_START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]*(?=[/#:].))?")
-"""The host, and the first segment of the path if more follows and it is no number."""
+_START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]+\d{0,2}(?=[/#:].))?")
+"""The host, and the first segment of the path if more follows and it is no entity's code."""
 _ANYTHING = f"<{OWL}Thing>", f"<{OWL}NamedIndividual>", f"<{RDFS}Resource>"
 
 

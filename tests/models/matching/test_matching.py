@@ -120,6 +120,13 @@ def test_two_vocabularies_in_one_namespace_are_two_sources():
     assert f1(matched(list(map(moved, graph))), map(moved, pairs)) > 0.97
 
 
+def test_two_folders_of_one_host_are_two_sources():
+    graph = [
+        tuple(each.replace("/id/", f"/shop{n}/") for each in triple) for n in (1, 2) for triple in triples(films(5))
+    ]
+    assert matched(graph).source_names == ("http://a.example.org/shop1/", "http://a.example.org/shop2/")
+
+
 @pytest.mark.parametrize("shared_share", [0, 0.1])
 def test_sources_that_hardly_overlap_get_no_partners_forced_on_them(shared_share):
     records, chance = families(150), random.Random(0)
