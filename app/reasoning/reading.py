@@ -71,8 +71,10 @@ def ontology_shapes(ontology: Ontology) -> set[Shape]:
 def terms_in_use(store: Store, dataset: Dataset) -> frozenset[Term]:
     """Those of the classes and properties that have a triple. The store looks for one of each."""
     probes = {kind: f"?s {v.RDF_TYPE} {kind}" for kind in _CLASSES} | {each: f"?s {each} ?o" for each in _PROPERTIES}
-    pattern = _union(f"SELECT ({at} AS ?at) {{ {probe} }} LIMIT 1" for at, probe in enumerate(probes.values()))
-    found = {at for (at,) in store.select(Request(("at",), pattern, dataset=dataset))}
+    asked = [f"SELECT ({at} AS ?at) {{ {probe} }} LIMIT 1" for at, probe in enumerate(probes.values())]
+    # In two halves, since some stores refuse a query with many terms.
+    requests = [Request(("at",), _union(asked[half::2]), dataset=dataset) for half in (0, 1)]
+    found = {at for rows in store.select_together(requests) for (at,) in rows}
     return frozenset(term for at, term in enumerate(probes) if literal(at) in found)
 
 

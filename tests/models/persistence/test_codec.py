@@ -22,6 +22,7 @@ from support.graphs import (
     terms_of,
     whole,
 )
+from withprob.models.data.aliases import Aliases
 from withprob.models.inference.model import OutdatedError
 from withprob.models.persistence import codec
 from withprob.models.persistence.versions import FORMAT, LEARNING, SERVING, DamagedError, Version
@@ -87,7 +88,9 @@ def quoted_in_tables(heading):
 
 
 @pytest.mark.parametrize(("part", "heading"), [(SERVING, "`model.json`"), (LEARNING, "`learning.json`")])
-def test_the_page_has_every_key_and_no_other(version, part, heading):
+def test_the_page_has_every_key_and_no_other(tmp_path, part, heading):
+    aliases = Aliases.of({person(1): person(1), "<urn:other>": person(1)}, set())
+    version = stored(replace(model_of_gaps("auto"), aliases=aliases), tmp_path)
     described = {key for path in quoted_in_tables(heading) for key in path.split(".")} - {"*"}
     assert keys_of(version.load(part)[0]) == described
 
