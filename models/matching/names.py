@@ -115,5 +115,6 @@ def _without(words: list[str], others: list[str]) -> list[str]:
 
 def _is_variant(one: str, other: str, may_be_abridged: bool) -> bool:
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    is_close = OSA.distance(short, long) <= (len(long) + 1) // _LETTERS_PER_SLIP
+    # A slip is seldom in the first letter, while a sibling's name often differs just there.
+    is_close = short[0] == long[0] and OSA.distance(short, long) <= (len(long) + 1) // _LETTERS_PER_SLIP
     return (is_close or (may_be_abridged and long.startswith(short))) and not _NUMBERING.fullmatch(long)

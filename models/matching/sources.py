@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Ids, Integers, Mask, Sparse, flags, ids_of, pair_keys, run_starts, sums_by
-from ..data.property_paths import OWL, RDFS
+from ..data.property_paths import OWL, RDF, RDFS
 from ..data.schema import Schema
 from ..data.syntax import shared_namespace
 from ..data.vocabularies import use_of
@@ -19,6 +19,7 @@ MOST_SOURCES = 64
 _LEAST_SHARE = 0.1
 _START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]+\d{0,2}(?=[/#:].))?")
 """The host, and the first segment of the path if more follows and it is no entity's code."""
+_PROPERTIES = f"<{RDF}Property>", *(f"<{OWL}{kind}Property>" for kind in ("Object", "Datatype", "Annotation"))
 _ANYTHING = f"<{OWL}Thing>", f"<{OWL}NamedIndividual>", f"<{RDFS}Resource>"
 
 
@@ -29,7 +30,7 @@ class Sources:
     names: tuple[str, ...]
     """What the IRIs of each start with."""
     is_described: Mask
-    """False for classes and properties in use, for retired terms, and for what is only linked to on another host."""
+    """False for properties, classes in use, retired terms, and what is only linked to on another host."""
     kinds: Ids
     """For each entity, a number for its source and its largest class."""
     classes: Ids
@@ -54,6 +55,8 @@ class Sources:
 
         terms = records.entities.find([*(slot.property for slot in records.slots), *schema.constraints.retired_terms()])
         is_described = ~flags(np.append(records.classes.indices, terms[terms >= 0]), size)
+        declarations = (present := records.entities.find(_PROPERTIES))[present >= 0]
+        is_described &= lengths(records.classes[:, declarations]) == 0
         subjects = sums_by(found, is_described & records.is_subject, size)
         is_external = (subjects < _LEAST_SHARE * sums_by(found, is_described, size)) & (
             subjects < subjects.max(initial=0)

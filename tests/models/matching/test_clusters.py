@@ -58,6 +58,7 @@ def test_rivals_share_a_partner_as_all_matchings_do():
         ("rocky", "rocky ii", Likeness.RENUMBERED),
         ("henry vii", "henry viii", Likeness.RENUMBERED),
         ("apollo 1", "apollo 11", Likeness.RENUMBERED),
+        ("romanian", "aromanian", Likeness.DIFFERENT),
         ("hunt", "huntsville", Likeness.DIFFERENT),
         ("jimmy fallon", "jim mallon", Likeness.DIFFERENT),
     ],

@@ -98,6 +98,11 @@ def test_a_film_is_not_the_town_of_its_name():
     assert estimates(matched(triples(records | {"u": {"a": "Town", "name": "Brainerd"}}))) == {}
 
 
+def test_the_properties_of_two_vocabularies_are_no_duplicates():
+    facts = (RDF_TYPE, RDF_TYPE.replace("type>", "Property>")), (LABEL, '"fax number"')
+    assert estimates(matched([(term("fax", host), *fact) for host in "ab" for fact in facts])) == {}
+
+
 @pytest.mark.parametrize("size", [2, 100])
 def test_two_vocabularies_are_aligned(size):
     records = families(size)
