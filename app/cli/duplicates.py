@@ -103,8 +103,9 @@ def _write(page: Mapping[str, Any], format: str, options: MatchOptions, curator:
     if format == "csv":
         write_data([curator.csv("duplicates", page, options.offset)])
     elif page["rows"]:
+        captions = curator.captions(page)
         for rank, row in enumerate(page["rows"], options.offset + 1):
-            _print_row(rank, row, curator.captions(page))
+            _print_row(rank, row, captions)
         tell("To judge a pair: withprob decide SOURCE --same A B, or --different A B. To judge many: --format csv.")
     if page["more"]:
         tell(f"The list goes on at --offset {options.offset + options.limit}.")

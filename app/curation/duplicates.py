@@ -12,8 +12,9 @@ from ...models.data.facts import ACCEPTED
 from ...models.data.syntax import lexical_form
 from ...models.data.vocabularies import SAME_AS
 from ...models.matching.clusters import LIKELY
+from ...models.matching.constraints import pairs_among
 from ...models.matching.matches import Matches
-from ...models.matching.pairs import Pairs, unordered
+from ...models.matching.pairs import Pairs, by_source, unordered
 from ...models.matrices import components
 from ..query.execution.probability import rounded
 from ..rdf.labels import LABEL_ENDINGS
@@ -101,10 +102,9 @@ class Duplicates:
                 yield each.triple[0], each.triple[2], each.is_true
         is_wanted, sources = self._is_wanted(pairs), self._matches.sources
         pairs = pairs.only(is_wanted[pairs.first] | is_wanted[pairs.second])
-        pairs = pairs.only(Pairs.joined(self._judged(True), self._judged(False)).at(*pairs[:2]) == 0)
+        pairs = pairs.without(self._judged(True)).without(self._judged(False))
         first, second, values = pairs.only(np.argsort(-pairs.values, kind="stable"))
-        turned = sources[first] > sources[second]
-        ends = (self._entities.take(np.where(turned, *both)) for both in ((second, first), (first, second)))
+        ends = map(self._entities.take, by_source(first, second, sources))
         yield from zip(*ends, rounded(values.astype(np.float32)).tolist(), strict=True)
 
     def similar(self) -> tuple[list[Json], bool]:
@@ -116,8 +116,7 @@ class Duplicates:
             found = [each for each in found if each[0] in members]
         found, more = self._options.page(found, lambda each: each[:1])
         others = self._entities.find([other for other, _ in found])
-        estimates = Pairs(matches.first, matches.second, matches.probabilities.astype(np.float64))
-        chances = estimates.at(np.full(len(others), self._asked), others).astype(np.float32)
+        chances = matches.estimates().at(np.full(len(others), self._asked), others).astype(np.float32)
         stored = components(*self._links[:2], self._size)
         chances = np.where(stored[others] == stored[self._asked], 1, np.where(chances > 0, rounded(chances), 0))
         return [
@@ -146,21 +145,16 @@ class Duplicates:
 
     @cached_property
     def _estimates(self) -> Pairs:
-        matches = self._matches
-        pairs = Pairs(matches.first, matches.second, matches.probabilities.astype(np.float64))
-        return pairs.only(matches.probabilities >= np.float32(self._options.min_prob))
+        return self._matches.estimates().only(self._matches.probabilities >= np.float32(self._options.min_prob))
 
     @cached_property
     def _links(self) -> Pairs:
         """The stored ones that are not rejected."""
-        links = self._matches.links
-        return links.only(self._judged(False).at(links.first, links.second) == 0)
+        return self._matches.links.without(self._judged(False))
 
     def _judged(self, verdict: bool) -> Pairs:
         ends = [end for each in self._decisions if each.is_true == verdict for end in each.triple[::2]]
-        numbers = self._entities.find(ends).reshape(-1, 2)
-        one, other = numbers[(numbers >= 0).all(axis=1)].T
-        return Pairs.of(one, other, np.ones(len(one)))
+        return pairs_among(self._matches.records, ends)
 
     def _representatives(self) -> Ids:
         """Of those that are known to be the same, the one that was asked for, or else that with most properties."""

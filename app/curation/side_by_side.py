@@ -7,9 +7,7 @@ from typing import Any
 from ...grammar.tree import Term
 from ...models.data.schema import Directed
 from ...models.matching.matches import Matches
-from ...models.matching.side_by_side import Comparison
-
-_OUTCOMES = "same", "similar", "different", "alone"
+from ...models.matching.side_by_side import OUTCOMES, Comparison
 
 
 @dataclass
@@ -22,7 +20,7 @@ class _Line:
 
     def to_json(self, size: int) -> dict[str, Any]:
         outcomes = [each.outcome for each in self.compared]
-        outcome = max(outcomes, key=_OUTCOMES.index, default="alone")
+        outcome = max(outcomes, key=OUTCOMES.index, default="alone")
         holders = max(each.holders or 0 for each in self.compared) if outcome == "same" else None
         if holders:
             text = (
@@ -65,4 +63,4 @@ def side_by_side(matches: Matches, entities: Sequence[Term]) -> list[dict[str, A
                 break
         lines |= {(place, own): _Line({place: (each, 1)}) for own, each in left.items() if own not in placed}
     found = (line.to_json(len(entities)) for line in lines.values())
-    return sorted(found, key=lambda line: (_OUTCOMES.index(line["outcome"]), line["holders"] or 0))
+    return sorted(found, key=lambda line: (OUTCOMES.index(line["outcome"]), line["holders"] or 0))

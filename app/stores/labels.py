@@ -11,8 +11,8 @@ from ...grammar import tree
 from ...models.data.property_paths import IN_LIST, conditions_of, is_path, restricted_property, steps_of
 from ...models.data.schema import Directed
 from ...models.data.syntax import lexical_form, local_name
+from ...models.data.vocabularies import LABEL_PROPERTIES
 from ...models.data.wikibase import WIKIBASE, entity_of
-from ..rdf.labels import LABEL_PROPERTIES
 from ..rdf.terms import Triple, is_iri, to_oxigraph
 from ..rdf.vocabulary import BUILT_IN
 from .base import Dataset, Request, Restriction, Store

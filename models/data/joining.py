@@ -8,10 +8,9 @@ from itertools import chain, combinations
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Ids, Mask, distinct, flags, ids_of
-from ..matrices import matrix
+from ..matrices import components
 from .aliases import Aliases
 from .facts import Facts
 from .rules import Breach
@@ -52,7 +51,7 @@ def join(
         if pair[0] != pair[1] and fixed.isdisjoint(pair) and all(map(_is_iri, pair))
     }
     ends = np.array([numbers[term] for pair in links for term in pair], np.int32).reshape(-1, 2)
-    labels = connected_components(matrix(ends[:, 0], ends[:, 1], (size, size)), directed=False)[1]
+    labels = components(ends[:, 0], ends[:, 1], size)
     as_subject, as_object = (np.bincount(triples[:, end], minlength=size) for end in (0, 2))
     is_used = as_subject + as_object > 0
     clusters = defaultdict(list)

@@ -83,6 +83,16 @@ _USES = {
     for name in names.split()
 }
 
+LABEL_PROPERTIES = (
+    f"<{RDFS}label>",
+    f"<{_SKOS}prefLabel>",
+    "<http://xmlns.com/foaf/0.1/name>",
+    "<http://schema.org/name>",
+    "<https://schema.org/name>",
+    "<http://purl.org/dc/terms/title>",
+    "<http://purl.org/dc/elements/1.1/title>",
+)
+"""In order of preference."""
 SAME_AS, DIFFERENT_FROM = f"<{OWL}sameAs>", f"<{OWL}differentFrom>"
 LINKS = frozenset({SAME_AS, DIFFERENT_FROM})
 """They say which entities there are, and are no facts of a model."""

@@ -19,7 +19,7 @@ from .constraints import Distinctions, declared, stated_pairs
 from .deduplication import Deduplication
 from .fields import Alignment, Fields
 from .linkage import Linkage
-from .matches import Correspondence, Matches, judged_pairs
+from .matches import Correspondence, Matches, pairs_by_verdict
 from .pairs import NO_PAIRS, Pairs, by_source, pairs_within, unordered
 from .parts import with_parts
 from .records import Records
@@ -42,8 +42,8 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
     sources = Sources.of(records, schema)
     vectors, blocking = Vectors(Texts(records, sources.kinds)), Blocking(sources, workers)
     distinctions, keyed = declared(facts, records, schema)
-    links, (accepted, rejected) = stated_pairs(facts, records, SAME_AS), judged_pairs(records, facts.verdicts)
-    known = Pairs.joined(links.only(rejected.at(links.first, links.second) == 0), accepted)
+    links, (accepted, rejected) = stated_pairs(facts, records, SAME_AS), pairs_by_verdict(records, facts.verdicts)
+    known = Pairs.joined(links.without(rejected), accepted)
 
     progress("finding candidates", 0.2)
     rounds = _Rounds(vectors, sources, blocking, distinctions, through_parts, known, rejected)

@@ -61,25 +61,28 @@ class Matches:
         """Every IRI that is a subject or an object."""
         return self.records.entities
 
+    def estimates(self) -> Pairs:
+        """Give the estimated pairs with their probabilities."""
+        return Pairs(self.first, self.second, self.probabilities.astype(np.float64))
+
     def judged(self, verdicts: Sequence[Verdict]) -> "Matches":
         """Settle the clusters and rivals again around the judged pairs. This must be without verdicts so far."""
-        accepted, rejected = judged_pairs(self.records, verdicts)
+        accepted, rejected = pairs_by_verdict(self.records, verdicts)
         if not len(accepted.first) and not len(rejected.first):
             return self
         around = components(*Pairs.joined(self.odds, self.links, accepted, rejected)[:2], len(self.entities))
         is_touched = flags(around[np.append(accepted.first, rejected.first)], len(around))[around]
-        kept = Pairs(self.first, self.second, self.probabilities.astype(np.float64)).only(~is_touched[self.first])
+        kept = self.estimates().only(~is_touched[self.first])
         return self.settled(self.odds.only(is_touched[self.odds.first]), kept, accepted, rejected)
 
     def settled(self, odds: Pairs, kept: Pairs, accepted: Pairs, rejected: Pairs) -> "Matches":
         """Give the matches with the probabilities that these odds lead to, beside the `kept` ones."""
         size = len(self.entities)
-        links = self.links.only(rejected.at(self.links.first, self.links.second) == 0)
+        links = self.links.without(rejected)
         known = Pairs.joined(links, accepted)
         stored, joined = (components(each.first, each.second, size) for each in (links, known))
         distinctions = self.distinctions.and_pairs(rejected)
-        found = Pairs.joined(kept, settle(odds, self.sources, stored, joined, distinctions))
-        found = found.only(rejected.at(found.first, found.second) == 0)
+        found = Pairs.joined(kept, settle(odds, self.sources, stored, joined, distinctions)).without(rejected)
         likely = Pairs.joined(known, found.only(found.values >= LIKELY))
         clusters = components(likely.first, likely.second, size)
         return replace(
@@ -113,7 +116,7 @@ class Matches:
         return sorted(found, key=lambda each: (-each[1], each[0]))
 
 
-def judged_pairs(records: Records, verdicts: Sequence[Verdict]) -> tuple[Pairs, Pairs]:
+def pairs_by_verdict(records: Records, verdicts: Sequence[Verdict]) -> tuple[Pairs, Pairs]:
     """Give the accepted pairs and the rejected ones. Of two verdicts on a pair, the later counts."""
     latest = {frozenset(each.triple[::2]): each for each in verdicts if each.triple[1] == SAME_AS and each.applies}
     ends = (

@@ -8,22 +8,11 @@ from urllib.parse import unquote
 
 from rapidfuzz.distance import OSA
 
-from ..data.property_paths import RDFS, steps_of
+from ..data.property_paths import steps_of
 from ..data.quantities import is_date, magnitude
 from ..data.syntax import lexical_form, local_name
 from ..data.text import words_of
 
-LABELS = frozenset(
-    {
-        f"<{RDFS}label>",
-        "<http://www.w3.org/2004/02/skos/core#prefLabel>",
-        "<http://xmlns.com/foaf/0.1/name>",
-        "<http://schema.org/name>",
-        "<https://schema.org/name>",
-        "<http://purl.org/dc/terms/title>",
-        "<http://purl.org/dc/elements/1.1/title>",
-    }
-)
 _NAMING = re.compile("name|title|label", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _DECIMAL = re.compile(r"\s*-?\d{1,15}\.\d+\s*")

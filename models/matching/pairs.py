@@ -4,7 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, expand, locate, pair_keys, run_starts, split_keys
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    contains,
+    expand,
+    locate,
+    pair_keys,
+    run_starts,
+    split_keys,
+)
 
 
 class Pairs(NamedTuple):
@@ -34,6 +47,10 @@ class Pairs(NamedTuple):
     def only(self, wanted: Mask | Integers) -> "Pairs":
         """Keep some, given as a mask or as ascending positions."""
         return Pairs(self.first[wanted], self.second[wanted], self.values[wanted])
+
+    def without(self, others: "Pairs") -> "Pairs":
+        """Leave out the pairs that are among the others."""
+        return self.only(~contains(others.keys(), self.keys()))
 
     def at(self, one: Integers, other: Integers) -> Doubles:
         """Give the value of each of these pairs, or 0."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from rapidfuzz import fuzz
 
@@ -13,7 +13,8 @@ from .records import Records
 
 Outcome: TypeAlias = Literal["same", "similar", "different", "alone"]
 
-_ORDER: tuple[Outcome, ...] = "same", "similar", "different", "alone"
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+"""From the most alike."""
 _SHOWN = 5
 _SIMILAR = 75
 """In per cent of the characters."""
@@ -49,7 +50,7 @@ def compared(
             values, step = records.values_of(field), 1 - 2 * side
             shown = tuple(map(records.term, values[:_SHOWN].tolist()))
             found.append(Comparison("alone", (slot, None)[::step], (shown, ())[::step], None, (len(values), 0)[::step]))  # type: ignore[arg-type]
-    return sorted(found, key=lambda each: (_ORDER.index(each.outcome), each.holders or 0))
+    return sorted(found, key=lambda each: (OUTCOMES.index(each.outcome), each.holders or 0))
 
 
 def _comparison(

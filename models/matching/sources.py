@@ -9,9 +9,8 @@ from ..arrays import Ids, Integers, Mask, Sparse, flags, ids_of, pair_keys, run_
 from ..data.property_paths import OWL, RDF, RDFS
 from ..data.schema import Schema
 from ..data.syntax import shared_namespace
-from ..data.vocabularies import use_of
+from ..data.vocabularies import LABEL_PROPERTIES, use_of
 from ..matrices import binary, column_lengths, components, keep, lengths, matrix, row_numbers
-from .names import LABELS
 from .records import Records
 
 MOST_SOURCES = 64
@@ -89,7 +88,9 @@ def _vocabularies(records: Records, classes: Sparse, folders: Ids, schema: Schem
     of its namespace.
     """
     size = len(records)
-    is_own = np.array([name not in LABELS and not use_of(name, schema) for name, _ in records.slots], np.bool_)
+    is_own = np.array(
+        [name not in LABEL_PROPERTIES and not use_of(name, schema) for name, _ in records.slots], np.bool_
+    )
     own = is_own[records.field_slots]
     users = np.append(records.owners[own], row_numbers(classes))
     terms = np.append(2 * size + records.field_slots[own] // 2, size + classes.indices)

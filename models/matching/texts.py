@@ -9,9 +9,10 @@ from scipy import sparse
 from ..arrays import Floats, Ids, Mask, Sparse, flags, ids_of, maxima_by, pair_keys, sums_by
 from ..data.property_paths import is_path, steps_of
 from ..data.syntax import local_name, shared_namespace
+from ..data.vocabularies import LABEL_PROPERTIES
 from ..matrices import binary, lengths, matrix, row_numbers
 from ..products import paired_dots
-from .names import LABELS, is_naming, name_in, normal_form
+from .names import is_naming, name_in, normal_form
 from .records import Records
 
 UNSEEN = 10
@@ -105,7 +106,7 @@ def has_letters(text: str) -> bool:
 
 def _rank(property: str) -> int:
     """A label goes before another name, and an entity's own before one at the end of a path. Labels are even."""
-    rank = 2 if steps_of(property)[-1].property in LABELS else is_naming(property)
+    rank = 2 if steps_of(property)[-1].property in LABEL_PROPERTIES else is_naming(property)
     return rank + 2 * bool(rank and not is_path(property))
 
 

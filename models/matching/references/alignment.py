@@ -26,6 +26,7 @@ from ...data.schema import Directed, Triple
 from ...data.syntax import language
 from ...matrices import components
 from ..matches import Matches
+from ..pairs import unordered
 from .respelling import Style, are_alike
 from .values import FEWEST, TYPE, Values
 
@@ -57,7 +58,7 @@ def pairs_between(matched: Matches, sources: Ids) -> dict[tuple[int, int], Pairs
     heads = np.unique(pair_keys(groups, sources[linked] + 1), return_index=True)[1]
     members, beside = matches(groups[heads], groups)
     one, other = linked[members], linked[heads[beside]]
-    stored = split_keys(distinct(pair_keys(np.minimum(one, other), np.maximum(one, other))))
+    stored = split_keys(distinct(unordered(one, other)))
     likely = matched.probabilities >= LEAST
     first, second = np.append(matched.first[likely], stored[0]), np.append(matched.second[likely], stored[1])
     here, there = np.append(first, second), np.append(second, first)
