@@ -1,6 +1,7 @@
 """The signals of one graph, and the features that they give a pair from both of its ends."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, fields
 from typing import TypeAlias, TypeVar
 
@@ -12,7 +13,7 @@ from ..data.dataset import Evidence
 from ..kernels import ids
 from ..parallel import Workers
 from ..signals import SIGNALS
-from ..signals.base import Pairs, Parameters, Queries, Settings, Signal
+from ..signals.base import Pairs, Parameters, Queries, Settings, Signal, Tables
 
 Result = TypeVar("Result")
 Features: TypeAlias = NDArray[np.int16]
@@ -78,16 +79,53 @@ def feature_names(signals: Sequence[str]) -> list[str]:
 
 
 class BoundSignals:
-    """Fitted signals over one graph. One that is `expected` but was not fitted gives zeros."""
+    """Fitted signals over one graph. One that is `expected` but was not fitted gives zeros.
+
+    Given the `tables` and the `layer` of an earlier binding to the same graph, it computes neither again.
+    """
 
     def __init__(
-        self, evidence: Evidence, fitted: Fitted, expected: Sequence[str], settings: Settings, workers: Workers
+        self,
+        evidence: Evidence,
+        fitted: Fitted,
+        expected: Sequence[str],
+        settings: Settings,
+        workers: Workers,
+        tables: Mapping[str, Tables] | None = None,
+        layer: Mapping[str, Tables] | None = None,
     ) -> None:
-        self.evidence, self._expected = evidence, expected
-        self.signals = {
-            name: _BY_NAME[name](evidence, fitted[name], settings, workers) for name in expected if name in fitted
-        }
+        def bind(name: str) -> Signal:
+            if tables is None:
+                return _BY_NAME[name](evidence, fitted[name], settings, workers)
+            stored = tables.get(name, {}), (layer or {}).get(name, {})
+            return _BY_NAME[name].restore(evidence, fitted[name], settings, *stored)
+
+        self.evidence, self._fitted, self._expected, self._settings = evidence, fitted, expected, settings
+        self.signals = {name: bind(name) for name in expected if name in fitted}
         self.width = sum(len(_BY_NAME[name].features) for name in expected)
+
+    @property
+    def tables(self) -> dict[str, Tables]:
+        """By signal, what took long to compute. `after` leaves it as it is."""
+        return {name: tables for name, signal in self.signals.items() if (tables := signal.tables)}
+
+    @property
+    def layer(self) -> dict[str, Tables]:
+        """By signal, what `after` has replaced in the `tables`."""
+        return {name: layer for name, signal in self.signals.items() if (layer := signal.layer)}
+
+    def after(self, evidence: Evidence, changed: Ids) -> "BoundSignals":
+        """Give the signals for the graph after a small change, in which nodes keep their numbers.
+
+        Only what concerns the `changed` nodes is computed again. They ascend, and include all new nodes.
+        """
+        later = copy(self)
+        later.evidence = evidence
+        later.signals = {
+            name: signal.after(evidence, self._fitted[name], self._settings, changed)
+            for name, signal in self.signals.items()
+        }
+        return later
 
     def read(
         self, pairs: Shortlist, reader: Callable[[Features, Shortlist], Result], workers: Workers

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from ..parallel import Workers
 
 Parameters: TypeAlias = Mapping[str, NDArray[Any]]
 """What a signal has fitted. The names are stored with the model."""
+Tables: TypeAlias = Mapping[str, NDArray[Any]]
+"""What a signal has computed from one graph: numbers and weights, never facts or text. They may be read-only."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,32 @@ class Signal(ABC):
     @abstractmethod
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
         """Prepare whatever all queries share."""
+
+    @property
+    def tables(self) -> Tables:
+        """What `__init__` took long to compute. `after` leaves it as it is."""
+        return {}
+
+    @property
+    def layer(self) -> Tables:
+        """What `after` has replaced in the `tables`."""
+        return {}
+
+    @classmethod
+    def restore(
+        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
+    ) -> Self:
+        """Bind to the graph of the signal that gave these `tables` and this `layer`, without computing them again."""
+        moved = cls.carry_over(parameters, evidence, np.arange(evidence.matrix.size))
+        return cls(evidence, moved or parameters, settings, Workers())
+
+    def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
+        """Give the signal for the graph after a small change to the `changed` nodes, which include all new ones.
+
+        Nodes keep their numbers, but the feature matrix's columns do not. The parameters are still those from before
+        the first change.
+        """
+        return self.restore(evidence, parameters, settings, self.tables, self.layer)
 
     def candidates(self, search: Search) -> list[Sparse]:
         """Propose new values. Each matrix has shape (queries, nodes), with scores that read roughly as chances."""
