@@ -9,6 +9,7 @@ from ...models.rules import sentence
 from ...models.rules.suspects import Cause, Suspect
 from ..errors import UsageError
 from ..rdf.terms import Triple
+from ..registry.reasons import Reason
 from ..registry.resolver import Resolver
 from .doubts import Doubt
 from .options import MOST_ROWS, row_id
@@ -16,9 +17,18 @@ from .options import MOST_ROWS, row_id
 Json = dict[str, Any]
 
 
-def audit_row(doubt: Doubt, resolver: Resolver, *, each_fact: bool) -> Json:
+def audit_rows(doubts: Sequence[Doubt], resolver: Resolver, *, each_fact: bool) -> list[Json]:
     """With `each_fact`, a finding also has a row for each of its other facts, under `others`."""
-    row = _row(doubt.suspect, doubt.model, resolver)
+    guesses = [_guess(doubt.suspect) for doubt in doubts]
+    grounds = resolver.explain((guess for guess in guesses if guess and resolver.cover(guess[1])), ruled_out=True)
+    return [
+        _audit_row(doubt, grounds[guess].reasons if guess in grounds else (), each_fact)
+        for doubt, guess in zip(doubts, guesses, strict=True)
+    ]
+
+
+def _audit_row(doubt: Doubt, support: Sequence[Reason], each_fact: bool) -> Json:
+    row = _row(doubt.suspect, doubt.model, support)
     if not (doubt.alike and (cause := doubt.suspect.shared_cause)):
         return row
     row["finding"] = {
@@ -32,7 +42,7 @@ def audit_row(doubt: Doubt, resolver: Resolver, *, each_fact: bool) -> Json:
         "ids": [row_id(one.triple) for one in doubt.alike],
     }
     others = (one for one in doubt.alike if one.triple != doubt.suspect.triple)
-    return row | {"others": [_row(one, doubt.model, None) for one in others]} if each_fact else row
+    return row | {"others": [_row(one, doubt.model, ()) for one in others]} if each_fact else row
 
 
 def repair_of(suspect: Suspect) -> Triple | None:
@@ -65,13 +75,16 @@ def read_baseline(content: bytes) -> dict[str, frozenset[str]]:
     return dict(known)
 
 
-def _row(suspect: Suspect, model: str, resolver: Resolver | None) -> Json:
-    triple, repairs = suspect.triple, {cause.repair for cause in suspect.causes}
+def _row(suspect: Suspect, model: str, support: Sequence[Reason]) -> Json:
+    """`support` is for the first of the statements that may replace it."""
+    triple = suspect.triple
+    # The model has learned from the doubtful fact too, which must not speak for what would replace it.
+    speaking = [reason.to_json() for reason in support if triple not in reason.facts]
     others = [
         {
             "triple": list(other),
             "probability": float(f"{probability:.4g}"),
-            "reasons": _support(other, triple, resolver) if resolver and not place and other not in repairs else [],
+            "reasons": [] if place else speaking,
         }
         for place, (other, probability) in enumerate(suspect.instead)
     ]
@@ -95,7 +108,7 @@ def _reason(cause: Cause, triple: Triple) -> Json:
     }
 
 
-def _support(other: Triple, doubted: Triple, resolver: Resolver) -> list[Json]:
-    """The model has learned from the doubtful fact too, which must not speak for what would replace it."""
-    reasons = resolver.explain(other, ruled_out=True).reasons if resolver.cover(other[1]) else []
-    return [reason.to_json() for reason in reasons if doubted not in reason.facts]
+def _guess(suspect: Suspect) -> Triple | None:
+    """The likeliest statement to replace it, unless a rule gives that and so is its reason."""
+    repairs = {cause.repair for cause in suspect.causes}
+    return next((other for other, _ in suspect.instead[:1] if other not in repairs), None)

@@ -23,7 +23,7 @@ from .blind_spots import blind_spots
 from .captions import IRI_IN_TEXT, Captions
 from .doubts import Doubt, Doubts
 from .families import Family, families
-from .findings import audit_row
+from .findings import audit_rows
 from .gaps import Gap, Gaps
 from .options import ListOptions, MatchOptions, RuleOptions, row_id
 from .places import place_of
@@ -171,8 +171,9 @@ class Lists:
         head, rows = self._gaps.head(resolver, chosen, options, budget := self._budget()), []
         gaps, more = options.page(head, lambda gap: gap.triple)
         filled = others.filled(resolver, (gap.triple for gap in gaps)) if others else {}
+        grounds = resolver.explain(gap.triple for gap in gaps if gap.triple not in filled)
         for triple, estimate, _ in gaps:
-            probability, model, reasons = filled.get(triple) or (estimate, *resolver.explain(triple)[:2])
+            probability, model, reasons = filled.get(triple) or (estimate, *grounds[triple][:2])
             told = [reason.to_json() for reason in reasons]
             rows.append({"triple": list(triple), "probability": probability, "model": model, "reasons": told})
         misspelt = self._if_empty(head, options)
@@ -217,7 +218,7 @@ class Lists:
         head = list(islice(listed, options.needed))
         resolver.notices += others.notices(gaps=False) if others else ()
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
-        rows = [audit_row(doubt, resolver, each_fact=each_fact) for doubt in doubts]
+        rows = audit_rows(doubts, resolver, each_fact=each_fact)
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])
 
     def _matched(self, work: Callable[["Duplicates", MatchOptions], T], options: MatchOptions) -> T:

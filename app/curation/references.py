@@ -213,14 +213,16 @@ class OtherSources:
 
         They are not added up, since sources copy from one another, and a model has read them all.
         """
-        found = {}
-        for triple, offers in self.standing(resolver, triples).items():
+        found, standing = {}, self.standing(resolver, triples)
+        estimates = {triple: _estimate(resolver, triple) for triple in standing}
+        grounds = resolver.explain(triple for triple in standing if estimates[triple])
+        for triple, offers in standing.items():
             reasons = [
                 Reason((each.fact,), round(each.probability, 4), self._remark(each, "has this"), entailed=False)
                 for each in offers[:_MOST_CITED]
             ]
-            covered, estimate = resolver.cover(triple[1]), _estimate(resolver, triple)
-            model, more, _ = resolver.explain(triple) if estimate else (covered.model if covered else None, [], False)
+            covered, estimate = resolver.cover(triple[1]), estimates[triple]
+            model, more, _ = grounds.get(triple) or (covered.model if covered else None, [], False)
             probability = float(rounded(np.array([max(offers[0].probability, estimate)]))[0])
             found[triple] = Filled(
                 probability, model, [*reasons, *(each for each in more if each.facts[0] != offers[0].fact)]

@@ -39,7 +39,7 @@ def explained(
     decision = registry.decision_on(triple)
     is_accepted = decision and decision.is_true and not decision.shown_by  # its probability rests on that alone
     if (status == "estimate" or interval) and not is_accepted:
-        grounds = coverage.explain(triple, interval.model if interval else None)
+        grounds = coverage.explain([triple], interval.model if interval else None)[triple]
     reasons = grounds.reasons if grounds else []
     others = None if decision or status == "stored" or triple[1] == SAME_AS else other_sources(registry, coverage)
     filled = others.filled(coverage, [triple]).get(triple) if others else None

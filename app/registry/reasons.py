@@ -4,31 +4,41 @@ A version knows the facts of its own day, each under the one property that stand
 and under the usual names of its entities.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ...grammar.tree import Term
 from ...models.data.aliases import Aliases
-from ...models.data.schema import Directed
 from ...models.data.vocabularies import SAME_AS
 from ...models.inference.explanation import Cited
 from ..rdf.terms import Triple, is_iri, is_literal, write
-from ..reasoning import Ontology, identity_in, match
+from ..reasoning import identity_in
 from ..reasoning.axioms import Pair
 from ..reasoning.identity import Links
-from ..stores.source import UNLIMITED, Source
+from ..stores.source import UNLIMITED
+from .facts import Facts
 
 if TYPE_CHECKING:
     from ...models.matching.side_by_side import Comparison
 
-_NO_AXIOMS = Ontology()
 _MOST_OF_AN_OUTCOME = 5
 _ACCEPTED = "This rests on an owl:sameAs link that is accepted, and not yet stored."
 
 _Found: TypeAlias = tuple[Triple, bool]
 """A fact, and whether it is only entailed."""
+
+
+class _Draft(NamedTuple):
+    """A reason for `triple` whose facts hold. It still needs a link between each pair of different names."""
+
+    triple: Triple
+    facts: list[_Found]
+    links: list[Pair]
+    weight: float
+    remark: str
 
 
 class Reason(NamedTuple):
@@ -71,106 +81,103 @@ def compared_facts(ends: Pair, comparisons: Sequence["Comparison"]) -> Iterator[
 
 
 class Reasons:
-    """`accepted` are the links that the store lacks, and `aliases` the names that the version has joined."""
+    """Checks the reasons for many statements at once, so that the requests do not grow with their number.
 
-    def __init__(self, source: Source, ontology: Ontology, accepted: frozenset[Pair], aliases: Aliases | None) -> None:
-        self._source, self._aliases = source, aliases
-        self._ontology, self._unlinked = ontology, ontology.unlinked()
-        self._judged = ontology.judged(Links(accepted=accepted))
-        self._today = cache(self._find)
+    `accepted` are the links that the store lacks, and `aliases` the names that the version has joined.
+    """
 
-    def current(self, cited: Iterable[Cited], triple: Triple) -> list[Reason]:
-        """Those for `triple` whose facts all still hold, in the same order."""
-        reasons = []
-        for facts, weight, remark, _ in cited:
-            if not all(is_iri(term) or is_literal(term) for term in chain(*(fact[::2] for fact in facts))):
-                continue  # no store can be asked for a triple term
-            if len(found := [fact for fact in map(self._today, facts) if fact]) == len(facts):
-                terms = list(dict.fromkeys(chain(triple[::2], *(fact[::2] for fact, _ in found))))
-                first: dict[Term, Term] = {}
-                usual = self._aliases.usual_names(terms) if self._aliases else terms
-                links = [(first.setdefault(entity, term), term) for term, entity in zip(terms, usual, strict=True)]
-                reasons += self._with_links(found, links, weight, remark)
-        return reasons
+    def __init__(self, facts: Facts, accepted: frozenset[Pair], aliases: Aliases | None) -> None:
+        self._facts, self._unlinked, self._aliases = facts, facts.unlinked(), aliases
+        self._accepted = accepted
+        self._identity = identity_in(facts.ontology.judged(Links(accepted=accepted)), facts.source.select, UNLIMITED)
+        self._is_used = cache(lambda name: facts.source.count(f"?s {write(name)} ?o", at_most=1))
 
-    def under_another_name(self, triple: Triple) -> Reason | None:
-        """The fact that an accepted link makes this triple of, if there is one."""
-        subject, property, object = triple
-        if not self._judged.links.accepted:
-            return None
-        names = identity_in(self._judged, self._source.select, UNLIMITED).names([subject, object])
-        if len(names(subject)) == len(names(object)) == 1:
-            return None
-        for s, o in sorted(match(self._unlinked, self._source.select, property, names(subject), names(object)))[:1]:
-            return self._with_links([self._as_stated((s, property, o))], [(subject, s), (object, o)], 1.0, "")[0]
-        return None
+    def current(self, cited: Mapping[Triple, Sequence[Cited]]) -> dict[Triple, list[Reason]]:
+        """For each statement, those whose facts all still hold, in the same order."""
+        facts = {fact for own in cited.values() for each in own for fact in each.facts}
+        # No store can be asked for a triple term.
+        today = self._found([fact for fact in facts if all(is_iri(end) or is_literal(end) for end in fact[::2])])
+        terms = list({end for fact in chain(cited, (fact for fact, _ in today.values())) for end in fact[::2]})
+        usual = dict(zip(terms, self._aliases.usual_names(terms) if self._aliases else terms, strict=True))
+        drafts = []
+        for triple, own in cited.items():
+            for each in own:
+                if all(fact in today for fact in each.facts):
+                    found, first = [today[fact] for fact in each.facts], dict[Term, Term]()
+                    ends = dict.fromkeys(chain(triple[::2], *(fact[::2] for fact, _ in found)))
+                    links = [(first.setdefault(usual[end], end), end) for end in ends]
+                    drafts.append(_Draft(triple, found, links, each.weight, each.remark))
+        return {triple: [] for triple in cited} | self._with_links(drafts)
 
-    def _find(self, triple: Triple) -> _Found | None:
-        """Under the names that the store has it under."""
-        subject, property, object = triple
-        subjects, objects = (self._aliases.described(end) if self._aliases else [end] for end in (subject, object))
-        if len(subjects) == len(objects) == 1:
-            if stored := _as_stored(triple, self._source, self._unlinked):
-                return stored, False
-        elif pairs := match(self._unlinked, self._source.select, property, set(subjects), set(objects)):
-            spellings = ((s, property, o) for s, o in pairs)
-            return min(map(self._as_stated, spellings), key=lambda found: (found[1], found[0] != triple, found))
-        if _holds(triple, self._source, self._ontology):
-            return _in_the_datas_words(triple, self._source, self._ontology), True
-        return None
+    def under_another_name(self, triples: Collection[Triple]) -> dict[Triple, list[Reason]]:
+        """For those that an accepted link makes of a fact, that fact."""
+        if not self._accepted:
+            return {}
+        names = self._identity.names(end for triple in triples for end in triple[::2])
+        ways = {(s, p, o): sorted(product(names(s), [p], names(o))) for s, p, o in triples}
+        stated = self._stated([way for own in ways.values() if len(own) > 1 for way in own])
+        drafts = [
+            _Draft(triple, [stated[way]], [(triple[0], way[0]), (triple[2], way[2])], 1.0, "")
+            for triple, own in ways.items()
+            if (way := next((way for way in own if way in stated), None))
+        ]
+        return self._with_links(drafts)
 
-    def _as_stated(self, triple: Triple) -> _Found:
-        stored = _as_stored(triple, self._source, self._unlinked)
-        return (stored, False) if stored else (_in_the_datas_words(triple, self._source, self._unlinked), True)
+    def _found(self, facts: Collection[Triple]) -> dict[Triple, _Found]:
+        """Those that hold, under the names that the store has them under."""
+        names = cache(self._aliases.described) if self._aliases else lambda term: [term]
+        ways = {(s, p, o): list(product(names(s), [p], names(o))) for s, p, o in facts}
+        stated, found = self._stated({way for own in ways.values() for way in own}), {}
+        for fact, own in ways.items():
+            if held := [stated[way] for way in own if way in stated]:
+                found[fact] = min(held, key=lambda each: (each[1], each[0] != fact, each))
+        through_links = self._facts.holding(ways.keys() - found.keys()) if self._facts.ontology.links else ()
+        return found | {fact: (self._in_the_datas_words(fact), True) for fact in through_links}
 
-    def _with_links(self, found: list[_Found], links: Iterable[Pair], weight: float, remark: str) -> list[Reason]:
-        """The reason with the links between the names in it, or nothing if one of them is gone."""
-        source, is_accepted = self._source, False
-        for one, other in (pair for pair in links if pair[0] != pair[1]):
-            both = (one, SAME_AS, other), (other, SAME_AS, one)
-            if stored := next(filter(None, (_as_stored(link, source, self._unlinked) for link in both)), None):
-                found = [*found, (stored, False)]
-            elif _holds(both[0], source, self._ontology):
-                found = [*found, (both[0], True)]
-            elif other in identity_in(self._judged, source.select, UNLIMITED).with_names({one}):
-                is_accepted = True
-            else:
-                return []
-        remark = f"{remark} {_ACCEPTED}".strip() if is_accepted else remark
-        return [Reason(tuple(fact for fact, _ in found), weight, remark, any(flag for _, flag in found))]
+    def _stated(self, triples: Collection[Triple]) -> dict[Triple, _Found]:
+        """Those that hold under these very names."""
+        found: dict[Triple, _Found] = {triple: (way, False) for triple, way in self._as_stored(triples).items()}
+        entailed = self._unlinked.holding(triple for triple in triples if triple not in found)
+        return found | {triple: (self._in_the_datas_words(triple), True) for triple in entailed}
 
+    def _as_stored(self, triples: Collection[Triple]) -> dict[Triple, Triple]:
+        """Each triple itself, or else one that says as much with an inverse, an equivalent or a subproperty."""
+        found = {triple: triple for triple in self._facts.stored(triples)}
+        ways = {
+            (s, p, o): [
+                (o, name, s) if flipped else (s, name, o)
+                for name, flipped in sorted(self._unlinked.ontology.sources(p), key=lambda each: each[::-1])
+                if (name, flipped) != (p, False) and not (flipped and is_literal(o))
+            ]
+            for s, p, o in triples
+            if (s, p, o) not in found
+        }
+        stored = self._facts.stored(chain(*ways.values()))
+        return found | {triple: way for triple, own in ways.items() for way in reversed(own) if way in stored}
 
-def _as_stored(triple: Triple, source: Source, ontology: Ontology) -> Triple | None:
-    """The triple itself, or else one that says as much with an inverse, an equivalent or a subproperty."""
-    subject, property, object = triple
-    if _holds(triple, source, _NO_AXIOMS):
-        return triple
-    others = ontology.sources(property) - {Directed(property)}
-    if not others:
-        return None
-    # One request for each direction, however many subproperties there are
-    for flipped in (False, True):
-        start, end = (object, subject) if flipped else (subject, object)
-        names = {other.property for other in others if other.flipped == flipped}
-        if names and not is_literal(start):
-            stored = names.intersection(p for (p,) in source.counts(f"{write(start)} ?p {write(end)}", ["p"]))
-            if stored:
-                return start, min(stored), end
-    return None
-
-
-def _in_the_datas_words(triple: Triple, source: Source, ontology: Ontology) -> Triple:
-    """An entailed fact, under the first property of its family that the store has any triple of."""
-    subject, property, object = triple
-    family = ontology.schema.representative(property)
-    aliases = [name for name, other in sorted(ontology.schema.aliases.items()) if other.property == family.property]
-    for name in dict.fromkeys([property, *aliases]) if aliases else ():
-        if source.count(f"?s {write(name)} ?o", at_most=1):
-            is_turned = ontology.schema.representative(name).flipped != family.flipped
+    def _in_the_datas_words(self, triple: Triple) -> Triple:
+        """An entailed fact, under the first property of its family that the store has any triple of."""
+        (subject, property, object), schema = triple, self._facts.ontology.schema
+        family = schema.representative(property)
+        aliases = [name for name, other in sorted(schema.aliases.items()) if other.property == family.property]
+        for name in filter(self._is_used, [property, *aliases] if aliases else ()):
+            is_turned = schema.representative(name).flipped != family.flipped
             return (object, name, subject) if is_turned else (subject, name, object)
-    return triple
+        return triple
 
-
-def _holds(triple: Triple, source: Source, ontology: Ontology) -> bool:
-    subject, property, object = triple
-    return bool(match(ontology, source.select, property, {subject}, {object}))
+    def _with_links(self, drafts: Sequence[_Draft]) -> dict[Triple, list[Reason]]:
+        """The reasons with the links between the names in them. One is left out if a link of it is gone."""
+        links = {(one, SAME_AS, other) for draft in drafts for one, other in draft.links if one != other}
+        stored = self._as_stored({way for link in links for way in (link, link[::-1])})
+        found = {link: (way, False) for link in links if (way := stored.get(link) or stored.get(link[::-1]))}
+        found |= {link: (link, True) for link in self._facts.holding(links - found.keys())}
+        names = self._identity.names(one for one, _, _ in links - found.keys())
+        reasons = defaultdict(list)
+        for triple, facts, pairs, weight, remark in drafts:
+            own = [(one, SAME_AS, other) for one, other in pairs if one != other]
+            unstored = [link for link in own if link not in found]
+            if all(other in names(one) for one, _, other in unstored):
+                told, entailed = zip(*facts, *(found[link] for link in own if link in found), strict=True)
+                said = f"{remark} {_ACCEPTED}".strip() if unstored else remark
+                reasons[triple].append(Reason(told, weight, said, any(entailed)))
+        return reasons

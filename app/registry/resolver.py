@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -18,7 +18,6 @@ from ..errors import TOO_LARGE_TO_MATCH, LimitError, ModelPendingError, UsageErr
 from ..query.coverage import Covered
 from ..rdf.terms import Triple
 from ..stores.base import Dataset
-from ..stores.source import Source
 from .definition import DEFAULT, Definition
 from .matching import Matched
 from .registry import Registry
@@ -99,31 +98,40 @@ class Resolver:
     def rulebook(self) -> Rulebook:
         return self._registry.rulebook()
 
-    def explain(self, triple: Triple, name: str | None = None, *, ruled_out: bool = False) -> Grounds:
-        """What an estimate rests on, in the model of this `name` or else in the one that it comes from.
+    def explain(
+        self, triples: Iterable[Triple], name: str | None = None, *, ruled_out: bool = False
+    ) -> dict[Triple, Grounds]:
+        """What each estimate rests on, in the model of this `name` or else in the one that it comes from.
 
-        With `ruled_out`, also for a statement that has no estimate because of a stored value.
+        With `ruled_out`, also for statements that have no estimate because of a stored value.
         """
+        from .facts import Facts
         from .reasons import Grounds, Reasons, compared_facts
 
-        covered, registry, ends = self.cover(triple[1]), self._registry, (triple[0], triple[2])
-        assert covered is not None
-        name, aliases = name or models_of(covered, ends[:1], ends[1:])[0], None
-        if triple[1] == SAME_AS and (matched := self.matched):
-            status, cited = matched.status, list(compared_facts(ends, matched.matches.compare(*ends)))
-        else:
-            status = next(status for status in self._statuses if status.name == name)
-            cited, aliases = self._cited(status, triple, ruled_out), self._loaded[name].aliases
-        graphs = tuple(self._graphs(status))
-        source, ontology = Source(registry.store, registry.settings, graphs), registry.ontology(Dataset(graphs))
-        today = Reasons(source, ontology, covered.accepted, aliases)
-        if not ruled_out and (linked := today.under_another_name(triple)):
-            return Grounds(name, [linked], base_rate=False)
-        reasons = today.current(cited, triple)
-        judged = registry.decisions.find(fact for reason in reasons for fact in reason.facts)
-        rejected = {decision.triple for decision in judged if not decision.is_true}
-        is_base_rate = not cited and triple[1] != SAME_AS
-        return Grounds(name, [reason for reason in reasons if rejected.isdisjoint(reason.facts)], is_base_rate)
+        groups: dict[tuple[str, bool], list[Triple]] = defaultdict(list)
+        for triple in dict.fromkeys(triples):
+            covered = self.cover(triple[1])
+            assert covered is not None
+            groups[name or models_of(covered, triple[:1], triple[2:])[0], triple[1] == SAME_AS].append(triple)
+        found = {}
+        for (model, are_links), group in groups.items():
+            if are_links and (matched := self.matched):
+                status, aliases, compare = matched.status, None, matched.matches.compare
+                cited = {each: list(compared_facts(each[::2], compare(*each[::2]))) for each in group}
+            else:
+                status = next(status for status in self._statuses if status.name == model)
+                cited = {each: self._cited(status, each, ruled_out) for each in group}
+                aliases = self._loaded[model].aliases
+            accepted = frozenset().union(*(own.accepted for each in group if (own := self.cover(each[1]))))
+            today = Reasons(Facts(self._registry, self._graphs(status)), accepted, aliases)
+            linked = {} if ruled_out else today.under_another_name(group)
+            reasons = today.current({triple: own for triple, own in cited.items() if triple not in linked})
+            facts = {fact for own in reasons.values() for reason in own for fact in reason.facts}
+            rejected = {decision.triple for decision in self._registry.decisions.find(facts) if not decision.is_true}
+            for triple in group:
+                standing = linked.get(triple) or [each for each in reasons[triple] if rejected.isdisjoint(each.facts)]
+                found[triple] = Grounds(model, standing, base_rate=not (triple in linked or cited[triple] or are_links))
+        return found
 
     def _cited(self, status: ModelStatus, triple: Triple, ruled_out: bool) -> list[Cited]:
         (subject, property, object), model = triple, self._loaded[status.name]

@@ -1,8 +1,7 @@
 from support.clubs import PREFIXES, ex
 from withprob.app.rdf.vocabulary import RDF_TYPE
+from withprob.app.registry.facts import Facts
 from withprob.app.registry.reasons import Reasons
-from withprob.app.stores.base import Dataset
-from withprob.app.stores.source import Source
 from withprob.models.inference.explanation import Cited
 
 DATA = """
@@ -31,8 +30,8 @@ def test_reasons_are_given_as_the_store_holds_them_and_only_if_it_does(open_regi
     age = ex("ann"), ex("age"), '"31"^^<http://www.w3.org/2001/XMLSchema#integer>'
     weighed = [Cited((fact,), 1.0, "", "rules") for fact in [*map(triple, [*gone, *expected]), age]]
 
-    reasons = Reasons(Source(registry.store, registry.settings), registry.ontology(Dataset()), frozenset(), None)
-    found = reasons.current(weighed, triple("ann likes cure"))
+    statement = triple("ann likes cure")
+    found = Reasons(Facts(registry, ()), frozenset(), None).current({statement: weighed})[statement]
 
     assert [(*each.facts, each.entailed) for each in found] == [
         *((triple(text), entailed) for text, entailed in expected.values()),
