@@ -23,7 +23,7 @@ from ...grammar.tree import Term
 from ...models.arrays import Doubles, Keys, Mask, run_starts
 from ...models.data.facts import ACCEPTED
 from ...models.data.syntax import namespace
-from ...models.inference.estimates import Candidates, Estimates, Probabilities
+from ...models.inference.estimates import Candidates, Estimates, Probabilities, term_ranks
 from ..query.coverage import Covered
 from ..query.execution.budget import Budget
 from ..query.execution.matrix import Entries, Matrix
@@ -178,7 +178,7 @@ class Gaps:
             found.append(entries)
         entries, pairs = Entries.concatenate(found), np.vstack(ends)
         owners = np.repeat(np.arange(len(parts)), [len(each) for each in found]).astype(np.int64)
-        order = np.lexsort((entries.columns, entries.rows, owners, -entries.probabilities))
+        order = np.lexsort((owners, -entries.probabilities))
         weights = np.ones(len(order))
         if not options.entity:
             weights *= _weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0), _BY_ENTITY)
@@ -194,7 +194,9 @@ class Gaps:
             entries = _around(estimates, options.entity, floor, budget)
         else:
             entries = at_least(estimates, floor, budget)
-            entries = entries.take((entries.rows <= entries.columns) | (not estimates.symmetric))
+            if estimates.symmetric:
+                ranks = term_ranks(estimates.subjects, np.append(entries.rows, entries.columns))
+                entries = entries.take(ranks[: len(entries)] <= ranks[len(entries) :])
         if not len(entries) or not (options.predict or part.covered.is_sparse or is_stated(part.family, facts)):
             return Entries.concatenate([])
         triples = part.triples(entries.rows, entries.columns)
@@ -207,7 +209,10 @@ class Gaps:
         if options.key:
             members = facts.members(options.key, {term for s, _, o in triples for term in (s, o)})
             wanted &= np.array([s in members or o in members for s, _, o in triples])
-        return entries.take(wanted)
+        # Ties go by term, so that a list does not depend on the order in which its model came to know the terms.
+        entries = entries.take(wanted)
+        ends = term_ranks(estimates.objects, entries.columns), term_ranks(estimates.subjects, entries.rows)
+        return entries.take(np.lexsort(ends))
 
     def _head(
         self, pool: _Pool, parts: Sequence[_Part], count: int, budget: Budget, others: OtherSources | None

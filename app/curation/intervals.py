@@ -20,8 +20,8 @@ def quantities_of(facts: Facts, property: Term, covered: Covered, entities: Coll
 def all_intervals(facts: Facts, property: Term, covered: Covered) -> Iterator[tuple[dict[Term, Interval], float]]:
     """In blocks, by subject. With each block, the share of subjects that is behind."""
     assert covered.estimates is not None
-    subjects = covered.estimates.subjects
+    subjects = sorted(covered.estimates.subjects.take(np.arange(len(covered.estimates.subjects))))
     for start in range(0, len(subjects), _MOST_SUBJECTS):
         stop = min(start + _MOST_SUBJECTS, len(subjects))
-        block = quantities_of(facts, property, covered, subjects.take(np.arange(start, stop))).intervals()
+        block = quantities_of(facts, property, covered, subjects[start:stop]).intervals()
         yield dict(sorted(block.items())), stop / len(subjects)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...grammar.tree import Term
 from ...models.arrays import distinct
-from ...models.inference.estimates import Estimates
+from ...models.inference.estimates import Candidates, term_ranks
 from ...models.parallel import Workers
 from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
@@ -46,9 +46,10 @@ class Listing:
             return
         size = max(1, min(_MOST_SUBJECTS, _MOST_ENTRIES // count))
         starts, floor = range(0, height, size), lowest_estimate(self.min_prob or 0)
-        blocks = (np.arange(start, min(start + size, height)) for start in starts)
+        order = np.argsort(term_ranks(self._ends()[0], np.arange(height)))
+        blocks = (np.sort(order[start : start + size]) for start in starts)
         for start, entries in zip(starts, workers.map(_best, (matrix, end, floor, count), blocks), strict=True):
-            yield self._named(matrix.estimates, self._adjusted(entries, floor, count)), min(1, (start + size) / height)
+            yield self._named(self._adjusted(entries, floor, count)), min(1, (start + size) / height)
 
     def _adjusted(self, entries: Entries, floor: np.float32, top: int) -> Entries:
         """Each subject's best `top` of today, with the subjects as rows. Where some fall, the next best are tried."""
@@ -68,15 +69,22 @@ class Listing:
             count *= _GROWTH
             entries = best_of_each(adjuster.matrix, end, subjects[short], None, floor, count, ties=False)
         found = Entries.concatenate(settled)
-        found = found.take(np.lexsort((found.columns, -found.probabilities, found.rows)))
-        return found.take(np.arange(len(found)) - found.rows.searchsorted(found.rows) < top)
+        rows, columns = map(term_ranks, self._ends(), (found.rows, found.columns))
+        order = np.lexsort((columns, -found.probabilities, rows))
+        return found.take(order[np.arange(len(found)) - rows[order].searchsorted(rows[order]) < top])
 
     def _adjuster(self) -> Adjuster:
         """A new one for each block, so that a long export follows the store."""
         return self.facts.adjuster(self.property, self.covered)
 
-    def _named(self, estimates: Estimates, entries: Entries) -> list[Estimate]:
-        subjects, objects = (estimates.subjects, estimates.objects)[:: -1 if self.covered.flipped else 1]
+    def _ends(self) -> tuple[Candidates, ...]:
+        """The subjects and the objects of the property, which may be the inverse of its model's."""
+        estimates = self.covered.estimates
+        assert estimates is not None
+        return (estimates.subjects, estimates.objects)[:: -1 if self.covered.flipped else 1]
+
+    def _named(self, entries: Entries) -> list[Estimate]:
+        subjects, objects = self._ends()
         probabilities = rounded(entries.probabilities).tolist()
         named = zip(subjects.take(entries.rows), objects.take(entries.columns), probabilities, strict=True)
         return [estimate for estimate in named if not is_literal(estimate[0])]

@@ -32,11 +32,8 @@ def at_least(estimates: Estimates, floor: np.float32, budget: Budget) -> Entries
             keys += _in_background(base, end, np.flatnonzero(gains > 1), floor * _SLACK / gains[gains > 1], budget)
     elif isinstance(estimates, Layered):  # where a layer has the say, it can only have been scaled down
         narrow, wide = (at_least(layer, floor, budget) for layer in (estimates.narrow, estimates.wide))
-        subjects, objects = estimates.subjects, estimates.objects
-        keys = [
-            pair_keys(subjects.of_narrow[narrow.rows], objects.of_narrow[narrow.columns]),
-            pair_keys(subjects.of_wide[wide.rows], objects.of_wide[wide.columns]),
-        ]
+        moved = estimates.subjects.of_narrow[narrow.rows], estimates.objects.of_narrow[narrow.columns]
+        keys = [pair_keys(*moved), pair_keys(wide.rows, wide.columns)]
     else:
         return above(Matrix(estimates), None, None, floor, budget)
     rows, columns = _pairs(keys)

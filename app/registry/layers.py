@@ -1,6 +1,5 @@
 """The estimates of a narrow model laid over those of a wider one, so that entities outside it keep theirs."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -85,8 +84,7 @@ class Layered:
         if narrow is None or in_wide < 0:
             return narrow if narrow is None else np.sort(others.of_narrow[narrow])
         wanted = count
-        while (wide := self.wide.leading(end, in_wide, wanted)) is not None:
-            partners = others.of_wide[wide]
+        while (partners := self.wide.leading(end, in_wide, wanted)) is not None:
             # Each of the wider model's best that the narrow one overrides makes room for another.
             needed = count + (int(np.count_nonzero(others.in_narrow[partners] >= 0)) if in_narrow >= 0 else 0)
             if wanted >= needed:
@@ -157,22 +155,15 @@ class Transposed:
 
 
 class _Union:
-    """The `Candidates` of both models, sorted if the wider one's are. Only the narrow one's are ever spelled out."""
+    """The `Candidates` of the wider model in their own positions, and then those that only the narrow one has."""
 
     def __init__(self, narrow: Candidates, wide: Candidates) -> None:
         self._narrow, self._wide = narrow, wide
-        terms = narrow.take(np.arange(len(narrow)))
-        shared = wide.find(terms)
-        extra = np.array(sorted(np.flatnonzero(shared < 0).tolist(), key=terms.__getitem__), np.int64)
-        places = sorted(
-            bisect_left(range(len(wide)), terms[each], key=lambda at: wide.take(np.array([at]))[0]) for each in extra
-        )
-        self.in_wide: Positions = np.insert(np.arange(len(wide)), np.array(places, np.int64), -1)
+        self.of_narrow = wide.find(narrow.take(np.arange(len(narrow))))
+        extra = np.flatnonzero(self.of_narrow < 0)
+        self.of_narrow[extra] = len(wide) + np.arange(len(extra))
+        self.in_wide: Positions = np.append(np.arange(len(wide)), np.full(len(extra), -1))
         """For each candidate its position in the wider model, or -1."""
-        self.of_wide = np.flatnonzero(self.in_wide >= 0)
-        self.of_narrow = np.empty(len(narrow), np.int64)
-        self.of_narrow[shared >= 0] = self.of_wide[shared[shared >= 0]]
-        self.of_narrow[extra] = np.flatnonzero(self.in_wide < 0)
         self.in_narrow: Positions = np.full(len(self.in_wide), -1)
         self.in_narrow[self.of_narrow] = np.arange(len(narrow))
 
@@ -180,10 +171,8 @@ class _Union:
         return len(self.in_wide)
 
     def find(self, terms: Sequence[str]) -> Positions:
-        found = np.full(len(terms), -1)
-        for candidates, positions in ((self._wide, self.of_wide), (self._narrow, self.of_narrow)):
-            own = candidates.find(terms)
-            found[own >= 0] = positions[own[own >= 0]]
+        found, own = self._wide.find(terms), self._narrow.find(terms)
+        found[own >= 0] = self.of_narrow[own[own >= 0]]
         return found
 
     def take(self, positions: Positions) -> list[str]:

@@ -11,7 +11,7 @@ Probabilities: TypeAlias = NDArray[np.float32]
 
 
 class Candidates(Protocol):
-    """The terms that may stand at one end of a property, in a fixed order."""
+    """The terms that may stand at one end of a property, in a fixed order that need not be alphabetical."""
 
     def __len__(self) -> int: ...
 
@@ -20,6 +20,14 @@ class Candidates(Protocol):
 
     def take(self, positions: Positions) -> list[str]:
         """The term at each position."""
+
+
+def term_ranks(candidates: Candidates, positions: Positions) -> Positions:
+    """Give a number for each position that sorts as its term does."""
+    present, places = np.unique(positions, return_inverse=True)
+    terms, ranks = candidates.take(present), np.empty(len(present), np.int64)
+    ranks[sorted(range(len(terms)), key=terms.__getitem__)] = np.arange(len(terms))
+    return ranks[places]
 
 
 class Estimates(Protocol):

@@ -38,7 +38,7 @@ class Dense:
 
 
 def drawn(draw, size, symmetric, single, inverse_single):
-    subjects, objects = (sorted(draw.choice(list("abcdefghijkl"), size, replace=False).tolist()) for _ in range(2))
+    subjects, objects = (draw.choice(list("abcdefghijkl"), size, replace=False).tolist() for _ in range(2))
     matrix = draw.uniform(0.01, 0.9, (size, size)) * (draw.random((size, size)) < 0.8)
     if symmetric:
         objects, matrix, inverse_single = subjects, np.minimum(matrix, matrix.T), single
@@ -76,7 +76,7 @@ def test_two_layers_keep_the_contract_and_each_pair_has_its_own_layers_estimate(
         assert not layered.single_valued or matrix.sum(axis=1).max() <= 1 + 1e-6
         assert not layered.inverse_single_valued or matrix.sum(axis=0).max() <= 1 + 1e-6
         terms = layered.subjects.take(np.arange(len(layered.subjects)))
-        assert terms == sorted({*narrow.subjects, *wide.subjects})
+        assert sorted(terms) == sorted({*narrow.subjects, *wide.subjects})
         assert layered.subjects.find([*terms, "z"]).tolist() == [*range(len(terms)), -1]
         own, other = entries(narrow), entries(wide)
         for (subject, object), probability in entries(layered).items():
