@@ -54,6 +54,23 @@ def with_values(source: Sparse, values: Floats | Doubles) -> Sparse:
     return sparse.csr_array((values.astype(np.float32, copy=False), source.indices, source.indptr), source.shape)
 
 
+def with_rows(source: Sparse, rows: Integers, new: Sparse, height: int) -> Sparse:
+    """Grow a matrix to this height and to the width of `new`, whose rows take the place of these ascending `rows`."""
+    starts = np.pad(source.indptr, (0, height - source.shape[0]), "edge")
+    sizes = np.diff(starts)
+    sizes[rows] = lengths(new)
+    # Each run of consecutive rows is one slice, so that the rest is copied in a few pieces.
+    firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
+    stops = np.append(firsts[1:], len(rows))[: len(firsts)]
+    kept = [*map(slice, [0, *starts[rows[stops - 1] + 1].tolist()], [*starts[rows[firsts]].tolist(), None])]
+    put = [*map(slice, new.indptr[firsts].tolist(), new.indptr[stops].tolist()), slice(0)]
+    values, columns = (
+        np.concatenate([part for i, j in zip(kept, put, strict=True) for part in (old[i], own[j])], dtype=old.dtype)
+        for old, own in ((source.data, new.data), (source.indices, new.indices))
+    )
+    return sparse.csr_array((values, columns, np.pad(sizes.cumsum(dtype=sizes.dtype), (1, 0))), (height, new.shape[1]))
+
+
 def binary(source: Sparse) -> Sparse:
     """Put a one in the place of each stored entry."""
     return with_values(source, np.ones(source.nnz, np.float32))

@@ -1,6 +1,6 @@
 """A sorted list of terms that lives in arrays, so that a million of them load at once and are shared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -9,13 +9,14 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ids, Integers, Keys, matches
+from ..arrays import Ids, Integers, Keys, expand, flags, matches
 
 RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 XSD = "http://www.w3.org/2001/XMLSchema#"
 
-# A list up to this long is decoded on first use, which takes some tens of milliseconds at most.
+# A list up to this long is decoded, which takes some tens of milliseconds at most, unless it is hardly used.
 _DECODED = 200_000
+_FEW_USES = 20
 
 
 def datatype(term: str) -> str | None:
@@ -47,6 +48,27 @@ class Terms:
         order = np.argsort(hashes, kind="stable").astype(np.int32)
         return cls(np.frombuffer(b"\n".join([*encoded, b""]), np.uint8), starts, hashes[order], order)
 
+    def after(self, added: Sequence[str], erased: Ids) -> "Terms":
+        """Append new terms, and put "" in the place of the `erased` ones. All others keep their positions."""
+        if not len(added) and not len(erased):
+            return self
+        text, starts, hashes, by_hash = self.text, self.starts, self.hashes, self.by_hash
+        if len(erased):
+            is_erased = flags(erased, len(self))
+            text = np.delete(text, expand(starts[erased], starts[erased + 1] - 1)[1])
+            starts = np.append(0, np.where(is_erased, 1, np.diff(starts)).cumsum())
+            # The checksum of "" is 0.
+            order = np.argsort(~is_erased[by_hash], kind="stable")
+            hashes, by_hash = np.where(is_erased[by_hash], 0, hashes)[order], by_hash[order]
+        new = Terms.of(added)
+        places = hashes.searchsorted(new.hashes)
+        return Terms(
+            np.append(text, new.text),
+            np.append(starts, new.starts[1:] + starts[-1]),
+            np.insert(hashes, places, new.hashes),
+            np.insert(by_hash, places, new.by_hash + len(self)),
+        )
+
     def __len__(self) -> int:
         return len(self.hashes)
 
@@ -63,7 +85,7 @@ class Terms:
 
     def take(self, positions: Integers) -> list[str]:
         """Give the terms at these positions."""
-        if len(self) <= _DECODED:
+        if self._decodes(len(positions)):
             terms: list[str] = self._decoded[positions].tolist()
             return terms
         text = self.text.data
@@ -72,7 +94,7 @@ class Terms:
 
     def find(self, terms: Sequence[str]) -> Keys:
         """Give the position of each term, or -1."""
-        if len(self) <= _DECODED:
+        if self._decodes(len(terms)):
             return np.fromiter(map(self._positions.get, terms, repeat(-1)), np.int64, len(terms))
         hashes = np.fromiter((crc32(term.encode()) for term in terms), np.uint32, len(terms))
         asked, slots = matches(self.hashes, hashes)
@@ -81,6 +103,13 @@ class Terms:
         found = np.full(len(terms), -1, np.int64)
         found[asked[same]] = suspects[same]
         return found
+
+    def _decodes(self, wanted: int) -> bool:
+        return len(self) <= _DECODED and (next(self._first_uses, None) is None or wanted * _FEW_USES >= len(self))
+
+    @cached_property
+    def _first_uses(self) -> Iterator[int]:
+        return iter(range(_FEW_USES))
 
     @cached_property
     def _decoded(self) -> NDArray[np.object_]:
