@@ -23,7 +23,7 @@ from ..data.roles import Reading
 from ..data.schema import Directed
 from ..data.targets import Target
 from ..data.terms import Terms
-from ..data.text import Text
+from ..data.text import Text, Weights
 from ..inference.learned import Fit, Learned, Scores
 from ..inference.model import OutdatedError
 from ..options import Options, PropertyOptions
@@ -38,6 +38,7 @@ from .serving import decode_terms, encode_terms
 
 _Get = Callable[[str], NDArray[Any]]
 _SCORES = "slots", "entities", "lengths", "values", "log_odds"
+_WEIGHTS = "stem_rarity", "gram_rarity", "is_name", "groups", "coverage"
 
 
 def encode(learned: Learned) -> Part:
@@ -244,6 +245,11 @@ def _encode_evidence(evidence: Evidence, put: ArrayNames) -> Json:
             "openings": matrix(text.openings),
             "grams": matrix(text.grams),
             "sources": matrix(text.sources),
+            "weights": text.weights
+            and {
+                "grams": encode_terms(text.weights.grams, put),
+                **{key: put(getattr(text.weights, key)) for key in _WEIGHTS},
+            },
         },
         "numbers": [
             {"slot": slot, "nodes": put(one.nodes), "magnitudes": put(one.magnitudes), "literals": put(one.literals)}
@@ -259,6 +265,7 @@ def _encode_evidence(evidence: Evidence, put: ArrayNames) -> Json:
 
 def _decode_evidence(one: Json, part: Part, layout: Layout, terms: Terms) -> Evidence:
     get, text = part.arrays.__getitem__, one["text"]
+    weights = text and text.get("weights")
 
     def matrix(own: Json) -> Sparse:
         starts = get(own["starts"])
@@ -273,6 +280,7 @@ def _decode_evidence(one: Json, part: Part, layout: Layout, terms: Terms) -> Evi
             decode_terms(text["stems"], part),
             terms,
             *(matrix(text[key]) for key in ("words", "names", "openings", "grams", "sources")),
+            weights and Weights(decode_terms(weights["grams"], part), *(get(weights[key]) for key in _WEIGHTS)),
         ),
         {
             own["slot"]: Numbers(get(own["nodes"]), get(own["magnitudes"]), get(own["literals"]))
