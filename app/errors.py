@@ -2,7 +2,7 @@
 
 WithProbError
     UsageError           the user's mistake (400)
-        QueryError       ... at a place in a query
+        QueryError       ... at a place in a query, or in the Turtle that it assumes
         LimitError       ... past a limit, naming its setting
         RejectedError    ... found by the store, which could not read the query
         NotFoundError    ... no such model (404)

@@ -100,6 +100,8 @@ class Settings:
     timeout: float = setting(QUERY, 60.0, "Seconds that a query may take.", gt=0, le=1_000_000)
     allow_service: tuple[str, ...] = setting(QUERY, (), "IRI that SERVICE may call.")
     max_query_bytes: int = setting(QUERY, 1_000_000, "Length of a query.")
+    max_assumed_bytes: int = setting(QUERY, 100_000, "Length of the Turtle in `assume`.")
+    max_assumed_triples: int = setting(QUERY, 1000, "Triples in `assume`.")
     max_nesting: int = setting(QUERY, 64, "Depth of brackets in a query; 64 times as many patterns and operators.")
     max_query_memory_mb: int = setting(QUERY, 4096, "Megabytes that the process of one query may use.")
     max_rows: int = setting(QUERY, 2_000_000, "Rows that a marked query may fetch, aggregate or return.")

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from ..errors import LimitError, UsageError
 from ..rdf.paths import read_property
 from ..rdf.prefixes import expand
+from ..stores.assumption import Assumption
 
 Row = TypeVar("Row")
 
@@ -35,6 +36,8 @@ class ListOptions:
     """The facts that the audit is to go without, by their row's id, unless they now break another rule."""
     above: float | None = None
     """The audit has only the facts whose own doubt, or that of their conflict, is greater."""
+    assume: Assumption | None = None
+    """The gaps are those of its subjects, and the audit judges its triples."""
 
     def __post_init__(self) -> None:
         check_page(self.limit, self.offset)

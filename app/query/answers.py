@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...grammar.tree import Term
 from ..rdf.terms import Triple
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset, Row
 
 
@@ -19,6 +20,7 @@ class Options:
     plan: bool = False
     dataset: Dataset = Dataset()
     """If it names any graph, it replaces the query's `FROM` clauses."""
+    assume: Assumption | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ...models.inference.estimates import Estimates
 from ...models.inference.quantiles import Quantiles
 from ...models.inference.sparse import SparseEstimates
 from ..errors import TOO_LARGE_TO_MATCH, LimitError, UsageError
+from ..stores.assumption import Assumption
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Covered:
     """The names of the entities that the model has joined. `estimates` list each under its usual one."""
     accepted: frozenset[tuple[Term, Term]] = frozenset()
     """The `owl:sameAs` links that users have accepted, and that the store lacks."""
+    assumption: Assumption | None = None
+    """What the request assumes. `estimates` have it as evidence, and it counts among today's facts."""
 
     @property
     def is_sparse(self) -> bool:

@@ -97,6 +97,12 @@ class Ontology:
         """The same, in which accepted links join their entities and rejected ones do not."""
         return self.with_links(replace(self.links, accepted=verdicts.accepted, rejected=verdicts.rejected))
 
+    def supplying(self, supplied: Mapping[Term, list[Pair]]) -> "Ontology":
+        """The same axioms, with these facts beside the store's."""
+        other = copy(self)
+        other.supplied = supplied
+        return other
+
     def with_constraints(self, more: Collection[Constraints]) -> "Ontology":
         """The same, with these in its `schema` as if they were declared. The `fingerprint` stays."""
         if not more:

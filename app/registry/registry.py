@@ -6,6 +6,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from ..rdf.prefixes import WELL_KNOWN
 from ..rdf.terms import Triple
 from ..settings import Settings
 from ..stores import is_remote
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset, Store
 from ..stores.embedded.files import absolute_paths, digest_of, stamp_of
 from ..stores.embedded.store import EmbeddedStore
@@ -119,6 +121,16 @@ class Registry:
         except DamagedError as error:
             self.repository.damaged[current.id] = error
             raise ModelPendingError(f"{error}. The model {name} is learned again.", name) from error
+
+    def assumption(self, document: str | bytes | Path | None) -> Assumption | None:
+        """Turtle, or a file of it, in which the source's prefixes need no declaration."""
+        return None if document is None else Assumption.read(document, self.prefixes, self.settings)
+
+    def apart(self) -> Registry:
+        """The same, for estimates that live for one request. What is kept of them is dropped with this copy."""
+        other = copy(self)
+        other._layered, other._judges, other._rulebook = {}, {}, self.rulebook().anew()
+        return other
 
     def matches(self, models: Sequence[str] = ()) -> Matches:
         """The entities that are the same, with today's verdicts. They may be pending as a model is."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise, starmap
+from itertools import chain, pairwise, starmap
 from typing import TYPE_CHECKING, Any
 
 from ...grammar.tree import Term
@@ -17,7 +17,10 @@ from ...models.persistence.versions import DamagedError
 from ..errors import TOO_LARGE_TO_MATCH, LimitError, ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
 from ..rdf.terms import Triple
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset
+from ..stores.source import Source
+from .confirmed import confirmed_constraints
 from .definition import DEFAULT, Definition
 from .matching import Matched
 from .registry import Registry
@@ -32,10 +35,21 @@ if TYPE_CHECKING:
 
 
 class Resolver:
-    """A `Coverage`. It reads the models' statuses once, at first need, and keeps each version that it loads."""
+    """A `Coverage`. It reads the models' statuses once, at first need, and keeps each version that it loads.
 
-    def __init__(self, registry: Registry, names: Sequence[str], dataset: Dataset) -> None:
-        self.notices: list[str] = []
+    With an `assumption`, each version is updated with it as it is loaded, and no other resolver sees the result.
+    """
+
+    def __init__(
+        self, registry: Registry, names: Sequence[str], dataset: Dataset, assumption: Assumption | None = None
+    ) -> None:
+        self.notices: list[str] = list(assumption.remarks) if assumption else []
+        self.assumption = assumption
+        if assumption:
+            from .assuming import check_assumption
+
+            check_assumption(assumption, registry.ontology(dataset))
+        self._caches = registry.apart() if assumption else registry
         self._registry = registry
         self._names = names
         self._dataset = dataset
@@ -50,7 +64,7 @@ class Resolver:
         if property not in self._covered:
             chosen = self._choose(property)
             served = self._serve(chosen, property) if chosen else None
-            self._covered[property] = served and self._registry.judged(property, served)
+            self._covered[property] = served and self._caches.judged(property, served)
         return self._covered[property]
 
     def ends(self, property: Term) -> dict[str, list[PropertyEnd]]:
@@ -96,7 +110,7 @@ class Resolver:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return self._registry.rulebook()
+        return self._caches.rulebook()
 
     def explain(
         self, triples: Iterable[Triple], name: str | None = None, *, ruled_out: bool = False
@@ -350,11 +364,13 @@ class Resolver:
         for layer in reversed(narrower):
             assert layer.estimates is not None
             assert covered.estimates is not None
-            layered = self._registry.layered(layer.estimates, covered.estimates, layer.flipped != covered.flipped)
+            layered = self._caches.layered(layer.estimates, covered.estimates, layer.flipped != covered.flipped)
             wider, unchanged = (covered.model, *covered.wider), layer.unchanged and covered.unchanged
             both = replace(covered, model=layer.model, estimates=layered, wider=wider, unchanged=unchanged)
             covered = layer if layered.adds_nothing else replace(both, advice=layer.advice)
-        return replace(covered, quantiles=tuple(quantiles)) if quantiles else covered
+        if quantiles or self.assumption:
+            return replace(covered, quantiles=tuple(quantiles), assumption=self.assumption)
+        return covered
 
     def _load(self, status: ModelStatus) -> Model:
         name, record = status.name, status.record
@@ -364,9 +380,10 @@ class Resolver:
             raise _pending(status)
         if name not in self._loaded:
             try:
-                self._loaded[name] = self._registry.load(name, record.current)
+                model = self._registry.load(name, record.current)
             except DamagedError as error:
                 raise ModelPendingError(f"{error}. The model {name} is learned again.", name) from error
+            self._loaded[name] = self._assuming(self.assumption, status, model) if self.assumption else model
             if record.current.preliminary:
                 outlook = status.fault or "A better one is being learned, so these estimates will change."
                 self._note(f"A preliminary version of the model {name} answers. {outlook}")
@@ -375,6 +392,28 @@ class Resolver:
             elif _is_redefined(status):
                 self._note(f"The model {name} answers by its earlier definition until the new one is learned.")
         return self._loaded[name]
+
+    def _assuming(self, assumption: Assumption, status: ModelStatus, model: Model) -> Model:
+        from ...models.pipeline import update
+        from .assuming import change_by, notices_on
+
+        assert status.record is not None
+        assert status.record.current is not None
+        assert status.summary is not None
+        registry, graphs = self._registry, tuple(self._graphs(status))
+        learned, ontology = (
+            registry.learned(status.name, status.record.current, model),
+            registry.ontology(Dataset(graphs)),
+        )
+        if not self._loaded:
+            others = (summary for each in self._statuses if each is not status and (summary := each.summary))
+            read = [(each["covers"], (own["property"] for own in each["card"].get("readings", ()))) for each in others]
+            self.notices += notices_on(assumption, ontology, set(learned.properties).union(*chain(*read)))
+        source = Source(registry.store, registry.settings, graphs)
+        if not (change := change_by(assumption, model, status.summary["definition"], source, ontology)):
+            return model
+        confirmed = confirmed_constraints(registry.decisions) if self.rulebook.decisions else {}
+        return update(model, change, ontology.with_constraints(confirmed.values()).schema)
 
     def _note_failures(self, statuses: Sequence[ModelStatus]) -> None:
         for status in statuses:

@@ -1,6 +1,7 @@
 """Estimates as the verdicts on rules leave them. A model never learns these verdicts, so they always lie on top."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -132,6 +133,12 @@ class Rulebook:
             rule.without_bounds(): each for each in reversed(decisions) for rule in spellings(each.rule, names)
         }
         self._applied: dict[int, Prediction | Ruled] = {}
+
+    def anew(self) -> "Rulebook":
+        """The same verdicts, applied to no prediction yet."""
+        other = copy(self)
+        other._applied = {}
+        return other
 
     def decision(self, end: PropertyEnd, group: Group) -> RuleDecision | None:
         return self.on(end.rule(group))

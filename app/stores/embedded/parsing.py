@@ -20,7 +20,7 @@ from .mending import MOST_REMARKS, Batch, Mender
 log = logging.getLogger(__name__)
 
 _TURTLE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(@|#|prefix\b|base\b|<https?:)", re.IGNORECASE)
-_PLACE = re.compile(r"^Parser error [^:]*: ")
+PLACE = re.compile(r"^Parser error [^:]*: ")
 _FAULTS = (SyntaxError, ValueError, MemoryError, FileLimitError, *READING_ERRORS)
 _EARLY = 100_000
 """A fault after so many quads is not put down to a wrong ending, since trying other formats would take long."""
@@ -102,7 +102,7 @@ class RdfFile:
         error = term_too_long() if isinstance(error, MemoryError) else error
         line, cause = None, str(error)
         if isinstance(error, SyntaxError):
-            line, cause = error.lineno, _PLACE.sub("", error.msg)
+            line, cause = error.lineno, PLACE.sub("", error.msg)
         elif isinstance(error, FileLimitError):
             line = error.line
         elif isinstance(error, OSError) and error.strerror:

@@ -50,8 +50,11 @@ class Reader(ABC):
 
     def _parser(self, chunks: Iterable[str], syntax: ox.RdfFormat) -> ox.QuadParser:
         """A lenient parser. A strict one stops at a malformed IRI or language tag, or in JSON-LD silently drops it."""
-        stream = cast(IO[bytes], _Stream(chunks))
-        return ox.parse(stream, syntax, base_iri=self.document.base, rename_blank_nodes=True, lenient=True)
+        return ox.parse(as_stream(chunks), syntax, base_iri=self.document.base, rename_blank_nodes=True, lenient=True)
+
+
+def as_stream(chunks: Iterable[str]) -> IO[bytes]:
+    return cast(IO[bytes], _Stream(chunks))
 
 
 class _Stream:
@@ -68,8 +71,8 @@ class _Stream:
         return self._current.read(size)
 
 
-def fault(message: str, line: int | None = None) -> SyntaxError:
+def fault(message: str, line: int | None = None, column: int | None = None) -> SyntaxError:
     """An error of the kind that Oxigraph's parsers raise."""
     error = SyntaxError(message)
-    error.lineno = line
+    error.lineno, error.offset = line, column
     return error

@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
+from typing import IO
 
 import pyoxigraph as ox
 
@@ -12,7 +13,7 @@ from .....grammar.terms import SCHEME
 from ....errors import LimitError
 from ..documents import Document
 from ..limits import MAX_TERM, FileLimitError, Meter, term_too_long
-from .base import Reader, fault
+from .base import Reader, as_stream, fault
 
 _CHUNK = 1 << 16
 _GAP = r"(?:\s++|\#[^\n]*+)*+"
@@ -95,6 +96,11 @@ def read_turtle(content: bytes) -> Iterator[ox.Quad]:
         raise LimitError(f"The Turtle cannot be read. {error}.") from None
 
 
+def guarded(text: str, meter: Meter) -> IO[bytes]:
+    """Turtle for Oxigraph to read, which ends in an error where a file would."""
+    return as_stream(_Guard(ox.RdfFormat.TURTLE, meter).checked([text]))
+
+
 class _Guard:
     """Follows the text ahead of Oxigraph, and stops it before what would overflow its stack or fill the memory."""
 
@@ -135,7 +141,7 @@ class _Guard:
             yield text[: text.rfind("\n", 0, position) + 1]
             line += text.count("\n", 0, position)
             if isinstance(error, SyntaxError):
-                raise fault(error.msg, line) from None
+                raise fault(error.msg, line, position - text.rfind("\n", 0, position)) from None
             raise FileLimitError(str(error), line) from None
         yield text[:position]
         return position
