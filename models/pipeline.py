@@ -218,17 +218,17 @@ def estimate(dataset: Dataset, fitted: Fit, scored: Scores, verdicts: Sequence[V
         for name, target in _with_candidates(dataset).items()
     }
     missing = measured_by_verdicts(assumed, verdicts, layout)
-    predictions, outcomes, inputs = {}, {}, {}
+    predictions, outcomes, regressors = {}, {}, {}
     for name, estimated in estimate_links(traits, records, missing, scored.pairs(), scored.log_odds):
         predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
         is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
         outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
     for name in [name for name in missing if len(dataset.evidence.numbers.get(layout.slots[name][0], ())) > 1]:
         end = End(traits, layout.targets[name], 0, missing[name])
-        predictions[name], outcomes[name], inputs[name] = quantity_prediction(
+        predictions[name], outcomes[name], regressors[name] = quantity_prediction(
             dataset, layout.targets[name], end, missing[name], fitted.options.seed
         )
-    return assemble(dataset, fitted, scored, predictions, outcomes, inputs)
+    return assemble(dataset, fitted, scored, predictions, outcomes, regressors)
 
 
 def _scored(

@@ -27,20 +27,17 @@ def doubtful_numbers(dataset: Dataset, involved: Mask, seed: int) -> Iterator[Fi
         if not (own := numbers.get(layout.slots[name][0])) or len(own) < FEWEST:
             continue
         fitted = predict_quantity(dataset.evidence, layout.slots[name][0], own.nodes, seed)
-        low, middle, high = (
-            fitted.scale.undo(fitted.locations + fitted.spreads * np.interp(level, LEVELS, fitted.errors))
-            for level in (0.1, 0.5, 0.9)
-        )
-        pairs, centre = graph.relations[name], np.interp(0.5, LEVELS, fitted.errors)
+        regressor, (low, middle, high) = fitted.regressor, map(fitted.quantiles, (0.1, 0.5, 0.9))
+        pairs, centre = graph.relations[name], np.interp(0.5, LEVELS, regressor.errors)
         magnitudes = graph.magnitudes_of(name)
         pairs = pairs.only(~np.isnan(magnitudes[pairs.objects]))
         places = own.nodes.searchsorted(pairs.subjects)
-        errors = (fitted.scale(magnitudes[pairs.objects]) - fitted.locations[places]) / fitted.spreads[places]
+        errors = (regressor.scale(magnitudes[pairs.objects]) - fitted.locations[places]) / fitted.spreads[places]
         # Each side by its own width, since a skewed quantity has many a large value that is right
-        widths = np.abs(np.interp([0.03, 0.97], LEVELS, fitted.errors) - centre)
+        widths = np.abs(np.interp([0.03, 0.97], LEVELS, regressor.errors) - centre)
         sizes = 2 * np.abs(errors - centre) / np.maximum(widths, widths.max() / 3)[1 * (errors > centre)]
         doubts, medians = doubt_by_size(sizes), _nearest(own, middle)
-        telling = [source[1] for source, _ in fitted.inputs if source != TRAITS and source[0] == ITSELF]
+        telling = [source[1] for source, _ in regressor.inputs if source != TRAITS and source[0] == ITSELF]
         for i in ids_of((doubts >= LEAST_DOUBT) | involved[pairs.subjects]).tolist():
             entity, value, place = int(pairs.subjects[i]), int(pairs.objects[i]), places[i]
             # The median stands for a whole stretch of values, so its own chance is put low.

@@ -10,7 +10,7 @@ from ..calibration.probabilities import Estimated
 from ..data.aliases import aliases_of
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
-from ..quantities.inputs import Input
+from ..quantities.distributions import Regressor
 from .axis import Axis
 from .backgrounds import BaseRates
 from .card import Outcome, model_card
@@ -27,7 +27,7 @@ def assemble(
     scores: Scores,
     predictions: Mapping[str, Prediction],
     outcomes: Mapping[str, Outcome],
-    inputs: Mapping[str, list[tuple[Input, float]]],
+    regressors: Mapping[str, Regressor],
 ) -> Model:
     """Make the model, in which each relation's prediction serves all of its names."""
     layout = dataset.layout
@@ -48,7 +48,8 @@ def assemble(
         for name, pairs in dataset.stored.items()
         if name in several or layout.resolve(name).property in several
     }
-    learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, scores)
+    inputs = {name: regressor.inputs for name, regressor in regressors.items()}
+    learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, scores, regressors)
     families = {name: layout.resolve(name) for name in sorted(spellings)}
     card, aliases = model_card(dataset, fit, outcomes), aliases_of(learned.nodes)
     return Model(families, by_spelling, dict(sorted(spellings.items())), card, lambda: learned, aliases)

@@ -1,7 +1,7 @@
 """The part of a model that queries do without: what a refresh keeps, and what reasons are read from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..data.graph import Relation
 from ..data.layout import Layout
 from ..data.terms import Terms
 from ..options import Options
+from ..quantities.distributions import Regressor
 from ..quantities.inputs import Input
 from ..reranker.ensemble import Ensemble
 from ..reranker.features import Fitted, Shortlist
@@ -72,3 +73,5 @@ class Learned:
     """For each predicted quantity, what its distributions rest on most."""
     scores: Scores | None = None
     """Without them, a refresh scores every pair."""
+    regressors: Mapping[str, Regressor] = field(default_factory=dict)
+    """For each predicted quantity. Earlier formats lack them."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Doubles, Integers, locate, split_keys
+from ..arrays import NO_IDS, Doubles, Ids, Integers, contains, distinct, ids_of, locate, split_keys
 from ..calibration.missing import Missing
 from ..calibration.records import Record
 from ..calibration.whether import End
@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..data.quantities import bin_numbers
 from ..data.targets import Target
 from ..quantities import distributions
-from ..quantities.inputs import Input
+from ..quantities.distributions import Regressor
 from ..saturation import ALMOST_ONE
 from ..validation.metrics import Quality, is_better
 from .axis import Axis
@@ -30,10 +30,29 @@ _MOST_QUESTIONS = 3000
 
 def quantity_prediction(
     dataset: Dataset, target: Target, end: End, missing: Missing, seed: int
-) -> tuple[Prediction, Outcome, list[tuple[Input, float]]]:
-    """Give the prediction, its record for the card, and the inputs that it rests on most."""
+) -> tuple[Prediction, Outcome, Regressor]:
+    """Give the prediction, its record for the card, and what was fitted for it."""
+    fitted = distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed, _route(dataset, target.name))
+    prediction, (record, figures) = _prediction(dataset, target, end, fitted), _judge(dataset, target, end, fitted)
+    sizes = len(end.nodes), len(prediction.objects)
+    return prediction, Outcome(record, missing, sizes, is_mostly_lacking(end), figures), fitted.regressor
+
+
+def quantity_after(
+    earlier: Prediction, regressor: Regressor, dataset: Dataset, target: Target, end: End, changed: Ids
+) -> Prediction:
+    """Follow a small change with no new fit. Only new candidates and those near the `changed` get new distributions."""
+    before, rows = earlier.background, locate(earlier.subjects.nodes, end.nodes)
+    assert isinstance(before, Distributions)
+    anew = ids_of((rows < 0) | contains(regressor.columns.near(dataset.evidence.matrix, changed), end.nodes))
+    locations, spreads = before.locations[rows], before.spreads[rows]
+    if len(anew):
+        locations[anew], spreads[anew] = regressor.predict(dataset.evidence, end.nodes[anew])
+    return _prediction(dataset, target, end, distributions.Distributions(regressor, locations, spreads))
+
+
+def _prediction(dataset: Dataset, target: Target, end: End, fitted: distributions.Distributions) -> Prediction:
     graph, relation, bans = dataset.graph, dataset.graph.relations[target.name], find_bans(dataset, target.name)
-    fitted = distributions.predict_quantity(_without_route(dataset, target.name).evidence, end.slot, end.nodes, seed)
     whether = end.by_peers_alone()
     totals = whether * end.shortfalls * ALMOST_ONE
 
@@ -42,22 +61,22 @@ def quantity_prediction(
     # A declared datatype or list of values is applied to all subjects, since a distribution cannot tell them apart.
     allowed = np.diff(bans.objects[values].indptr) == 0
     values, uses = values[allowed | ~allowed.any()], uses[allowed | ~allowed.any()]
-    points, ranks = np.unique(fitted.scale(magnitudes[values]), return_inverse=True)
+    points, ranks = np.unique(fitted.regressor.scale(magnitudes[values]), return_inverse=True)
     edges = np.concatenate([[-1e300], (points[1:] + points[:-1]) / 2, [1e300]])
     shares = (uses / np.bincount(ranks, uses)[ranks]).astype(np.float32)
     background = Distributions(
         (totals * allowed.any()).astype(np.float32),
         fitted.locations,
         fitted.spreads,
-        fitted.errors,
+        fitted.regressor.errors,
         distributions.LEVELS,
         edges[ranks],
         edges[ranks + 1],
         shares,
-        fitted.scale.unit,
+        fitted.regressor.scale.unit,
         dataset.layout.notation(target.name),
     )
-    subjects, objects = split_keys(np.union1d(relation.keys(), bans.pairs))
+    subjects, objects = split_keys(distinct(np.append(relation.keys(), bans.pairs)))
     rows, columns = locate(end.nodes, subjects), locate(values, objects)
     inside = (rows >= 0) & (columns >= 0)
     overlay = Overlay.of(
@@ -66,24 +85,17 @@ def quantity_prediction(
     numbers = np.column_stack([np.zeros((len(totals), 2)), end.exclusivity(), end.degrees]).astype(np.float32)
     axes = Axis.of(graph.nodes, dataset.profiles.of_nodes, end.nodes, numbers), Axis.plain(graph.nodes, values)
     places = places_of(end, whether, np.zeros(len(totals))), Places()
-    prediction = Prediction(*axes, background, (overlay,), False, target.values[0] != "many", False, places)
-    record, figures = _judge(dataset, target, end, fitted)
-    return (
-        prediction,
-        Outcome(record, missing, (len(end.nodes), len(values)), is_mostly_lacking(end), figures),
-        fitted.inputs,
-    )
+    return Prediction(*axes, background, (overlay,), False, target.values[0] != "many", False, places)
 
 
-def _without_route(dataset: Dataset, name: str) -> Dataset:
-    """Those that have a path's value have the entity that gives it away, and those that lack it do not."""
+def _route(dataset: Dataset, name: str) -> Integers:
+    """The slots of a path's first step. Those that have its value have the entity that gives it away, and no others."""
     if not (legs := dataset.graph.paths.get(name)):
-        return dataset
-    first = dataset.layout.resolve(legs[0].property).property
-    hidden = {first, *(rule.conclusion for rule in dataset.layout.implications if rule.premise == first)}
-    return dataset.with_relations(
-        {each: pairs for each, pairs in dataset.graph.relations.items() if each not in hidden}
-    )
+        return NO_IDS
+    layout = dataset.layout
+    first = layout.resolve(legs[0].property).property
+    hidden = {first, *(rule.conclusion for rule in layout.implications if rule.premise == first)}
+    return np.array([slot for each in hidden for slot in layout.slots.get(each, ())], np.int32)
 
 
 def _judge(
@@ -93,17 +105,15 @@ def _judge(
     magnitudes = dataset.evidence.numbers[end.slot].of_nodes(end.nodes)
     asked = np.flatnonzero(~np.isnan(magnitudes))
     asked, edges = asked[:: 1 + len(asked) // _MOST_QUESTIONS], np.array(dataset.layout.edges[target.name])
-    errors = (fitted.scale(edges) - fitted.locations[asked, None]) / fitted.spreads[asked, None]
-    chances = np.diff(np.interp(errors, fitted.errors, distributions.LEVELS), axis=1, prepend=0, append=1)
+    errors = (fitted.regressor.scale(edges) - fitted.locations[asked, None]) / fitted.spreads[asked, None]
+    chances = np.diff(np.interp(errors, fitted.regressor.errors, distributions.LEVELS), axis=1, prepend=0, append=1)
     answers = bin_numbers(edges.tolist(), magnitudes[asked])
     ranks = _ranks(chances, answers)
     others = np.bincount(answers, minlength=len(edges) + 1)
     by_popularity = _ranks(np.broadcast_to(others, chances.shape), answers)
     qualities = Quality.of(ranks), Quality.of(by_popularity)
     record = Record(0.1, 1, None, 0, (Leads(), Leads()), len(asked), *qualities, is_better(ranks, by_popularity))
-    medians = fitted.scale.undo(
-        fitted.locations + fitted.spreads * np.interp(0.5, distributions.LEVELS, fitted.errors)
-    )[asked]
+    medians = fitted.quantiles(0.5)[asked]
     misses = [
         float(f"{np.abs(magnitudes[asked] - guess).mean():.4g}") for guess in (medians, np.median(magnitudes[asked]))
     ]

@@ -33,6 +33,7 @@ from ..reranker.features import feature_names
 from ..reranker.network import Network
 from ..signals import SIGNALS
 from ..validation.metrics import Quality
+from . import regressors
 from .parts import ArrayNames, Json, Part
 from .serving import decode_terms, encode_terms
 
@@ -66,6 +67,7 @@ def encode(learned: Learned) -> Part:
             for name, pairs in learned.stored.items()
         },
         "inputs": {name: [[*one, weight] for one, weight in inputs] for name, inputs in learned.inputs.items()},
+        "regressors": {name: regressors.encode(one, put) for name, one in learned.regressors.items()},
         "scores": learned.scores
         and {"change": learned.scores.change, **{key: put(getattr(learned.scores, key)) for key in _SCORES}},
     }
@@ -97,7 +99,10 @@ def decode(part: Part, terms: Terms) -> Learned:
     inputs = {name: [(Input(*row[:3]), row[3]) for row in rows] for name, rows in document["inputs"].items()}
     own = document.get("scores")
     scores = own and Scores(**{key: get(own[key]) for key in _SCORES}, change=own["change"])
-    return Learned(fit, terms, _decode_evidence(document["evidence"], part, layout, terms), stored, inputs, scores)
+    fitted = {name: regressors.decode(one, part, inputs[name]) for name, one in document.get("regressors", {}).items()}
+    return Learned(
+        fit, terms, _decode_evidence(document["evidence"], part, layout, terms), stored, inputs, scores, fitted
+    )
 
 
 def _encode_options(options: Options) -> Json:

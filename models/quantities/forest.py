@@ -1,53 +1,110 @@
 """Conditional quantiles from extremely randomised trees (Geurts, Ernst and Wehenkel, 2006; Meinshausen, 2006)."""
 
-import numpy as np
+from typing import Any, NamedTuple
 
-from ..arrays import Doubles, Floats, Integers
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Doubles, Floats, Ids, Integers
+from ..kernels import compiled
 
 _TREES = 48
 _BINS = 48
-_ROWS_AT_ONCE = 50_000
 
 
-def forest_quantile(
-    features: Floats, owners: Integers, wanted: Doubles, level: float, leaf: int, random: np.random.Generator
-) -> Doubles:
-    """Give each row's quantile of `wanted`, which is NaN where unknown.
+class Forest(NamedTuple):
+    """The trees' nodes in depth-first order, so that a left child follows its parent. A leaf has a histogram.
 
-    Rows with the same owner are views of one entity. A row is judged only by trees that saw none of them.
+    Rows come with the number of their teacher, which is an entity that was learned from, or with -1.
     """
-    from sklearn.tree import ExtraTreeRegressor
 
-    known = np.flatnonzero(~np.isnan(wanted))
-    # The outer bins end short of the extremes, or a quantile inside one would be drawn towards an outlier.
-    edges = np.quantile(wanted[known], np.linspace(0, 1, _BINS + 1).clip(0.01, 0.99))
-    bins = edges[1:-1].searchsorted(wanted[known])
-    teachers, trees = np.unique(owners[known]), []
-    for _ in range(_TREES // 2):
-        halves = np.full(owners.max() + 1, -1, np.int8)
-        halves[teachers] = random.permutation(len(teachers)) % 2
-        for half in (0, 1):
-            seen = halves[owners[known]] == half
-            tree = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=0.6, random_state=random.integers(2**32))
-            # Splitting on ranks leaves outliers no pull.
-            tree.fit(features[known[seen]], bins[seen].astype(np.float64), check_input=False)
-            counts = np.zeros((tree.tree_.node_count, _BINS), np.float32)
-            np.add.at(counts, (tree.apply(features[known[seen]], check_input=False), bins[seen]), 1)
-            trees.append((tree, counts / counts.sum(axis=1, keepdims=True).clip(1), halves != half))
+    halves: Ids
+    """For each teacher, bit i says whether tree 2i or tree 2i + 1 saw it."""
+    roots: Ids
+    starts: Ids
+    """For each tree, its first node and the first entry of its histograms."""
+    features: NDArray[np.int8]
+    """For each node, the column that it splits on. For a leaf, the number of its entries, negated."""
+    thresholds: Floats
+    jumps: NDArray[np.uint16]
+    """Within the tree, the position of the right child, or of a leaf's first entry."""
+    bins: NDArray[np.uint8]
+    counts: NDArray[np.uint16]
+    edges: Doubles
 
-    found = []
-    for start in range(0, len(features), _ROWS_AT_ONCE):
-        rows, theirs = features[start : start + _ROWS_AT_ONCE], owners[start : start + _ROWS_AT_ONCE]
-        shares = np.zeros((len(rows), _BINS), np.float32)
-        for tree, leaves, is_unseen in trees:
-            shares += leaves[tree.apply(rows, check_input=False)] * is_unseen[theirs, None]
-        found.append(np.interp(_place(shares, level), np.arange(_BINS + 1), edges))
-    return np.concatenate(found)
+    @classmethod
+    def fit(cls, rows: Floats, teachers: Integers, wanted: Doubles, leaf: int, random: np.random.Generator) -> "Forest":
+        """Grow each tree on the rows of half of the teachers, with at least `leaf` rows in a leaf."""
+        from sklearn import config_context
+        from sklearn.tree import ExtraTreeRegressor
+
+        rows, wanted, teachers = (each[teachers >= 0] for each in (rows, wanted, teachers))
+        # The outer bins end short of the extremes, or a quantile inside one would be drawn towards an outlier.
+        edges = np.quantile(wanted, np.linspace(0, 1, _BINS + 1).clip(0.01, 0.99))
+        bins, halves, trees = edges[1:-1].searchsorted(wanted), np.zeros(teachers.max() + 1, np.int32), []
+        for pair in range(_TREES // 2):
+            halves |= (random.permutation(len(halves)) % 2) << pair
+            for half in (0, 1):
+                seen = np.flatnonzero((halves[teachers] >> pair) & 1 == half)
+                own = rows[seen]
+                grower = ExtraTreeRegressor(
+                    min_samples_leaf=leaf, max_features=0.6, random_state=random.integers(2**32)
+                )
+                with config_context(skip_parameter_validation=True):
+                    # Splitting on ranks leaves outliers no pull.
+                    tree = grower.fit(own, bins[seen].astype(np.float64), check_input=False).tree_
+                cells, counts = np.unique(tree.apply(own) * _BINS + bins[seen], return_counts=True)
+                sizes = np.bincount(cells // _BINS, minlength=tree.node_count)
+                features = np.where(sizes, -sizes, tree.feature)
+                jumps = np.where(sizes, sizes.cumsum() - sizes, tree.children_right)
+                trees.append((features, tree.threshold, jumps, cells % _BINS, counts))
+        parts, types = list(zip(*trees, strict=True)), (np.int8, np.float32, np.uint16, np.uint8, np.uint16)
+        roots, starts = (np.cumsum([0, *map(len, parts[i][:-1])], dtype=np.int32) for i in (0, -1))
+        arrays: list[Any] = [np.concatenate(part).astype(kind) for part, kind in zip(parts, types, strict=True)]
+        return cls._make([halves, roots, starts, *arrays, edges])
+
+    def quantiles(self, rows: Floats, teachers: Integers, level: float) -> Doubles:
+        """Give each row's quantile. A teacher's row is judged only by the trees that saw none of its rows."""
+        trees: list[Any] = [np.require(array, requirements="W") for array in self[1:-1]]
+        halves, places = np.append(self.halves, np.int32(-1))[teachers], np.empty(len(rows))
+        _place(rows, halves, level, places, *trees)
+        return np.asarray(np.interp(places, np.arange(_BINS + 1), self.edges))
 
 
-def _place(histograms: Floats, level: float) -> Doubles:
-    """Where each row's sum reaches this share of its total, counted in bins."""
-    sums, rows = histograms.cumsum(axis=1, dtype=np.float64), np.arange(len(histograms))
-    bar = level * sums[:, -1]
-    last = (sums < bar[:, None]).sum(axis=1)
-    return np.asarray(last + 1 - (sums[rows, last] - bar) / histograms[rows, last])
+@compiled
+def _place(
+    rows: Floats,
+    halves: Ids,
+    level: float,
+    places: Doubles,
+    roots: Ids,
+    starts: Ids,
+    features: Integers,
+    thresholds: Floats,
+    jumps: Integers,
+    bins: Integers,
+    counts: Integers,
+) -> None:
+    """Write where the sum of each row's histograms reaches this share of its total, counted in bins."""
+    shares = np.empty(_BINS)
+    for row in range(len(rows)):
+        total = 0.0
+        for i in range(_BINS):
+            shares[i] = 0
+        for tree in range(len(roots)):
+            if halves[row] >= 0 and (halves[row] >> (tree // 2)) & 1 == tree % 2:
+                continue
+            node = root = roots[tree]
+            while features[node] >= 0:
+                node = node + 1 if rows[row, features[node]] <= thresholds[node] else root + jumps[node]
+            first, size = starts[tree] + jumps[node], 0.0
+            for i in range(first, first - features[node]):
+                size += counts[i]
+            for i in range(first, first - features[node]):
+                shares[bins[i]] += counts[i] / size
+            total += 1
+        left, last = level * total, 0
+        while shares[last] < left:
+            left -= shares[last]
+            last += 1
+        places[row] = last + left / shares[last]

@@ -7,15 +7,34 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Doubles, Ids, Integers, Sparse, contains, pair_keys, scramble, sums_by
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Sparse,
+    contains,
+    distinct,
+    flags,
+    ids_of,
+    locate,
+    pair_keys,
+    scramble,
+    sums_by,
+)
 from ..data.dataset import Evidence
+from ..data.matrix import FeatureMatrix
 from ..data.quantities import Scale
-from ..matrices import binary, column_lengths, keep, lengths, row_numbers, scale_rows
+from ..matrices import binary, column_lengths, keep, lengths, matrix, row_numbers, scale_rows
 
 ITSELF = -1
 _MOST_INPUTS = 8
 _FOLDS = 5
 _SHARE_LEFT_BARE = 0.1
+_MOST_SHARING = 100
+"""Where more entities have a value, a change to one of them hardly moves their mean."""
 
 
 class Input(NamedTuple):
@@ -40,7 +59,6 @@ class Cases:
 
     owners: Integers
     """For each row, the position of its entity."""
-    inputs: list[Input]
     numbers: Doubles
     """Shape (rows, inputs), with NaN where there is none."""
     degrees: Sparse
@@ -49,54 +67,113 @@ class Cases:
     """The values and the words."""
 
 
-def cases_of(
-    evidence: Evidence, slot: int, nodes: Ids, known: Integers, scale: Scale, random: np.random.Generator
-) -> Cases:
-    """Describe these nodes. Those at the positions `known` have the quantity of the `slot`, and are learned from."""
-    table, text = evidence.matrix, evidence.text
-    inputs = dict(_inputs(evidence, slot, nodes, nodes[known], scale))
-    numbers = np.column_stack([np.empty((len(nodes), 0)), *inputs.values()])
-    ones = table.ones[nodes]
-    ones = keep(ones, table.slots[ones.indices] != slot)
-    degrees = table.degrees[nodes]
-    slots = binary(keep(degrees, degrees.indices != slot) + evidence.other_slots[nodes])
-    common = [other for other in _commonest(degrees[known], 2 * _MOST_INPUTS) if other != slot]
+class Columns(NamedTuple):
+    """The columns of the `Cases` for one quantity. They name slots and nodes, whose numbers a small change keeps."""
 
-    lacking = np.flatnonzero(np.isnan(evidence.numbers[slot].of_nodes(nodes)))
-    copied = known[: len(known) * bool(len(lacking))]
-    patterns = random.choice(lacking, len(copied))
-    is_bare = random.random(len(copied)) < _SHARE_LEFT_BARE
-    left = binary(slots[copied].multiply(scale_rows(slots[patterns], ~is_bare) > 0).tocsr())
-    is_gone = np.isnan(numbers[patterns]) | is_bare[:, None]
-    differs = (lengths(left) < lengths(slots[copied])) | (is_gone & ~np.isnan(numbers[copied])).any(axis=1)
-    copied, left, is_gone = copied[differs], left[differs], is_gone[differs]
+    sources: Ids
+    """Shape (inputs, 3): the fields of each `Input`."""
+    scales: Doubles
+    """Shape (inputs, 3): the unit of its quantity's `Scale`, and the `fences` on that."""
+    is_read: Mask
+    """For each slot, whether its values are traits."""
+    counted: Ids
+    """The slots whose degrees count."""
+    values: Keys
+    words: Ids
+    """The traits that several teachers have, as keys of the feature matrix and as columns of the text."""
 
-    own = ones[copied]
-    left.sort_indices()
-    is_left = contains(
-        pair_keys(row_numbers(left), left.indices), pair_keys(row_numbers(own), table.slots[own.indices])
-    )
-    traits = sparse.vstack([ones, keep(own, is_left)], format="csr")
-    traits = scale_rows(traits, (lengths(traits) + 1.0) ** -0.4)
-    if text:
-        written = evidence.other_slots[nodes[copied]]
-        has_all = lengths(written.multiply(left).tocsr()) == lengths(written)
-        words = text.words[nodes[copied]]
-        words = scale_rows(words, has_all) + scale_rows(words.multiply(text.names[nodes[copied]] > 0).tocsr(), ~has_all)
-        traits = sparse.hstack([traits, sparse.vstack([text.words[nodes], words])], format="csr")
-    return Cases(
-        np.append(np.arange(len(nodes)), copied),
-        list(inputs),
-        np.vstack([numbers, np.where(is_gone, np.nan, numbers[copied])]),
-        sparse.vstack([degrees, degrees[copied].multiply(left)], format="csr")[:, common],
-        traits[:, np.flatnonzero(column_lengths(traits[known]) > 1)],
-    )
+    @classmethod
+    def of(cls, evidence: Evidence, slot: int, teachers: Ids, hidden: Integers = NO_IDS) -> "Columns":
+        """Choose from what the `teachers` have, apart from the quantity's own `slot` and the `hidden` ones."""
+        table, text = evidence.matrix, evidence.text
+        degrees = column_lengths(table.degrees[teachers]) * ~flags(hidden, len(table.inverse))
+        is_read = ~flags(np.append(hidden, slot), len(table.inverse))
+        inputs, scales = list(_inputs(evidence, slot, _commonest(degrees, 3 * _MOST_INPUTS))), {}
+        for quantity in {one.quantity for one in inputs}:
+            scale = Scale.of(magnitudes := evidence.numbers[quantity].magnitudes)
+            scales[quantity] = scale.unit, *fences(scale(magnitudes))
+        return cls(
+            np.array(inputs, np.int32).reshape(-1, 3),
+            np.array([scales[one.quantity] for one in inputs]).reshape(-1, 3),
+            is_read,
+            np.array([other for other in _commonest(degrees, 2 * _MOST_INPUTS) if other != slot], np.int32),
+            table.keys[ids_of((column_lengths(table.ones[teachers]) > 1) & is_read[table.slots])],
+            ids_of(column_lengths(text.words[teachers]) > 1) if text else NO_IDS,
+        )
+
+    @property
+    def inputs(self) -> list[Input]:
+        """What each column of the numbers is."""
+        return [Input(slot, quantity, bool(shared)) for slot, quantity, shared in self.sources.tolist()]
+
+    def cases(self, evidence: Evidence, nodes: Ids) -> Cases:
+        """Describe these nodes. Only their surroundings are read."""
+        ones = self._ones(evidence.matrix, nodes)
+        numbers = [_numbers(evidence, nodes, ones, *each) for each in zip(self.inputs, self.scales, strict=True)]
+        words = evidence.text.words[nodes] if evidence.text else None
+        degrees, traits = self._described(evidence.matrix, ones, words)
+        return Cases(np.arange(len(nodes)), np.column_stack([np.empty((len(nodes), 0)), *numbers]), degrees, traits)
+
+    def with_stripped(
+        self, evidence: Evidence, nodes: Ids, known: Integers, lacking: Integers, random: np.random.Generator
+    ) -> Cases:
+        """Describe these nodes, and then those at the positions `known` with no more than one of the `lacking` has."""
+        table, text, whole = evidence.matrix, evidence.text, self.cases(evidence, nodes)
+
+        def slots_of(positions: Integers) -> Sparse:
+            return binary(_degrees(table, self._ones(table, nodes[positions])) + evidence.other_slots[nodes[positions]])
+
+        copied = known[: len(known) * bool(len(lacking))]
+        patterns, slots = random.choice(lacking, len(copied)), slots_of(copied)
+        is_bare = random.random(len(copied)) < _SHARE_LEFT_BARE
+        left = binary(slots.multiply(scale_rows(slots_of(patterns), ~is_bare) > 0).tocsr())
+        is_gone = np.isnan(whole.numbers[patterns]) | is_bare[:, None]
+        differs = (lengths(left) < lengths(slots)) | (is_gone & ~np.isnan(whole.numbers[copied])).any(axis=1)
+        copied, left, is_gone = copied[differs], left[differs], is_gone[differs]
+
+        ones, words = self._ones(table, nodes[copied]), None
+        left.sort_indices()
+        is_left = contains(
+            pair_keys(row_numbers(left), left.indices), pair_keys(row_numbers(ones), table.slots[ones.indices])
+        )
+        if text:
+            written = evidence.other_slots[nodes[copied]]
+            has_all = lengths(written.multiply(left).tocsr()) == lengths(written)
+            words = text.words[nodes[copied]]
+            names = words.multiply(text.names[nodes[copied]] > 0).tocsr()
+            words = scale_rows(words, has_all) + scale_rows(names, ~has_all)
+        degrees, traits = self._described(table, keep(ones, is_left), words)
+        return Cases(
+            np.append(whole.owners, copied),
+            np.vstack([whole.numbers, np.where(is_gone, np.nan, whole.numbers[copied])]),
+            sparse.vstack([whole.degrees, degrees], format="csr"),
+            sparse.vstack([whole.traits, traits], format="csr"),
+        )
+
+    def near(self, table: FeatureMatrix, changed: Ids) -> Ids:
+        """List the `changed` nodes, and those that take a number from one of them or share a value with one."""
+        slots = distinct(self.sources[:, 0][self.sources[:, 0] != ITSELF])
+        own = table.ones[changed].indices
+        columns = np.append(table.columns(slots[:, None], changed), own[contains(slots, table.slots[own])])
+        return distinct(np.append(changed, table.holders[columns[table.counts[columns] <= _MOST_SHARING]].indices))
+
+    def _ones(self, table: FeatureMatrix, nodes: Ids) -> Sparse:
+        ones = table.ones[nodes]
+        return keep(ones, self.is_read[table.slots[ones.indices]])
+
+    def _described(self, table: FeatureMatrix, ones: Sparse, words: Sparse | None) -> tuple[Sparse, Sparse]:
+        """The degrees and the traits of these rows of the feature matrix and of the text."""
+        values = scale_rows(ones, (lengths(ones) + 1.0) ** -0.4)
+        parts = [_among(values, locate(self.values, table.keys[values.indices]), len(self.values))]
+        if words is not None:
+            parts.append(_among(words, locate(self.words, words.indices), len(self.words)))
+        return _degrees(table, ones)[:, self.counted], sparse.hstack(parts, format="csr")
 
 
-def fenced(values: Doubles, usual: Doubles) -> Doubles:
-    """Move the values that lie far outside the `usual` ones to the edge, so that a slip in the data bends no line."""
+def fences(usual: Doubles) -> tuple[float, float]:
+    """Give the bounds beyond which a value is an outlier. Clipped to them, a slip in the data bends no line."""
     low, high = np.quantile(usual, [0.1, 0.9])
-    return values.clip(2 * low - high, 2 * high - low) if high > low else values
+    return (2 * low - high, 2 * high - low) if high > low else (-np.inf, np.inf)
 
 
 def ratio(sums: Doubles, counts: Doubles) -> Doubles:
@@ -105,51 +182,72 @@ def ratio(sums: Doubles, counts: Doubles) -> Doubles:
     return ratios
 
 
-def _commonest(rows: Sparse, count: int) -> list[int]:
-    sizes = column_lengths(rows)
+def _among(rows: Sparse, columns: Integers, width: int) -> Sparse:
+    """Move each entry to its column, or drop it for -1."""
+    return matrix(
+        row_numbers(rows)[columns >= 0], columns[columns >= 0], (rows.shape[0], width), rows.data[columns >= 0]
+    )
+
+
+def _degrees(table: FeatureMatrix, ones: Sparse) -> Sparse:
+    return matrix(row_numbers(ones), table.slots[ones.indices], (ones.shape[0], len(table.inverse)))
+
+
+def _commonest(sizes: Integers, count: int) -> list[int]:
     return [slot for slot in np.argsort(-sizes, kind="stable")[:count].tolist() if sizes[slot] >= 5]
 
 
-def _inputs(evidence: Evidence, target: int, nodes: Ids, holders: Ids, scale: Scale) -> Iterator[tuple[Input, Doubles]]:
+def _inputs(evidence: Evidence, target: int, common: list[int]) -> Iterator[Input]:
     table = evidence.matrix
-
-    def scaled(quantity: int, among: Integers) -> Doubles:
-        numbers = evidence.numbers[quantity]
-        own = scale if quantity == target else Scale.of(numbers.magnitudes)
-        return fenced(own(numbers.of_nodes(among)), own(numbers.magnitudes))
-
-    def mean(links: Sparse, values: Doubles) -> Doubles:
-        return ratio(links @ np.nan_to_num(values), links @ (1.0 * ~np.isnan(values)))
-
-    common = _commonest(table.degrees[holders], 3 * _MOST_INPUTS)
     for slot in [slot for slot in common if slot in evidence.numbers and slot != target][:_MOST_INPUTS]:
-        yield Input(ITSELF, slot, False), scaled(slot, nodes)
-    own = scaled(target, nodes)
+        yield Input(ITSELF, slot, False)
     for slot in [slot for slot in common if table.is_link[slot]][:_MOST_INPUTS]:
-        columns = slice(*table.slot_starts[slot : slot + 2])
-        links, values = table.holders[columns][:, nodes].T.tocsr(), table.values[columns]
-        links = keep(links, values[links.indices] != nodes.repeat(lengths(links)))
-        quantities = [
-            other for other in _commonest(table.degrees[values], 3 * _MOST_INPUTS) if other in evidence.numbers
-        ]
-        for quantity in quantities[:3]:
-            yield Input(slot, quantity, False), mean(links, scaled(quantity, values))
-        yield Input(slot, target, True), _means_of_others(links, own, nodes)
+        values = table.values[slice(*table.slot_starts[slot : slot + 2])]
+        theirs = _commonest(column_lengths(table.degrees[values]), 3 * _MOST_INPUTS)
+        for quantity in [other for other in theirs if other in evidence.numbers][:3]:
+            yield Input(slot, quantity, False)
+        yield Input(slot, target, True)
 
 
-def _means_of_others(links: Sparse, own: Doubles, nodes: Ids) -> Doubles:
-    """For each of a node's values, the mean of the others that have it. One that few have says more of each.
+def _numbers(evidence: Evidence, nodes: Ids, ones: Sparse, source: Input, scale: Doubles) -> Doubles:
+    """One input of the nodes that have these rows of the feature matrix."""
+    table, numbers = evidence.matrix, evidence.numbers.get(source.quantity)
+
+    def scaled(among: Integers) -> Doubles:
+        return Scale(scale[0])(numbers.of_nodes(among)).clip(*scale[1:]) if numbers else np.full(len(among), np.nan)
+
+    if source.slot == ITSELF:
+        return scaled(nodes)
+    rows, columns = row_numbers(ones), ones.indices
+    is_wanted = (table.slots[columns] == source.slot) & (table.values[columns] != nodes[rows])
+    rows, columns = rows[is_wanted], columns[is_wanted]
+    if source.shared:
+        used, places = np.unique(columns, return_inverse=True)
+        holders = table.holders[used]
+        theirs = np.where(holders.indices != table.values[used][row_numbers(holders)], scaled(holders.indices), np.nan)
+        means, others = _means_of_others(holders, theirs, places, nodes[rows], scaled(nodes)[rows])
+        weights = (others > 0) / (others + 1) ** 0.5  # a value that few have says more of each
+    else:
+        means = scaled(table.values[columns])
+        weights = 1.0 * ~np.isnan(means)
+    return ratio(*(sums_by(rows, part, len(nodes)) for part in (weights * np.nan_to_num(means), weights)))
+
+
+def _means_of_others(
+    holders: Sparse, numbers: Doubles, values: Integers, nodes: Ids, own: Doubles
+) -> tuple[Doubles, Doubles]:
+    """For each node with one of its values, a row of `holders`: the mean and the count of the others' numbers.
 
     Among many, to leave out only its own number would shift the mean just enough for a tree to read that number off.
     """
-    rows, values = row_numbers(links), links.indices
-    is_known, numbers = ~np.isnan(own[rows]), np.nan_to_num(own[rows])
-    counts, sums = (sums_by(values, part)[values] for part in (is_known, numbers))
-    cells = values.astype(np.int64) * _FOLDS + (scramble(nodes, 0) * _FOLDS).astype(int)[rows]
-    left_out = (
-        np.where(counts > 2 * _FOLDS, sums_by(cells, part)[cells], part) * is_known for part in (is_known, numbers)
+    cells = row_numbers(holders).astype(np.int64) * _FOLDS + (scramble(holders.indices, 0) * _FOLDS).astype(int)
+    counts, sums = (
+        sums_by(cells, part, holders.shape[0] * _FOLDS).reshape(-1, _FOLDS)
+        for part in (~np.isnan(numbers), np.nan_to_num(numbers))
     )
-    others, total = (whole - part for whole, part in zip((counts, sums), left_out, strict=True))
-    weights = (others > 0) / (others + 1) ** 0.5
-    means = np.nan_to_num(ratio(total, others))
-    return ratio(*(sums_by(rows, part, len(nodes)) for part in (weights * means, weights)))
+    folds, is_common = (scramble(nodes, 0) * _FOLDS).astype(int), counts.sum(axis=1)[values] > 2 * _FOLDS
+    others, total = (
+        part.sum(axis=1)[values] - np.where(np.isnan(own), 0, np.where(is_common, part[values, folds], alone))
+        for part, alone in ((counts, 1), (sums, own))
+    )
+    return ratio(total, others), others

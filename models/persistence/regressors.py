@@ -1,0 +1,44 @@
+"""What is fitted for a number or date. docs/format.md lists the keys."""
+
+from collections.abc import Sequence
+
+from ..data.quantities import Scale
+from ..quantities.distributions import Features, Regressor, Trees
+from ..quantities.forest import Forest
+from ..quantities.inputs import Columns, Input
+from ..quantities.linear import Linear
+from .parts import ArrayNames, Json, Part
+
+
+def encode(one: Regressor, put: ArrayNames) -> Json:
+    """Write all but its `inputs`, which are stored for the reasons."""
+    return {
+        "unit": one.scale.unit,
+        "teachers": put(one.teachers),
+        "folds": put(one.folds),
+        "columns": [*map(put, one.columns)],
+        "linear": [*map(put, one.linear)],
+        "trees": one.trees and [[*map(put, arrays)] for arrays in one.trees],
+        "median": one.median,
+        "blend": put(one.blend),
+        "least_spread": one.least_spread,
+        "errors": put(one.errors),
+    }
+
+
+def decode(one: Json, part: Part, inputs: Sequence[tuple[Input, float]]) -> Regressor:
+    """Read it back."""
+    get, trees = part.arrays.__getitem__, one["trees"]
+    return Regressor(
+        Scale(one["unit"]),
+        get(one["teachers"]),
+        get(one["folds"]),
+        Columns(*map(get, one["columns"])),
+        Linear(*map(get, one["linear"])),
+        trees and Trees(Features(*map(get, trees[0])), *(Forest(*map(get, own)) for own in trees[1:])),
+        one["median"],
+        get(one["blend"]),
+        one["least_spread"],
+        get(one["errors"]),
+        inputs,
+    )
