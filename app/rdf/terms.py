@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -87,10 +87,18 @@ def canonical_datatype(datatype: Term) -> Term:
     return canonical(f'"{sample}"^^{datatype}').partition("^^")[2] or datatype
 
 
+def evaluated(query: str, **options: Any) -> list[Any]:
+    """The solutions or triples of a query that needs no data.
+
+    Only the thread that made one of Oxigraph's results may free it. So none may be left in a variable, not even in that
+    of `cast`: a traceback or a profiler, such as a Dask worker's, would take it to another thread with the frame.
+    """
+    return [*EMPTY_STORE.query(query, **options)]  # type: ignore[misc]
+
+
 def _normalised(term: Term) -> Term:
-    solutions = EMPTY_STORE.query("SELECT ?term {}", substitutions={ox.Variable("term"): to_oxigraph(term)})
-    assert isinstance(solutions, ox.QuerySolutions)
-    return from_oxigraph(next(solutions)[0])
+    ((value,),) = evaluated("SELECT ?term {}", substitutions={ox.Variable("term"): to_oxigraph(term)})
+    return from_oxigraph(value)
 
 
 _remembered = lru_cache(maxsize=1 << 16)(_normalised)

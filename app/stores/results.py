@@ -106,17 +106,16 @@ def write_triples(triples: Iterable[Triple], format: str, prefixes: Mapping[str,
 def write_result(result: Any, format: str, output: Output, prefixes: dict[str, str] | None = None) -> None:
     """Stream what Oxigraph has computed or parsed. `FormatError` if the format cannot express it."""
     writer = FORMATS[format].writer
-    if format in XML_FORMATS:
-        checked = _CheckedXml(output.write)
-        if format == "xml":
-            result.serialize(checked, writer)
-        else:
-            for piece in xml.rdf_xml(result):
-                checked.write(piece)
-        checked.flush()
-        return
     try:
-        if isinstance(result, ox.QuadParser):
+        if format in XML_FORMATS:
+            checked = _CheckedXml(output.write)
+            if format == "xml":
+                result.serialize(checked, writer)
+            else:
+                for piece in xml.rdf_xml(iter(lambda: next(result, None), None)):
+                    checked.write(piece)
+            checked.flush()
+        elif isinstance(result, ox.QuadParser):
             ox.serialize(result, cast(IO[bytes], output), cast(ox.RdfFormat, writer), prefixes=prefixes)
         else:
             result.serialize(output, writer)
@@ -124,6 +123,8 @@ def write_result(result: Any, format: str, output: Output, prefixes: dict[str, s
         if "does not support" not in str(error):
             raise
         raise FormatError(f"{writer.name} cannot express triple terms. Ask for Turtle or N-Triples.") from error
+    finally:
+        result = None  # only this thread may free it, and another may hold on to the frame
 
 
 class _CheckedXml:

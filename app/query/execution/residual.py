@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from ....grammar import to_sparql, tree
 from ....models.arrays import Mask, distinct
 from ...errors import RejectedError
-from ...rdf.terms import EMPTY_STORE, OxigraphTerm, from_oxigraph, is_blank, to_oxigraph, write
+from ...rdf.terms import OxigraphTerm, evaluated, from_oxigraph, is_blank, to_oxigraph, write
 from ...rdf.vocabulary import XSD
 from ..analysis.syntax import mentioned
 from .arrays import Ints
@@ -97,13 +97,11 @@ class ResidualQuery:
         cells = map(" ".join, zip(*columns, strict=True)) if columns else [""] * rows.size
         values = f"VALUES ({' '.join(f'?{name}' for name in names)}) {{ {''.join([f'({row})' for row in cells])} }}"
         try:
-            results = EMPTY_STORE.query(
+            return evaluated(
                 f"{head} WHERE {{ {values} {' '.join(binds)} {body} }} {tail}",
                 base_iri=self._base,
                 custom_functions={_REVEAL: lambda node: blanks.get(node, node), **self._look_ups.functions},
             )
-            assert not isinstance(results, ox.QueryBoolean)
-            return list(results)
         except (SyntaxError, RuntimeError) as error:
             raise RejectedError(
                 f"This expression cannot be evaluated on estimates: {error}. Casts go to the types that SPARQL lists, "

@@ -42,7 +42,7 @@ class Imports:
         loaded = _ontologies(
             [*database.quads_for_pattern(None, _TYPE, _ONTOLOGY), *database.quads_for_pattern(None, _VERSION, None)]
         )
-        pending, seen = sorted(_imported(database.quads_for_pattern(None, _IMPORTS, None))), loaded
+        pending, seen = sorted(_imported([*database.quads_for_pattern(None, _IMPORTS, None)])), loaded
         for iri in pending:
             try:
                 if iri not in seen and (path := self._find(iri)):

@@ -1,7 +1,5 @@
 """From an answer of the embedded Oxigraph to rows of terms, by way of its TSV."""
 
-from typing import cast
-
 import pyoxigraph as ox
 
 from ....grammar.tree import Term
@@ -24,7 +22,7 @@ class _Terms(dict[str, Term | None]):
         elif cell.isdecimal():
             term = f'"{cell}"^^<{XSD}integer>'
         else:  # TSV has Turtle's short forms, and escapes less than N-Triples does
-            (row,) = cast(ox.QuerySolutions, ox.parse_query_results(f"?term\n{cell}\n", ox.QueryResultsFormat.TSV))
+            (row,) = ox.parse_query_results(f"?term\n{cell}\n", ox.QueryResultsFormat.TSV)  # type: ignore[misc]
             term = from_oxigraph(row[0])
         self[cell] = term
         return term

@@ -1,7 +1,6 @@
 """The embedded store: a read-only Oxigraph over the loaded files."""
 
 import sqlite3
-import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -120,8 +119,7 @@ class EmbeddedStore:
 
     def _write(self, query: str, format: Callable[[type], str], output: Output, **options: Any) -> None:
         try:
-            with _freeing_results():
-                _run(self.snapshot.database, query, format, output, options)
+            _run(self.snapshot.database, query, format, output, options)
         except (OSError, RuntimeError) as error:
             if isinstance(error, OSError) or "corruption" in str(error).lower():
                 raise self._damaged(error) from error
@@ -139,17 +137,10 @@ def _run(
     database: ox.Store, query: str, format: Callable[[type], str], output: Output, options: dict[str, Any]
 ) -> None:
     result = database.query(query, **options)
-    write_result(result, format(type(result)), output)
-
-
-@contextmanager
-def _freeing_results() -> Iterator[None]:
-    """Or a traceback would carry a result to another thread, where Oxigraph cannot free it."""
     try:
-        yield
-    except BaseException as error:
-        traceback.clear_frames(error.__traceback__)
-        raise
+        write_result(result, format(type(result)), output)
+    finally:
+        del result  # only this thread may free it, and another may hold on to the frame
 
 
 def _dataset_arguments(dataset: Dataset) -> dict[str, Any]:
