@@ -1,13 +1,42 @@
 """The few operations on sparse matrices that scipy lacks. Every matrix is CSR, with float32 entries."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Doubles, Floats, Ids, Integers, Mask, Sparse
+from .arrays import Doubles, Floats, Ids, Integers, Mask, Sparse, contains, flags, ids_of
 
 MOST_ANCESTORS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of any matrix, ascending. Without a choice it is all of them, and nothing is copied."""
+
+    chosen: Ids | None = None
+
+    def of(self, source: Sparse) -> Sparse:
+        """Take them from a matrix or an array."""
+        return source if self.chosen is None else source[self.chosen]
+
+    def covers(self, wanted: Integers) -> bool:
+        """Tell whether these rows are all among them."""
+        return self.chosen is None or bool(contains(self.chosen, wanted).all())
+
+    def places(self, wanted: Ids) -> Ids:
+        """Give the position of each of these rows among them."""
+        return wanted if self.chosen is None else self.chosen.searchsorted(wanted).astype(np.int32)
+
+    def reached(self, left: Sparse) -> tuple[Sparse, "Rows"]:
+        """Drop the empty columns from these rows of a left factor. Give the rows of a right factor that go with it."""
+        if self.chosen is None:
+            return left, self
+        used, places = ids_of(flags(left.indices, left.shape[1])), np.empty(left.shape[1], np.int32)
+        places[used] = np.arange(len(used))
+        shape = left.shape[0], len(used)
+        return sparse.csr_array((left.data, places.take(left.indices), left.indptr), shape), Rows(used)
 
 
 def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Floats | Doubles | None = None) -> Sparse:
@@ -18,11 +47,14 @@ def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Fl
 
 def identity(size: int) -> Sparse:
     """Give the identity matrix."""
-    return sparse.eye_array(size, dtype=np.float32, format="csr")
+    starts = np.arange(size + 1, dtype=np.int32)
+    return sparse.csr_array((np.ones(size, np.float32), starts[:-1].copy(), starts), (size, size))
 
 
 def stack(blocks: Sequence[Sparse], width: int) -> Sparse:
     """Put blocks of rows, of which there may be none, one below the other."""
+    if len(blocks) == 1:
+        return blocks[0].copy()
     return sparse.vstack([sparse.csr_array((0, width), dtype=np.float32), *blocks], format="csr")
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from . import kernels
-from .arrays import Floats, Integers, Mask, Sparse, runs
+from .arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, runs
 from .kernels import Csr, csr, ids
-from .matrices import binary, identity, lengths, stack
+from .matrices import Rows, binary, identity, lengths, stack
 from .parallel import Workers
 
 Groups: TypeAlias = tuple[Mask, Integers]
@@ -36,12 +36,17 @@ def largest_of_product(
     workers: Workers = Workers(),
     diagonal: bool = True,
     groups: Groups | None = None,
+    rows: Rows = Rows(),
 ) -> Sparse:
-    """Give `left @ right` with only the `count` largest positive entries of each row, never holding the whole."""
+    """Give `left @ right` with only the `count` largest positive entries of each row, never holding the whole.
+
+    If `left` is only some `rows` of a matrix, the `diagonal` is that of the whole.
+    """
     steps = binary(left) @ lengths(right).astype(np.float32)
     counts = np.minimum(count, np.minimum(steps, right.shape[1])).astype(np.int32)
     groups = groups or (np.ones((1, 1), np.bool_), np.zeros(max(left.shape[0], right.shape[1]), np.int32))
-    shared = csr(left), csr(right), counts, right.shape[1], diagonal, groups
+    barred = NO_IDS if diagonal else ids(np.arange(left.shape[0]) if rows.chosen is None else rows.chosen)
+    shared = csr(left), csr(right), counts, right.shape[1], barred, groups
     return stack(list(workers.map(_largest_of_block, shared, runs(steps + 50, _STEPS_PER_BLOCK))), right.shape[1])
 
 
@@ -58,11 +63,11 @@ def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
     return largest_of_product(identity(source.shape[0]), source, count)
 
 
-def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, bool, Groups], block: slice) -> Sparse:
+def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, Ids, Groups], block: slice) -> Sparse:
     left, right, counts, width, diagonal, (table, groups) = shared
     rows = np.arange(block.start, block.stop, dtype=np.int32)
     spans = ids(np.column_stack([rows, np.zeros_like(rows), np.full_like(rows, width)]))
-    barred = ids(np.arange(len(rows) + 1) * (not diagonal)), rows, np.empty(0, np.float32)
+    barred = ids(np.arange(len(rows) + 1) * (len(diagonal) > 0)), diagonal[block], np.empty(0, np.float32)
     allowed = table.astype(np.uint8), ids(groups[block]), ids(groups[:width]), np.arange(2, dtype=np.float32)
     out = room_for(counts[block])
     kernels.largest_of_product(left, right, right[1], spans, False, ids(counts[block]), barred, allowed, out)

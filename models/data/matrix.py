@@ -71,6 +71,11 @@ class FeatureMatrix:
         return np.append(split_keys(self.keys)[1], np.int32(0))
 
     @cached_property
+    def values_of_ones(self) -> Ids:
+        """The value of each entry of `ones`."""
+        return self.values.take(self.ones.indices)
+
+    @cached_property
     def counts(self) -> Integers:
         """The number of ones in each column."""
         return lengths(self.holders)

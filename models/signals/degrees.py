@@ -1,23 +1,29 @@
 """How many values an entity has, how many its other slots suggest, and how common each value is."""
 
+from typing import Self
+
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Sparse, expand, flags, pair_keys
+from ..arrays import Floats, Integers, Sparse, distinct, expand, flags, locate, pair_keys
 from ..data.dataset import Evidence
-from ..matrices import binary, column_lengths, lengths, matrix, row_numbers, with_values
+from ..kernels import ids
+from ..matrices import Rows, binary, column_lengths, lengths, matrix, row_numbers, with_values
 from ..parallel import Workers
-from .base import Pairs, Parameters, Search, Settings, Signal
+from .base import Pairs, Parameters, Search, Settings, Signal, Tables
 
 _MOST_INPUTS = 200
 _MOST_KINDS = 100
 _MOST_ROWS = 50_000
+_EXEMPLARS = 5
 _PENALTY = 5
 _POPULAR_SHARE = 4
 """One in this many of a query's candidates may be there for being common alone."""
 
 
 class Degrees(Signal):
+    """Its tables are the `weights` of a regression on the `common` slots and on the kinds of the `exemplars`."""
+
     name = "degrees"
     features = (
         *("has values", "has one value", "degree", "inverse degree", "links", "has no links"),
@@ -25,33 +31,55 @@ class Degrees(Signal):
     )
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table = self._table = evidence.matrix
-        self._kinds = evidence.kinds
-        self._links = np.log1p(lengths(table.ones)).astype(np.float32)
-        self._inputs, self._weights = _regress_degrees(evidence, settings)
-        self._by_popularity = np.lexsort((-table.counts[:-1], table.slots[:-1]))
-        self._facts = np.bincount(table.slots, table.counts, len(table.inverse))
+        self._bind(evidence, _regress_degrees(evidence, settings))
+        self._inputs = _inputs(evidence, self._tables, Rows())
+
+    @property
+    def tables(self) -> Tables:
+        return self._tables
+
+    @classmethod
+    def restore(
+        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
+    ) -> Self:
+        signal = cls.__new__(cls)
+        signal._bind(evidence, tables)
+        return signal
+
+    def _bind(self, evidence: Evidence, tables: Tables) -> None:
+        self._evidence, self._tables, self._inputs = evidence, tables, None
+        self._by_popularity: dict[int, Integers] = {}
 
     def candidates(self, search: Search) -> list[Sparse]:
-        table, queries = self._table, search.queries
-        starts, stops = table.slot_starts[queries.slots], table.slot_starts[queries.slots + 1]
+        table, queries = self._evidence.matrix, search.queries
         wanted = search.counts // _POPULAR_SHARE + np.minimum(queries.degrees, search.counts)
-        owners, places = expand(starts, np.minimum(stops, starts + wanted))
-        columns = self._by_popularity[places]
-        shares = table.counts[columns] / self._facts[queries.slots[owners]]
+        wanted = np.minimum(wanted, np.diff(table.slot_starts)[queries.slots])
+        owners, ranks = expand(np.zeros_like(wanted), wanted)
+        columns = table.slot_starts[queries.slots[owners]]
+        for slot in distinct(queries.slots).tolist():
+            if slot not in self._by_popularity:
+                counts = table.counts[slice(*table.slot_starts[slot : slot + 2])]
+                self._by_popularity[slot] = np.argsort(-counts, kind="stable")
+            asking = queries.slots[owners] == slot
+            columns[asking] += self._by_popularity[slot][ranks[asking]]
+        shares = table.counts[columns] / np.diff(table.holders.indptr[table.slot_starts])[queries.slots[owners]]
         return [matrix(owners, table.values[columns], (len(queries), table.size), shares)]
 
     def transform(self, pairs: Pairs) -> list[Floats]:
+        table, kinds = self._evidence.matrix, self._evidence.kinds
         queries, degrees = pairs.queries, pairs.queries.degrees
-        inputs = self._inputs[queries.entities]
+        if self._inputs is None:
+            inputs = _inputs(self._evidence, self._tables, Rows(queries.entities))
+        else:
+            inputs = self._inputs[queries.entities]
         owners = row_numbers(inputs)
-        terms = self._weights[queries.slots[owners], inputs.indices] * inputs.data[:, None]
-        inverse = self._table.counts[self._table.columns(queries.slots, queries.entities)]
-        links = self._links[queries.entities]
+        terms = self._tables["weights"][queries.slots[owners], inputs.indices] * inputs.data[:, None]
+        inverse = table.counts[table.columns(queries.slots, queries.entities)]
+        links = np.log1p(table.ones.indptr[queries.entities + 1] - table.ones.indptr[queries.entities])
         of_queries = [degrees > 0, degrees == 1, np.log1p(degrees), np.log1p(inverse), links, links == 0]
         of_queries += [np.bincount(owners, column, len(queries)).clip(-2, 10) for column in terms.T]
-        by_kind = np.sort(pair_keys(np.arange(len(queries)).repeat(degrees), self._kinds[queries.known[1]]))
-        wanted = pair_keys(pairs.owners, self._kinds[pairs.values])
+        by_kind = np.sort(pair_keys(np.arange(len(queries)).repeat(degrees), kinds[queries.known[1]]))
+        wanted = pair_keys(pairs.owners, kinds[pairs.values])
         alike = by_kind.searchsorted(wanted, "right") - by_kind.searchsorted(wanted)
         return [
             *(feature.astype(np.float32)[pairs.owners] for feature in of_queries),
@@ -60,27 +88,39 @@ class Degrees(Signal):
         ]
 
 
-def _regress_degrees(evidence: Evidence, settings: Settings) -> tuple[Sparse, Floats]:
+def _inputs(evidence: Evidence, tables: Tables, rows: Rows) -> Sparse:
+    """What the regression reads of these nodes."""
+    degrees = (rows.of(evidence.matrix.degrees) + rows.of(evidence.other_slots))[:, tables["common"]]
+    # A change may renumber the kinds, or move a few exemplars to another.
+    known = np.sort(evidence.kinds[tables["exemplars"]])[:, _EXEMPLARS // 2]
+    order = np.argsort(known, kind="stable")
+    places = locate(known[order], rows.of(evidence.kinds))
+    # A kind that comes from a slot, not a class, would tell the answer.
+    typed = np.flatnonzero((places >= 0) & rows.of(evidence.is_typed))
+    kinds = matrix(typed, order[places[typed]], (len(places), len(known)))
+    return sparse.hstack([binary(degrees), with_values(degrees, np.log1p(degrees.data)), kinds], format="csr")
+
+
+def _regress_degrees(evidence: Evidence, settings: Settings) -> Tables:
     """A ridge regression of having each slot, and of its log degree, on the other slots and the kind.
 
-    Give each node's inputs, and the weights, of shape (slots, inputs, 2).
+    The weights have the shape (slots, inputs, 2).
     """
     degrees = evidence.matrix.degrees + evidence.other_slots
     common = np.sort(np.argsort(-column_lengths(degrees), kind="stable")[:_MOST_INPUTS])
-    kinds = matrix(np.arange(len(evidence.kinds)), evidence.kinds, (len(evidence.kinds), evidence.kinds.max() + 1))
-    kinds = kinds[:, np.argsort(-column_lengths(kinds), kind="stable")[:_MOST_KINDS]]
-    # A kind that comes from a slot, not a class, would tell the answer.
-    kinds = kinds.multiply(evidence.is_typed[:, None]).tocsr()
-    summaries = binary(degrees), with_values(degrees, np.log1p(degrees.data))
-    inputs = sparse.hstack([*(summary[:, common] for summary in summaries), kinds], format="csr")
+    sizes = np.bincount(evidence.kinds)
+    kinds = np.argsort(-sizes, kind="stable")[: min(_MOST_KINDS, np.count_nonzero(sizes))]
+    places = (sizes.cumsum() - sizes)[kinds, None] + sizes[kinds, None] * np.arange(_EXEMPLARS) // _EXEMPLARS
+    tables = {"common": common, "exemplars": np.argsort(evidence.kinds, kind="stable")[places]}
     rows = np.flatnonzero(lengths(degrees))
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
-    read = inputs[rows].astype(np.float64)
+    read, degrees = _inputs(evidence, tables, Rows(ids(rows))).astype(np.float64), degrees[rows]
+    summaries = binary(degrees), with_values(degrees, np.log1p(degrees.data))
     precision = np.linalg.inv((read.T @ read).toarray() + _PENALTY * np.eye(read.shape[1]))
-    weights = np.stack([(summary[rows].T @ read) @ precision for summary in summaries], axis=2)
+    weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2)
     # A slot that is itself an input must be predicted without its own two columns.
     for place in np.flatnonzero(flags(settings.slots, degrees.shape[1])[common]).tolist():
         own = [place, place + len(common)]
         weights[common[place]] = -precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
         weights[common[place], own] = 0
-    return inputs, weights.astype(np.float32)
+    return tables | {"weights": weights.astype(np.float32)}

@@ -4,14 +4,16 @@ A factorisation of the sample's rows gives each column a vector. Every member ge
 every value from the members that have it. That reaches members and values that the sample never saw.
 """
 
+from typing import Self
+
 import numpy as np
 
-from ..arrays import Floats, Integers, Keys, Sparse, contains, distinct, flags, runs
+from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, contains, distinct, flags, locate, runs
 from ..data.dataset import Evidence
 from ..factorization import FACTORISERS, Factoriser, Fold
 from ..matrices import column_lengths, matrix
 from ..parallel import Workers
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, fact_of, squash
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Tables, fact_of, squash
 from .product import share_of
 from .regression import moved_columns
 
@@ -51,14 +53,45 @@ class LowRank(Signal):
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
         table = self._table = evidence.matrix
-        factoriser = _factoriser(parameters)
         self.members = np.zeros((table.size, parameters["basis"].shape[1]), np.float32)
         """A vector for each node, which is zero outside the population."""
-        rows = table.ones[evidence.members][:, table.keys.searchsorted(parameters["columns"])]
-        self.members[evidence.members] = _fold_in(factoriser.fold(parameters["basis"]), rows, workers)
-        wanted = np.flatnonzero(flags(settings.slots, len(table.inverse))[table.slots[:-1]])
         self.values = np.zeros((table.width, self.members.shape[1]), np.float32)
         """A vector for each column of the feature matrix whose slot is queried."""
+        self._fold(parameters, settings, evidence.members, np.arange(table.width - 1), workers)
+        self._tables, self._changed = {"members": self.members, "values": self.values, "columns": table.keys}, NO_IDS
+
+    @property
+    def tables(self) -> Tables:
+        return self._tables
+
+    @property
+    def layer(self) -> Tables:
+        """The nodes whose vectors are found again, which is quick."""
+        return {"changed": self._changed} if len(self._changed) else {}
+
+    @classmethod
+    def restore(
+        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
+    ) -> Self:
+        signal, table, changed = cls.__new__(cls), evidence.matrix, layer.get("changed", NO_IDS)
+        signal._table, signal._tables, signal._changed = table, tables, changed
+        earlier = np.append(locate(tables["columns"], table.keys), -1)
+        signal.members = np.pad(tables["members"], ((0, table.size - len(tables["members"])), (0, 0)))
+        signal.members[changed], signal.values = 0, tables["values"][earlier]
+        columns = np.flatnonzero(((earlier < 0) | contains(changed, table.values) & table.is_link[table.slots])[:-1])
+        signal._fold(parameters, settings, changed[contains(evidence.members, changed)], columns, Workers())
+        return signal
+
+    def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
+        layer = {"changed": distinct(np.append(self._changed, changed))}
+        return self.restore(evidence, parameters, settings, self._tables, layer)
+
+    def _fold(self, parameters: Parameters, settings: Settings, members: Ids, columns: Keys, workers: Workers) -> None:
+        """Find the vectors of these members, and then those of these columns."""
+        table, factoriser = self._table, _factoriser(parameters)
+        rows = table.ones[members][:, locate(table.keys, parameters["columns"]) % table.width]
+        self.members[members] = _fold_in(factoriser.fold(parameters["basis"]), rows, workers)
+        wanted = columns[flags(settings.slots, len(table.inverse))[table.slots[columns]]]
         self.values[wanted] = _fold_in(factoriser.fold(self.members), table.holders[wanted], workers)
 
     def scores(self, slot: int, entities: Integers, values: Integers) -> Floats:
@@ -112,7 +145,7 @@ class LowRank(Signal):
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
         """A fact's weight is what the score loses when the entity's vector is found without it."""
         table, basis, factoriser = evidence.matrix, parameters["basis"], _factoriser(parameters)
-        columns, fold = table.keys.searchsorted(parameters["columns"]), factoriser.fold(basis)
+        columns, fold = locate(table.keys, parameters["columns"]) % table.width, factoriser.fold(basis)
         own = np.flatnonzero(np.isin(columns, table.row(pair.entity)))
         if not len(own) or not contains(evidence.members, np.array([pair.entity]))[0]:
             return []

@@ -136,8 +136,7 @@ def _best_walk(table: FeatureMatrix, path: Path, pair: Fact) -> tuple[tuple[Fact
 
 
 def _adjacency(table: FeatureMatrix) -> Adjacency:
-    columns = table.ones.indices
-    return ids(table.ones.indptr), table.slots[columns], table.values[columns], ids(table.inverse)
+    return ids(table.ones.indptr), table.slots.take(table.ones.indices), table.values_of_ones, ids(table.inverse)
 
 
 def _tree(paths_by_slot: Sequence[Sequence[Path]]) -> loops.Tree:

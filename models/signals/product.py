@@ -6,24 +6,39 @@ from .. import kernels
 from ..arrays import Floats, Ids, Sparse
 from ..data.matrix import FeatureMatrix
 from ..kernels import csr, ids
+from ..matrices import Rows, identity
 from ..products import filled, room_for
 from .base import Pairs, Queries, Search, squash
 
 
 class Product:
-    """`left @ right`, of which only the rows of some queries are ever computed. `left` has a row for each node.
+    """`left @ right`, of which only the rows of some queries are ever computed. `left` has the nodes' `rows`.
 
     Given the feature `matrix`, `right` has its columns, and a query reads those of its slot. Otherwise `right` has a
     column for each node. With `maximum`, an entry is the largest of its terms rather than their sum.
     """
 
-    def __init__(self, left: Sparse, right: Sparse, matrix: FeatureMatrix | None = None, maximum: bool = False) -> None:
+    def __init__(
+        self,
+        left: Sparse,
+        right: Sparse,
+        matrix: FeatureMatrix | None = None,
+        maximum: bool = False,
+        rows: Rows = Rows(),
+    ) -> None:
         if matrix and not right.has_sorted_indices:
             right = right.sorted_indices()
-        self._left, self._right, self._maximum = csr(left), csr(right), maximum
+        self._left, self._right, self._maximum, self._rows = csr(left), csr(right), maximum, rows
         self._size = matrix.size if matrix else right.shape[1]
         self._slot_starts = matrix.slot_starts if matrix else None
-        self._nodes = matrix.values[right.indices] if matrix else self._right[1]
+        self._nodes = self._right[1]
+        if matrix:
+            self._nodes = matrix.values_of_ones if right is matrix.ones else matrix.values.take(right.indices)
+
+    @classmethod
+    def of(cls, scores: Sparse, rows: Rows = Rows()) -> "Product":
+        """Read a single matrix, with a column for each node."""
+        return cls(identity(scores.shape[0]), scores, rows=rows)
 
     def largest(self, search: Search) -> Sparse:
         """Give each query's largest entries among the values that it may gain. The shape is (queries, nodes)."""
@@ -46,7 +61,7 @@ class Product:
 
     def of_slots(self, queries: Queries) -> Floats:
         """Give each query's entry in the column with its slot's number, where `right` has a column for each slot."""
-        spans = ids(np.column_stack([queries.entities, queries.slots, queries.slots + 1]))
+        spans = ids(np.column_stack([self._rows.places(queries.entities), queries.slots, queries.slots + 1]))
         out = ids(np.arange(len(queries) + 1)), queries.slots, np.empty(len(queries), np.float32)
         nothing, size = room_for(np.zeros(len(queries), int)), int(queries.slots.max(initial=0)) + 1
         kernels.entries_of_product(
@@ -56,7 +71,7 @@ class Product:
 
     def _spans(self, queries: Queries) -> Ids:
         spans = np.zeros((len(queries), 3), np.int32)
-        spans[:, 0], spans[:, 2] = queries.entities, self._size
+        spans[:, 0], spans[:, 2] = self._rows.places(queries.entities), self._size
         if self._slot_starts is not None:
             spans[:, 1], spans[:, 2] = self._slot_starts[queries.slots], self._slot_starts[queries.slots + 1]
         return spans
@@ -65,13 +80,13 @@ class Product:
 class Dots:
     """`left @ right.T`, read pair by pair. That is quicker than a `Product` where rows of the result are long."""
 
-    def __init__(self, left: Sparse, right: Sparse) -> None:
-        self._left, self._right, self._width = csr(left), csr(right), left.shape[1]
+    def __init__(self, left: Sparse, right: Sparse, rows: Rows = Rows()) -> None:
+        self._left, self._right, self._width, self._rows = csr(left), csr(right), left.shape[1], rows
 
     def at(self, pairs: Pairs) -> Floats:
         """Give the dot product of each pair's entity's row in `left` and its value's row in `right`."""
-        out = pairs.unfilled()
-        kernels.row_dots(self._left, self._right, self._width, ids(pairs.queries.entities), out)
+        out = pairs.starts, self._rows.places(pairs.values), np.empty(len(pairs), np.float32)
+        kernels.row_dots(self._left, self._right, self._width, self._rows.places(ids(pairs.queries.entities)), out)
         return out[2]
 
 

@@ -1,15 +1,21 @@
 """Each value of a slot, regressed on everything else that the slot's holders have (EASE; Steck, 2019)."""
 
-import numpy as np
-from scipy import linalg
+from collections.abc import Mapping
+from typing import Self
 
-from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, flags, runs, split_keys
+import numpy as np
+from scipy import linalg, sparse
+
+from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, flags, locate, pair_keys, runs, split_keys
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import column_lengths, matrix, scale_columns
+from ..matrices import Rows, column_lengths, matrix, scale_columns
 from ..parallel import Workers
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, fact_of, squash
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Tables, fact_of, squash
 from .product import Product, share_of
+from .tables import Table
+from .tabulated import Tabulated
+from .weights import weighed
 
 _PENALTY, _PENALTY_PER_ONE = 30, 0.15
 _LEAST_FACTS = 100
@@ -20,7 +26,7 @@ _MOST_ROWS = 20_000
 _WEIGHTS_PER_VALUE, _WEIGHTS_PER_FACT = 100, 20
 
 
-class Regression(Signal):
+class Regression(Tabulated[Product]):
     """The parameters list the largest `weights`, with the (slot, value) that each is on and that it predicts."""
 
     name = "regression"
@@ -53,26 +59,55 @@ class Regression(Signal):
         return {"columns": table.keys, "starts": moved.indptr, "inputs": moved.indices, "weights": moved.data}
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table = evidence.matrix
-        outputs = np.arange(table.width).repeat(np.diff(parameters["starts"]))
-        weights = matrix(parameters["inputs"], outputs, (table.width, table.width), parameters["weights"])
-        self._product = Product(table.ones, weights, table)
+        self._tables = _by_input(parameters)
+        super().__init__(evidence, parameters, settings, workers)
 
-    def candidates(self, search: Search) -> list[Sparse]:
-        return [self._product.largest(search)]
+    @property
+    def tables(self) -> Tables:
+        """Nothing, since the parameters hold the same weights."""
+        return {}
 
-    def transform(self, pairs: Pairs) -> list[Floats]:
-        scores, best = self._product.at(pairs)
+    @classmethod
+    def restore(
+        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
+    ) -> Self:
+        return cls._of(evidence, settings, _by_input(parameters))
+
+    def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
+        return self._tables
+
+    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+        return self._tables
+
+    def _factors(self, rows: Rows, workers: Workers) -> Product:
+        table = self._evidence.matrix
+        return Product(
+            *weighed(self._tables["weights"], rows.of(table.ones), rows, table, of_columns=True), table, rows=rows
+        )
+
+    def _candidates(self, factors: Product, search: Search) -> list[Sparse]:
+        return [factors.largest(search)]
+
+    def _transform(self, factors: Product, pairs: Pairs) -> list[Floats]:
+        scores, best = factors.at(pairs)
         return [squash(scores), share_of(scores, best), np.tanh(scores)]
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        output = evidence.matrix.columns(pair.slot, np.array([pair.value]))[0]
+        keys, own = parameters["columns"], evidence.matrix.row(pair.entity)
+        output = locate(keys, pair_keys(np.array([pair.slot]), np.array([pair.value])))[0] % (len(keys) + 1)
         span = slice(*parameters["starts"][output : output + 2])
         inputs, weights = parameters["inputs"][span], parameters["weights"][span]
-        own = np.isin(inputs, evidence.matrix.row(pair.entity)) & (weights > 0)
-        found = zip(inputs[own].tolist(), weights[own].tolist(), strict=True)
+        places = locate(evidence.matrix.keys[own], keys[inputs])
+        speaks = (places >= 0) & (weights > 0)
+        found = zip(own[places[speaks]].tolist(), weights[speaks].tolist(), strict=True)
         return [Reason((fact_of(evidence, pair.entity, column),), weight) for column, weight in found]
+
+
+def _by_input(parameters: Parameters) -> dict[str, Table]:
+    width = len(parameters["columns"]) + 1
+    by_output = sparse.csr_array((parameters["weights"], parameters["inputs"], parameters["starts"]), (width, width))
+    return {"weights": Table(by_output.T.tocsr(), {"keys": parameters["columns"]})}
 
 
 def moved_columns(keys: Keys, table: FeatureMatrix, nodes: Keys) -> Keys:

@@ -1,16 +1,22 @@
 """Rules with constants: whoever has this value tends to have that one (as in AnyBURL; Meilicke and others, 2019)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Sparse, flags
+from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct, flags
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import binary, column_lengths, keep, lengths, row_numbers, scale_columns, scale_rows
+from ..kernels import ids
+from ..matrices import Rows, binary, column_lengths, keep, lengths, matrix, row_numbers, scale_columns, scale_rows
 from ..parallel import Workers
 from ..products import largest_of_product
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, fact_of
+from .base import Fact, Pairs, Parameters, Reason, Search, fact_of
 from .effort import hub_size
 from .product import Product
+from .tables import Patch, Table, above_floors, floors_of
+from .tabulated import Tabulated
+from .weights import count_of, numbers_in, weighed, with_keys
 
 DOUBT = 5
 """A rule's confidence is counted as if it had failed this many more times."""
@@ -19,21 +25,37 @@ _RULES_PER_VALUE, _RULES_PER_FACT = 30, 3
 _MOST_RULES = 12_000_000
 
 
-class Rules(Signal):
+class Rules(Tabulated[tuple[Product, Product]]):
     name = "rules"
     features = ("best confidence", "share of the best", "summed confidence", "share of the best sum")
 
-    def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table = evidence.matrix
-        confidences = mine_rules(table.ones, table, settings.slots, workers)
-        self._best = Product(table.ones, confidences, table, maximum=True)
-        self._sum = Product(scale_rows(table.ones, 1 / np.sqrt(lengths(table.ones) + 1)), confidences, table)
+    def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
+        table = self._evidence.matrix
+        return {"rules": mine_rules(table.ones, table, self._settings.slots, workers)}
 
-    def candidates(self, search: Search) -> list[Sparse]:
-        return [self._sum.largest(search)]
+    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+        table = self._evidence.matrix
+        columns = _columns_of(table, changed)
+        renewed = table.holders[columns], columns, table.keys
+        return {
+            "rules": mine_again(
+                self._tables["rules"], table.ones, table.counts, *renewed, table, self._settings.slots, changed
+            )
+        }
 
-    def transform(self, pairs: Pairs) -> list[Floats]:
-        return [*self._best.features(pairs), *self._sum.features(pairs)]
+    def _factors(self, rows: Rows, workers: Workers) -> tuple[Product, Product]:
+        table = self._evidence.matrix
+        ones, confidences = weighed(self._tables["rules"], rows.of(table.ones), rows, table, of_columns=True)
+        if not confidences.has_sorted_indices:
+            confidences = confidences.sorted_indices()
+        best = Product(ones, confidences, table, maximum=True, rows=rows)
+        return best, Product(scale_rows(ones, 1 / np.sqrt(lengths(ones) + 1)), confidences, table, rows=rows)
+
+    def _candidates(self, factors: tuple[Product, Product], search: Search) -> list[Sparse]:
+        return [factors[1].largest(search)]
+
+    def _transform(self, factors: tuple[Product, Product], pairs: Pairs) -> list[Floats]:
+        return [feature for product in factors for feature in product.features(pairs)]
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
@@ -45,7 +67,7 @@ class Rules(Signal):
         ]
 
 
-def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Workers) -> Sparse:
+def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Workers) -> Table:
     """Give the confidences of the best rules for each value of these slots. The shape is (bodies, columns).
 
     `bodies` has a row for each node, with a one for each condition that it meets.
@@ -53,16 +75,84 @@ def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Worker
     counts = column_lengths(bodies)
     bodies = keep(bodies, (counts > 1)[bodies.indices])
     # A node that meets a great many conditions says little by each, and would cost the square of their number.
-    bodies = keep(bodies, (lengths(bodies) <= hub_size(lengths(bodies), table.size))[row_numbers(bodies)])
+    hub = hub_size(lengths(bodies), table.size)
+    bodies = keep(bodies, (lengths(bodies) <= hub)[row_numbers(bodies)])
     is_wanted = flags(slots, len(table.inverse))[table.slots]
     holders = keep(table.holders, is_wanted[row_numbers(table.holders)])
-    wanted = (_RULES_PER_VALUE + _RULES_PER_FACT * table.counts.clip(max=1000)) * (lengths(holders) > 0)
-    wanted = np.ceil(wanted * min(1, _MOST_RULES / (wanted.sum() + 1))).astype(np.int32)
+    share = min(1, _MOST_RULES / (_wanted(holders).sum() + 1))
+    best, floors = _best(holders, bodies, counts, share, workers)
+    notes = {"keys": table.keys, "floors": floors, "hub": np.array([hub]), "share": np.array([share])}
+    return Table(best.T.tocsr(), notes)
+
+
+def mine_again(
+    rules: Table,
+    bodies: Sparse,
+    counts: Integers,
+    meeting: Sparse,
+    renewed: Ids,
+    keys: Keys | None,
+    table: FeatureMatrix,
+    slots: Ids,
+    changed: Ids,
+) -> Table:
+    """Mine the rules for the `changed` nodes as values again, and those from the `renewed` conditions.
+
+    `counts` says how many nodes meet each condition, and `meeting` which nodes meet each renewed one. Conditions that
+    are columns of the feature matrix come with their `keys`.
+    """
+    heads = _columns_of(table, changed)
+    is_open = flags(slots, len(table.inverse))[table.slots]
+    heads = heads[is_open[heads]]
+    is_open[heads] = False
+
+    def conditions(nodes: Rows) -> Sparse:
+        met = nodes.of(bodies)
+        met = binary(keep(met, counts[met.indices] > 1))
+        return keep(met, (lengths(met) <= rules.notes["hub"][0]).repeat(lengths(met)))
+
+    holders, nodes = Rows(heads).reached(table.holders[heads])
+    best = _best(holders, conditions(nodes), counts, rules.notes["share"][0], Workers())[0]
+
+    meeting, nodes = Rows(renewed).reached(binary(meeting))
+    ones, sizes = nodes.of(table.ones), np.sqrt(counts[renewed] + DOUBT)
+    ones = keep(ones, is_open[ones.indices] & (lengths(conditions(nodes)) > 0).repeat(lengths(ones)))
+    scores, columns = Rows(renewed).reached(scale_rows(meeting, (counts[renewed] > 1) / sizes) @ ones)
+    others = above_floors(scores, rules.notes["floors"], numbers_in(rules, columns.of(table.keys))[scores.indices])
+    others = _confident(scale_rows(others, 1 / sizes))
+
+    inputs = np.concatenate([renewed, best.indices, renewed[row_numbers(others)]])
+    outputs = table.keys[np.concatenate([heads, heads[row_numbers(best)], columns.chosen[others.indices]])]
+    rules = with_keys(rules, outputs if keys is None else np.append(outputs, keys[inputs]))
+    inputs, outputs = inputs if keys is None else numbers_in(rules, keys[inputs]), numbers_in(rules, outputs)
+    shape = bodies.shape[1] if keys is None else count_of(rules), count_of(rules)
+    entries = matrix(inputs[len(renewed) :], outputs[len(heads) :], shape, np.append(best.data, others.data))
+    return rules.patched(Patch(ids(inputs[: len(renewed)]), ids(outputs[: len(heads)]), entries))
+
+
+def _wanted(holders: Sparse) -> Integers:
+    return (_RULES_PER_VALUE + _RULES_PER_FACT * lengths(holders).clip(max=1000)) * (lengths(holders) > 0)
+
+
+def _best(holders: Sparse, bodies: Sparse, counts: Integers, share: float, workers: Workers) -> tuple[Sparse, Floats]:
+    """The confidences of each value's best rules, and the score that one more would need to be among them."""
+    wanted = np.ceil(_wanted(holders) * share).astype(np.int32)
     # Scaling by the root of a condition's count keeps the rules that apply often as well as those that are sure.
-    sizes = np.sqrt(counts + DOUBT)
-    best = largest_of_product(holders, scale_columns(bodies, 1 / sizes), wanted, workers)
-    best = scale_columns(best, 1 / sizes)
-    return keep(best, best.data >= _LEAST_CONFIDENCE).T.tocsr()
+    scales = 1 / np.sqrt(counts + DOUBT)
+    best = largest_of_product(holders, scale_columns(bodies, scales), wanted, workers)
+    return _confident(scale_columns(best, scales)), floors_of(best, wanted)
+
+
+def _confident(confidences: Sparse) -> Sparse:
+    return keep(confidences, confidences.data >= _LEAST_CONFIDENCE)
+
+
+def _columns_of(table: FeatureMatrix, nodes: Ids) -> Ids:
+    """The columns whose value is one of these nodes."""
+    own = table.ones[nodes]
+    slots = table.slots[own.indices]
+    is_link = table.is_link[slots]
+    return ids(distinct(table.columns(table.inverse[slots[is_link]], nodes[row_numbers(own)[is_link]])))
 
 
 def best_rules(

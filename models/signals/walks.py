@@ -1,44 +1,95 @@
 """Random walks of up to four steps over links of any kind: where they end, and what the nodes there have."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Floats, Sparse
+from ..arrays import Floats, Ids, Integers, Mask, Sparse
 from ..data.dataset import Evidence
-from ..matrices import identity, keep, lengths, row_shares, scale_columns
+from ..matrices import Rows, keep, lengths, row_shares, scale_columns, scale_rows, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, fact_of
+from .base import Fact, Pairs, Parameters, Reason, Search, fact_of
 from .effort import hub_size, neighbour_count
 from .product import Product
+from .tables import Table, nearest_after, nearest_table
+from .tabulated import Tabulated
 
 
-class Walks(Signal):
+class _Factors(NamedTuple):
+    two: Product
+    more: Product
+    votes: Product
+    near: Product
+
+
+class Walks(Tabulated[_Factors]):
     name = "walks"
     features = (
         *("two steps", "share of the best in two steps", "more steps", "share of the best in more steps"),
         *("votes", "share of the most votes"),
     )
 
-    def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table, count = evidence.matrix, neighbour_count(evidence.matrix.size) // 2
-        degrees = lengths(table.links)
-        is_passable = degrees <= hub_size(degrees, table.size, 0.3)
-        one = row_shares(table.links)
-        inward = keep(one, is_passable[one.indices])
-        two = largest_of_product(inward, one, count, workers, diagonal=False)
+    def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
+        hub = hub_size(self._degrees, len(self._degrees), 0.3)
+        steps = self._two_steps(Rows(), self._degrees <= hub)
+        two = largest_of_product(*steps, self._count, workers, diagonal=False)
+        return {"two": nearest_table(two, self._count, hub=np.array([hub]))}
+
+    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+        two, degrees, rows = self._tables["two"], self._degrees, Rows(changed)
+        steps = self._two_steps(rows, degrees <= two.notes["hub"][0])
+        outward = largest_of_product(*steps, len(degrees), diagonal=False, rows=rows)
+        # The chances of a walk and of its reverse differ by the degrees of its two ends.
+        inward = scale_rows(with_values(outward, outward.data / degrees[outward.indices]), degrees[changed])
+        return {"two": nearest_after(two, self._count, changed, outward, inward)}
+
+    def _factors(self, rows: Rows, workers: Workers) -> _Factors:
+        table, count = self._evidence.matrix, self._count
+        is_passable = self._degrees <= self._tables["two"].notes["hub"][0]
+        two, within_two = self._within_two(rows, is_passable)
         # A walk that is not to end at a hub has no use for one on its way.
-        short, passable = largest_per_row(inward, count), keep(two, is_passable[two.indices])
-        more = largest_of_product(passable, short + two, count, workers, diagonal=False)
-        self._two, self._more = Product(inward, one), Product(identity(table.size), more)
-        reached = largest_per_row(scale_columns(short + two + more, is_passable / np.sqrt(degrees + 1)), count)
-        self._votes = Product(row_shares(reached), table.ones, table)
-        self._near = Product(identity(table.size), short + two + more)
+        passable, middles = rows.reached(keep(two, is_passable[two.indices]))
+        onward = within_two if middles is rows else self._within_two(middles, is_passable)[1]
+        more = largest_of_product(passable, onward, count, workers, diagonal=False, rows=rows)
+        near = within_two + more
+        reached = largest_per_row(scale_columns(near, is_passable / np.sqrt(self._degrees + 1)), count)
+        return _Factors(
+            Product(*self._two_steps(rows, is_passable), rows=rows),
+            Product.of(more, rows),
+            Product(row_shares(reached), table.ones, table, rows=rows),
+            Product.of(near, rows),
+        )
 
-    def candidates(self, search: Search) -> list[Sparse]:
-        return [self._near.largest(search), self._votes.largest(search)]
+    def _candidates(self, factors: _Factors, search: Search) -> list[Sparse]:
+        return [factors.near.largest(search), factors.votes.largest(search)]
 
-    def transform(self, pairs: Pairs) -> list[Floats]:
-        return [feature for product in (self._two, self._more, self._votes) for feature in product.features(pairs)]
+    def _transform(self, factors: _Factors, pairs: Pairs) -> list[Floats]:
+        return [one for product in (factors.two, factors.more, factors.votes) for one in product.features(pairs)]
+
+    @cached_property
+    def _degrees(self) -> Integers:
+        return lengths(self._evidence.matrix.links)
+
+    @property
+    def _count(self) -> int:
+        return neighbour_count(self._evidence.matrix.size) // 2
+
+    def _step(self, rows: Rows, is_passable: Mask) -> Sparse:
+        one = row_shares(rows.of(self._evidence.matrix.links))
+        return keep(one, is_passable[one.indices])
+
+    def _two_steps(self, rows: Rows, is_passable: Mask) -> tuple[Sparse, Sparse]:
+        """The two factors of the chances of ending at each node after two steps."""
+        first, middles = rows.reached(self._step(rows, is_passable))
+        return first, row_shares(middles.of(self._evidence.matrix.links))
+
+    def _within_two(self, rows: Rows, is_passable: Mask) -> tuple[Sparse, Sparse]:
+        """The likeliest ends of two steps, and those of one or two."""
+        two = largest_per_row(self._tables["two"].read(rows, len(is_passable)), self._count)
+        return two, largest_per_row(self._step(rows, is_passable), self._count) + two
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:

@@ -1,28 +1,47 @@
 """Text: words that the two ends share, and the values of the nodes that are described alike."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Integers, Keys, Sparse
+from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct
 from ..data.dataset import Evidence
 from ..data.text import Text, stem, words_of
-from ..matrices import binary, column_lengths, identity, keep, lengths, row_maxima, row_shares, scale_rows, with_values
+from ..matrices import Rows, binary, column_lengths, keep, lengths, row_maxima, row_shares, scale_rows, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings
 from .effort import hub_size, neighbour_count
 from .neighbours import peers_with_value
 from .product import Dots, Product, share_of
-from .rules import best_rules, mine_rules
+from .rules import best_rules, mine_again, mine_rules
+from .tables import Patch, Table, nearest_after, nearest_table
+from .tabulated import Tabulated
+from .weights import weighed
 
 _WORDS_OF_NEIGHBOURS = 40
 _SHARPNESS = 3
 _WORTH_NAMING, _ALIKE = 0.02, 0.3
+_RARE = 50
+"""Once more nodes have a word, one more or less makes little difference to the rules that start from it."""
 
 
-class Words(Signal):
+class _Factors(NamedTuple):
+    dots: list[Dots]
+    votes: list[Product]
+    rules: Product
+    linked: Product
+    near: Product
+    of_nodes: list[Floats]
+    """The best score by words, by name and by naming, and whether there is text."""
+    rows: Rows
+
+
+class Words(Tabulated[_Factors]):
     name = "words"
     features = (
         *("shared words", "share of the most shared words", "alike names", "share of the most alike names"),
@@ -40,45 +59,90 @@ class Words(Signal):
     def carry_over(parameters: Parameters, evidence: Evidence, nodes: Keys) -> Parameters | None:
         return {} if evidence.text else None
 
-    def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table, text, itself = evidence.matrix, evidence.text, identity(evidence.matrix.size)
-        assert text is not None
-        by_words, by_name, named = _nearest(text, workers)
-        self._has_text = (lengths(text.words) > 0).astype(np.float32)
-        self._best = [row_maxima(near.indptr, near.data) for near in (by_words, by_name, named)]
-        self._shared = [Dots(text.words, text.words), Dots(text.grams, text.grams)]
-        self._named = [Dots(binary(text.words), text.names), Dots(text.openings, text.names)]
-        degrees = lengths(table.links)
-        links = keep(table.links, (degrees <= hub_size(degrees, table.size, 0.03))[table.links.indices])
-        around = largest_of_product(
-            scale_rows(links, 1 / np.sqrt(degrees + 1)), text.words, _WORDS_OF_NEIGHBOURS, workers
+    def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
+        table, degrees = self._evidence.matrix, lengths(self._evidence.matrix.links)
+        rules = mine_rules(binary(self._text.words), table, self._settings.slots, workers)
+        hub = np.array([hub_size(degrees, table.size, 0.03)])
+        return {**_nearest(self._text, workers), "rules": replace(rules, notes={**rules.notes, "linked": hub})}
+
+    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+        table, text, tables, rows = self._evidence.matrix, self._text, dict(self._tables), Rows(changed)
+        count, mentions = _count(text), _mentions(text)
+
+        def scores(name: str, left: Sparse, right: Sparse) -> Sparse:
+            own, terms = rows.reached(rows.of(left))
+            having = right[:, terms.chosen].T.tocsr()
+            counts = lengths(having) if left is right else np.sqrt(lengths(having) * terms.of(column_lengths(left)))
+            telling = keep(own, (counts <= tables[name].notes["hub"][0])[own.indices])
+            return largest_of_product(telling, having, table.size, diagonal=False, rows=rows)
+
+        for name, bags in ("words", text.words), ("names", text.grams):
+            cosines = scores(name, bags, bags)
+            tables[name] = nearest_after(tables[name], count, changed, cosines, cosines)
+        named, naming = scores("named", mentions, text.names), scores("named", text.names, mentions)
+        tables["named"] = nearest_after(tables["named"], count, changed, named, naming)
+        patch = tables["named"].patches[-1]
+        tables["naming"] = tables["naming"].patched(Patch(changed, changed, patch.entries.T.tocsr()))
+        rare = distinct(rows.of(text.words).indices)
+        rare = rare[text.counts[rare] <= _RARE]
+        renewed = text.words[:, rare].T.tocsr(), rare, None
+        tables["rules"] = mine_again(
+            tables["rules"], text.words, text.counts, *renewed, table, self._settings.slots, changed
         )
-        self._around = Dots(text.words, around)
-        self._votes = [
-            Product(with_values(near, near.data**_SHARPNESS), table.ones, table) for near in (by_words, by_name)
-        ]
-        self._rules = Product(
-            binary(text.words), mine_rules(binary(text.words), table, settings.slots, workers), table, True
+        return tables
+
+    def _factors(self, rows: Rows, workers: Workers) -> _Factors:
+        table, text = self._evidence.matrix, self._text
+        by_words, by_name, named = (
+            largest_per_row(self._tables[name].read(rows, table.size), _count(text))
+            for name in ("words", "names", "named")
         )
+        words, grams, names, links = map(rows.of, (text.words, text.grams, text.names, table.links))
+        is_passable = lengths(table.links) <= self._tables["rules"].notes["linked"][0]
+        links = scale_rows(keep(links, is_passable[links.indices]), 1 / np.sqrt(lengths(links) + 1))
+        links, neighbours = rows.reached(links)
+        around = largest_of_product(links, neighbours.of(text.words), _WORDS_OF_NEIGHBOURS, workers)
+        said = binary(words)
+        compared = (words, words), (grams, grams), (said, names), (rows.of(text.openings), names), (words, around)
         alike = with_values(by_words, by_words.data**2) + with_values(by_name, by_name.data**2)
-        passable = largest_per_row(row_shares(table.links), 30)
-        self._linked = Product(largest_per_row(alike, 15), passable)
-        self._near = Product(itself, alike + with_values(named, named.data**2) + named.T.tocsr() * 0.2)
+        closest, peers = rows.reached(largest_per_row(alike, 15))
+        naming = self._tables["naming"].read(rows, table.size)
+        return _Factors(
+            [Dots(left, right, rows) for left, right in compared],
+            [
+                Product(with_values(near, near.data**_SHARPNESS), table.ones, table, rows=rows)
+                for near in (by_words, by_name)
+            ],
+            Product(*weighed(self._tables["rules"], said, rows, table, of_columns=False), table, True, rows),
+            Product(closest, largest_per_row(row_shares(peers.of(table.links)), 30), rows=rows),
+            Product.of(alike + with_values(named, named.data**2) + naming * 0.2, rows),
+            [
+                *(row_maxima(near.indptr, near.data) for near in (by_words, by_name, named)),
+                (lengths(words) > 0).astype(np.float32),
+            ],
+            rows,
+        )
 
-    def candidates(self, search: Search) -> list[Sparse]:
-        votes = [product.largest(search) for product in self._votes]
-        return [self._near.largest(search), votes[0] + votes[1], self._rules.largest(search)]
+    def _candidates(self, factors: _Factors, search: Search) -> list[Sparse]:
+        votes = [product.largest(search) for product in factors.votes]
+        return [factors.near.largest(search), votes[0] + votes[1], factors.rules.largest(search)]
 
-    def transform(self, pairs: Pairs) -> list[Floats]:
-        entities = pairs.queries.entities[pairs.owners]
-        words, names, named, opening = (dots.at(pairs) for dots in (*self._shared, *self._named))
-        best = [best[entities] for best in self._best]
+    def _transform(self, factors: _Factors, pairs: Pairs) -> list[Floats]:
+        places = factors.rows.places(pairs.queries.entities)[pairs.owners]
+        words, names, named, opening, around = (dots.at(pairs) for dots in factors.dots)
+        *best, has_text = (one[places] for one in factors.of_nodes)
+        products = *factors.votes, factors.rules, factors.linked
         return [
             *(np.sqrt(words), share_of(words, best[0]), names, share_of(names, best[1])),
-            *(named, opening.clip(max=2), share_of(named + opening, best[2]), np.sqrt(self._around.at(pairs))),
-            *(feature for product in (*self._votes, self._rules, self._linked) for feature in product.features(pairs)),
-            self._has_text[entities],
+            *(named, opening.clip(max=2), share_of(named + opening, best[2]), np.sqrt(around)),
+            *(feature for product in products for feature in product.features(pairs)),
+            has_text,
         ]
+
+    @property
+    def _text(self) -> Text:
+        assert self._evidence.text is not None
+        return self._evidence.text
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
@@ -132,20 +196,30 @@ def saying(text: Text, node: int, stems: list[str]) -> tuple[Fact, str]:
     return best, ", ".join(f"“{words[one]}”" for one in stems if one in words)
 
 
-_NEAREST: WeakKeyDictionary[Text, tuple[Sparse, Sparse, Sparse]] = WeakKeyDictionary()
+_NEAREST: WeakKeyDictionary[Text, dict[str, Table]] = WeakKeyDictionary()
 """Hiding links leaves the text as it is, so all folds share these."""
 
 
-def _nearest(text: Text, workers: Workers) -> tuple[Sparse, Sparse, Sparse]:
-    """For each node: those with the most similar text, those with the most similar names, and those that it names."""
+def _nearest(text: Text, workers: Workers) -> dict[str, Table]:
+    """For each node: those with the most similar text and names, those that it names, and those that name it."""
     if text not in _NEAREST:
-        size = text.words.shape[0]
 
-        def best(left: Sparse, right: Sparse) -> Sparse:
+        def best(left: Sparse, right: Sparse) -> Table:
             counts = np.sqrt(column_lengths(left) * column_lengths(right))
-            telling = keep(left, (counts <= hub_size(counts, size))[left.indices])
-            return largest_of_product(telling, right.T.tocsr(), neighbour_count(size) * 2 // 3, workers, diagonal=False)
+            hub = hub_size(counts, left.shape[0])
+            telling = keep(left, (counts <= hub)[left.indices])
+            nearest = largest_of_product(telling, right.T.tocsr(), _count(text), workers, diagonal=False)
+            return nearest_table(nearest, _count(text), hub=np.array([hub]))
 
-        mentions = binary(text.words) + text.openings
-        _NEAREST[text] = best(text.words, text.words), best(text.grams, text.grams), best(mentions, text.names)
+        named = best(_mentions(text), text.names)
+        alike = {"words": best(text.words, text.words), "names": best(text.grams, text.grams)}
+        _NEAREST[text] = {**alike, "named": named, "naming": Table(named.base.T.tocsr())}
     return _NEAREST[text]
+
+
+def _mentions(text: Text) -> Sparse:
+    return binary(text.words) + text.openings
+
+
+def _count(text: Text) -> int:
+    return neighbour_count(text.words.shape[0]) * 2 // 3

@@ -18,7 +18,7 @@ from withprob.models.data.schema import Schema
 from withprob.models.options import METHODS, Options
 from withprob.models.parallel import Workers
 from withprob.models.signals import SIGNALS, signals_of
-from withprob.models.signals.base import Fact
+from withprob.models.signals.base import Fact, Signal
 from withprob.models.validation.holdout import Splitter
 
 FOLLOWS, WORKS_WITH = iri("follows"), iri("worksWith")
@@ -109,7 +109,7 @@ def test_its_candidates_hold_more_hidden_facts_than_chance_would(kind):
         is_hidden = is_in(held.hidden[name], entities, values)
         if proposals and (is_proposed := (sum(proposals)[:, values] > 0) & is_open).any():
             lifts.append(is_hidden[is_proposed].mean() / is_hidden[is_open].mean())
-    assert max(lifts) > 1.3 if "candidates" in vars(kind) else not lifts
+    assert max(lifts) > 1.3 if kind.candidates is not Signal.candidates else not lifts
 
 
 def test_what_it_cites_is_in_the_graph(kind):
