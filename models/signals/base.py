@@ -124,6 +124,11 @@ class Signal(ABC):
         """Restate the parameters for a later graph. `nodes` has each earlier node's number in it, or -1."""
         return parameters
 
+    @staticmethod
+    def follow(parameters: Parameters, evidence: Evidence, changed: Ids) -> Parameters:
+        """Restate the parameters after a small change to the `changed` nodes, if they hold what those nodes say."""
+        return parameters
+
     @abstractmethod
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
         """Prepare whatever all queries share."""

@@ -1,20 +1,22 @@
 """Text as a pretrained encoder reads it: "physician" is close to "medical doctor", though they share no word."""
 
+from collections.abc import Callable
 from hashlib import blake2b
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Keys, Sparse, ids_of, locate, runs
+from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, contains, ids_of, locate, positions_of
 from ..data.dataset import Evidence
 from ..data.text import Text
 from ..matrices import identity, lengths, matrix, row_maxima, row_shares, with_values
 from ..options import LearningError
 from ..parallel import Workers
 from ..products import largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal
-from .effort import neighbour_count
-from .encoder import Encoder
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Tables
+from .encoder import Encoder, kept_encoder
+from .nearest import Nearest
 from .neighbours import peers_with_value
 from .product import Product, share_of
 from .words import saying
@@ -33,7 +35,8 @@ _ENCODED: WeakKeyDictionary[Text, dict[str, Parameters]] = WeakKeyDictionary()
 class Embeddings(Signal):
     """For the `nodes` with text, it keeps the texts' `checksums` and `vectors`, and the `nearest` with their `cosines`.
 
-    `encoder` is the encoder's name in UTF-8, and `revision` its commit on the hub, which may be empty or absent.
+    A gap among the nearest is -1. `encoder` is the encoder's name in UTF-8, and `revision` its commit on the hub,
+    which may be empty or absent.
     """
 
     name = "embeddings"
@@ -48,19 +51,29 @@ class Embeddings(Signal):
             return None
         encoded = _ENCODED.setdefault(evidence.text, {})
         if settings.encoder not in encoded:
-            encoded[settings.encoder] = _embed(evidence.text, settings.encoder, "", {})
+            encoded[settings.encoder] = _embed(evidence.text, _nothing(settings.encoder, ""), NO_IDS)
         return encoded[settings.encoder]
 
     @staticmethod
     def carry_over(parameters: Parameters, evidence: Evidence, nodes: Keys) -> Parameters | None:
-        known = dict(zip(parameters["checksums"].tolist(), parameters["vectors"], strict=True))
-        name, revision = (bytes(parameters.get(key, b"")).decode() for key in ("encoder", "revision"))
-        return _embed(evidence.text, name, revision, known) if evidence.text else None
+        return _embed(evidence.text, parameters, nodes[parameters["nodes"]]) if evidence.text else None
+
+    @staticmethod
+    def follow(parameters: Parameters, evidence: Evidence, changed: Ids) -> Parameters:
+        assert evidence.text is not None
+        return _embed(evidence.text, parameters, parameters["nodes"], changed, kept_encoder)
+
+    @classmethod
+    def restore(
+        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
+    ) -> Self:
+        return cls(evidence, parameters, settings, Workers())
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
         table, nodes, nearest = evidence.matrix, parameters["nodes"], parameters["nearest"]
         self._parameters = {"nodes": nodes, "vectors": parameters["vectors"].astype(np.float32)}
-        near = matrix(nodes.repeat(nearest.shape[1]), nearest.ravel(), (table.size,) * 2, parameters["cosines"].ravel())
+        owners, places = np.nonzero(nearest >= 0)
+        near = matrix(nodes[owners], nearest[owners, places], (table.size,) * 2, parameters["cosines"][owners, places])
         self._best = row_maxima(near.indptr, near.data)
         near = with_values(near, near.data**_SHARPNESS)
         self._near, self._votes = Product(identity(table.size), near), Product(near, table.ones, table)
@@ -87,32 +100,70 @@ class Embeddings(Signal):
         return [Reason(tuple(facts), cosine**4 / 2, "They are described alike.")]
 
 
-def _embed(text: Text, name: str, revision: str, known: dict[int, Floats]) -> Parameters:
-    """Encode each node's text, unless its vector is `known` by its checksum."""
+def _nothing(encoder: str, revision: str) -> Parameters:
+    """The parameters before any text is read."""
+    return {
+        "encoder": np.frombuffer(encoder.encode(), np.uint8),
+        "revision": np.frombuffer(revision.encode(), np.uint8),
+        "nodes": NO_IDS,
+        "checksums": np.empty(0, np.uint64),
+        "vectors": np.empty((0, 0), np.float16),
+        "nearest": np.empty((0, 0), np.int32),
+        "cosines": np.empty((0, 0), np.float32),
+    }
+
+
+def _embed(
+    text: Text,
+    before: Parameters,
+    moved: Integers,
+    changed: Ids | None = None,
+    load: Callable[[str, str], Encoder] = Encoder,
+) -> Parameters:
+    """Encode and compare the texts that are not as `before`, whose nodes have `moved` to these numbers, or to -1.
+
+    If it is known which nodes have `changed`, only theirs are read.
+    """
+    name, revision = (bytes(before.get(key, b"")).decode() for key in ("encoder", "revision"))
     nodes = ids_of(lengths(text.sources) > 0)
     if len(nodes) > MOST_TEXTS:
         raise LearningError(
             f"An encoder reads the text of up to {MOST_TEXTS:,} entities, and {len(nodes):,} have some. "
             "Narrow the population, or leave the encoder out."
         )
-    texts = [_description(text, node) for node in nodes.tolist()]
-    checksums = [int.from_bytes(blake2b(one.encode(), digest_size=8).digest()) for one in texts]
-    if not known.keys() >= set(checksums):
-        encoder = Encoder(name, revision)
-        if encoder.revision != revision:  # vectors of an unknown commit cannot be compared with this one's
-            known, revision = {}, encoder.revision
-        new = {checksum: one for checksum, one in zip(checksums, texts, strict=True) if checksum not in known}
-        known = known | dict(zip(new, encoder(list(new.values())), strict=True))
-    vectors = np.array([known[checksum] for checksum in checksums], np.float16)
-    nearest, cosines = _nearest(vectors.astype(np.float32))
+    rows, checksums = np.full(len(text.nodes) + 1, -1), np.append(before["checksums"], np.uint64(0))
+    rows[moved] = np.arange(len(moved))
+    rows = rows[nodes]
+    read = np.arange(len(nodes)) if changed is None else np.flatnonzero(contains(changed, nodes) | (rows < 0))
+    texts, checksums, earlier = [_description(text, node) for node in nodes[read].tolist()], checksums[rows], checksums
+    checksums[read] = [int.from_bytes(blake2b(one.encode(), digest_size=8).digest()) for one in texts]
+    rows[checksums != earlier[rows]] = -1
+    if np.array_equal(nodes, before["nodes"]) and np.array_equal(rows, np.arange(len(rows))):
+        return before
+
+    # A text that another node had, as after a renaming, keeps its vector.
+    order = np.argsort(before["checksums"])
+    sources = rows.copy()
+    sources[read] = np.append(order, -1)[locate(before["checksums"][order], checksums[read])]
+    if len(new := np.flatnonzero(sources[read] < 0)):
+        encoder = load(name, revision)
+        if encoder.revision != revision and len(moved):  # vectors of two commits cannot be compared
+            return _embed(text, _nothing(name, encoder.revision), NO_IDS)
+        _, firsts, places = np.unique(checksums[read[new]], return_index=True, return_inverse=True)
+        encoded, revision = encoder([texts[i] for i in new[firsts]]).astype(np.float16)[places], encoder.revision
+        vectors = before["vectors"][sources] if len(moved) else encoded
+        vectors[read[new]] = encoded
+    else:
+        vectors = before["vectors"][sources]
+    positions = positions_of(before["nodes"], before["nodes"].max(initial=0) + 2)
+    nearest = Nearest(positions[before["nearest"]], before["cosines"]).after(vectors.astype(np.float32), rows)
     return {
-        "encoder": np.frombuffer(name.encode(), np.uint8),
-        "revision": np.frombuffer(revision.encode(), np.uint8),
+        **_nothing(name, revision),
         "nodes": nodes,
-        "checksums": np.array(checksums, np.uint64),
+        "checksums": checksums,
         "vectors": vectors,
-        "nearest": nodes[nearest],
-        "cosines": cosines,
+        "nearest": np.append(nodes, np.int32(-1))[nearest.rows],
+        "cosines": nearest.cosines,
     }
 
 
@@ -120,17 +171,6 @@ def _description(text: Text, node: int) -> str:
     """A node's strings, the shortest first, since those are its names."""
     literals = text.nodes.take(text.sources.indices[slice(*text.sources.indptr[node : node + 2])])
     return ". ".join(sorted((literal[1 : literal.rfind('"')] for literal in literals), key=len))[:_MOST_CHARACTERS]
-
-
-def _nearest(vectors: Floats) -> tuple[Ids, Floats]:
-    """For each row, the rows with the largest cosines, and those cosines. Its own counts as 0."""
-    count, places, cosines = min(neighbour_count(len(vectors)), len(vectors)), [], []
-    for run in runs(np.full(len(vectors), len(vectors)), 1e7):
-        block = vectors[run] @ vectors.T
-        np.fill_diagonal(block[:, run], 0)
-        places.append(np.argpartition(block, -count, axis=1)[:, -count:].astype(np.int32))
-        cosines.append(np.take_along_axis(block, places[-1], axis=1).clip(0))
-    return np.vstack(places), np.vstack(cosines)
 
 
 def _cosines(parameters: Parameters, ones: Integers, others: Integers) -> Floats:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +66,14 @@ class Encoder:
         states = self._session.run(None, {one.name: inputs[one.name] for one in self._session.get_inputs()})[0]
         sums: Floats = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
         return sums
+
+
+def kept_encoder(name: str, revision: str) -> Encoder:
+    """Load an encoder once for all the small changes that a process follows, unless its folder is written to."""
+    model = Path(name, _MODEL)
+    return _kept(name, revision, model.stat().st_mtime_ns if model.exists() else 0)
+
+
+@lru_cache(2)
+def _kept(name: str, revision: str, _written: int) -> Encoder:
+    return Encoder(name, revision)
