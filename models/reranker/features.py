@@ -114,15 +114,16 @@ class BoundSignals:
         """By signal, what `after` has replaced in the `tables`."""
         return {name: layer for name, signal in self.signals.items() if (layer := signal.layer)}
 
-    def after(self, evidence: Evidence, changed: Ids) -> "BoundSignals":
+    def after(self, evidence: Evidence, changed: Ids, fitted: Fitted | None = None) -> "BoundSignals":
         """Give the signals for the graph after a small change, in which nodes keep their numbers.
 
         Only what concerns the `changed` nodes is computed again. They ascend, and include all new nodes.
+        `fitted` has the parameters as they `follow` the change, where those differ.
         """
         later = copy(self)
-        later.evidence = evidence
+        later.evidence, later._fitted = evidence, fitted or self._fitted
         later.signals = {
-            name: signal.after(evidence, self._fitted[name], self._settings, changed)
+            name: signal.after(evidence, later._fitted[name], self._settings, changed)
             for name, signal in self.signals.items()
         }
         return later

@@ -154,8 +154,7 @@ class Signal(ABC):
     def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
         """Give the signal for the graph after a small change to the `changed` nodes, which include all new ones.
 
-        Nodes keep their numbers, but the feature matrix's columns do not. The parameters are still those from before
-        the first change.
+        Nodes keep their numbers, but the feature matrix's columns do not. The parameters are those that `follow` gives.
         """
         return self.restore(evidence, parameters, settings, self.tables, self.layer)
 

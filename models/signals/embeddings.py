@@ -1,8 +1,8 @@
 """Text as a pretrained encoder reads it: "physician" is close to "medical doctor", though they share no word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from hashlib import blake2b
-from typing import Self
+from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,15 +10,17 @@ import numpy as np
 from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, contains, ids_of, locate, positions_of
 from ..data.dataset import Evidence
 from ..data.text import Text
-from ..matrices import identity, lengths, matrix, row_maxima, row_shares, with_values
+from ..matrices import Rows, lengths, matrix, row_maxima, row_shares, with_values
 from ..options import LearningError
 from ..parallel import Workers
 from ..products import largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Tables
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Tables
 from .encoder import Encoder, kept_encoder
 from .nearest import Nearest
 from .neighbours import peers_with_value
 from .product import Product, share_of
+from .tables import Table
+from .tabulated import Tabulated
 from .words import saying
 
 MOST_TEXTS = 100_000
@@ -32,7 +34,16 @@ _ENCODED: WeakKeyDictionary[Text, dict[str, Parameters]] = WeakKeyDictionary()
 """By encoder. Hiding links leaves the text as it is, so all folds share these."""
 
 
-class Embeddings(Signal):
+class _Factors(NamedTuple):
+    vectors: Parameters
+    near: Product
+    votes: Product
+    linked: Product
+    best: Floats
+    rows: Rows
+
+
+class Embeddings(Tabulated[_Factors]):
     """For the `nodes` with text, it keeps the texts' `checksums` and `vectors`, and the `nearest` with their `cosines`.
 
     A gap among the nearest is -1. `encoder` is the encoder's name in UTF-8, and `revision` its commit on the hub,
@@ -63,30 +74,52 @@ class Embeddings(Signal):
         assert evidence.text is not None
         return _embed(evidence.text, parameters, parameters["nodes"], changed, kept_encoder)
 
+    def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
+        self._parameters = parameters
+        super().__init__(evidence, parameters, settings, workers)
+
     @classmethod
     def restore(
         cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
     ) -> Self:
-        return cls(evidence, parameters, settings, Workers())
+        signal = cls._of(evidence, settings, {})
+        signal._parameters = parameters
+        return signal
 
-    def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        table, nodes, nearest = evidence.matrix, parameters["nodes"], parameters["nearest"]
-        self._parameters = {"nodes": nodes, "vectors": parameters["vectors"].astype(np.float32)}
-        owners, places = np.nonzero(nearest >= 0)
-        near = matrix(nodes[owners], nearest[owners, places], (table.size,) * 2, parameters["cosines"][owners, places])
-        self._best = row_maxima(near.indptr, near.data)
-        near = with_values(near, near.data**_SHARPNESS)
-        self._near, self._votes = Product(identity(table.size), near), Product(near, table.ones, table)
-        self._linked = Product(largest_per_row(near, 15), largest_per_row(row_shares(table.links), 30))
+    def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
+        return self.restore(evidence, parameters, settings, {}, {})
 
-    def candidates(self, search: Search) -> list[Sparse]:
-        return [self._near.largest(search), self._votes.largest(search)]
+    def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
+        return {}  # versions share their tables, from which an erased text's vector would never leave
 
-    def transform(self, pairs: Pairs) -> list[Floats]:
+    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+        return {}
+
+    def _factors(self, rows: Rows, workers: Workers) -> _Factors:
+        table, keys = self._evidence.matrix, ("nodes", "vectors", "nearest", "cosines")
+        places = locate(self._parameters["nodes"], rows.of(np.arange(table.size)))
+        written = ids_of(places >= 0)
+        nodes, vectors, nearest, cosines = (self._parameters[key][places[written]] for key in keys)
+        owners, ranks = np.nonzero(nearest >= 0)
+        near = matrix(written[owners], nearest[owners, ranks], (len(places), table.size), cosines[owners, ranks])
+        best, near = row_maxima(near.indptr, near.data), with_values(near, near.data**_SHARPNESS)
+        closest, peers = rows.reached(largest_per_row(near, 15))
+        return _Factors(
+            {"nodes": nodes, "vectors": vectors.astype(np.float32)},
+            Product.of(near, rows),
+            Product(near, table.ones, table, rows=rows),
+            Product(closest, largest_per_row(row_shares(peers.of(table.links)), 30), rows=rows),
+            best,
+            rows,
+        )
+
+    def _candidates(self, factors: _Factors, search: Search) -> list[Sparse]:
+        return [factors.near.largest(search), factors.votes.largest(search)]
+
+    def _transform(self, factors: _Factors, pairs: Pairs) -> list[Floats]:
         entities = pairs.queries.entities[pairs.owners]
-        cosines = _cosines(self._parameters, entities, pairs.values)
-        best = self._best[entities]
-        return [cosines, share_of(cosines, best), *self._votes.features(pairs), *self._linked.features(pairs)]
+        cosines, best = _cosines(factors.vectors, entities, pairs.values), factors.best[factors.rows.places(entities)]
+        return [cosines, share_of(cosines, best), *factors.votes.features(pairs), *factors.linked.features(pairs)]
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
