@@ -55,9 +55,12 @@ from .results import (
     to_rule_decision,
     to_similar,
 )
+from .stores.assumption import Assumption
 from .training import foreground
 
 Source: TypeAlias = str | os.PathLike[str] | rdflib.Graph
+Assume: TypeAlias = str | os.PathLike[str] | rdflib.Graph | None
+"""Turtle, the path of a file of it, or a graph. A `str` is never taken for a path."""
 
 
 @contextmanager
@@ -87,18 +90,27 @@ class Connection:
 
     @_quietly()
     def query(
-        self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None, cutoff: float = 0.0
+        self,
+        text: str,
+        *,
+        model: str | Sequence[str] = (),
+        infer: bool | None = None,
+        cutoff: float = 0.0,
+        assume: Assume = None,
     ) -> Result:
         """Answer a query. A model that it needs is learned first."""
-        options = Options(_names(model), infer, cutoff)
+        options = Options(_names(model), infer, cutoff, assume=self._assumption(assume))
         with self._engine.declared(text) as text:
             return to_result(text, options, self._engine.query(text, options))
 
     @_quietly()
-    def plan(self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None) -> str:
+    def plan(
+        self, text: str, *, model: str | Sequence[str] = (), infer: bool | None = None, assume: Assume = None
+    ) -> str:
         """How a query would be answered, with its requests to the store."""
+        options = Options(_names(model), infer, plan=True, assume=self._assumption(assume))
         with self._engine.declared(text) as text:
-            plan = self._engine.query(text, Options(_names(model), infer, plan=True)).result
+            plan = self._engine.query(text, options).result
         assert isinstance(plan, PlanText)
         return plan.text
 
@@ -110,13 +122,14 @@ class Connection:
         object: str | None = None,
         *,
         model: str | Sequence[str] = (),
+        assume: Assume = None,
     ) -> Explanation:
         """A triple's probability and the facts behind it. A term is rdflib's, or text such as `foaf:knows`.
 
         For a number or date, no `object` stands for the median.
         """
-        value = None if object is None else self._term(object)
-        return to_explanation(self._engine.why(self._term(subject), self._property(predicate), value, _names(model)))
+        terms = self._term(subject), self._property(predicate), None if object is None else self._term(object)
+        return to_explanation(self._engine.why(*terms, _names(model), self._assumption(assume)))
 
     @_quietly()
     def provenance(self, result: Result, index: int) -> dict[str, Provenance]:
@@ -137,10 +150,11 @@ class Connection:
         offset: int = 0,
         model: str | Sequence[str] = (),
         questions: int = ListOptions.questions,
+        assume: Assume = None,
     ) -> Page[Gap]:
         """The likeliest missing statements. A model that they need is learned first."""
         options = self._list_options(predict, key, entity, model, limit, offset)
-        page = self._engine.curator.gaps(replace(options, questions=questions))
+        page = self._engine.curator.gaps(replace(options, questions=questions, assume=self._assumption(assume)))
         asked = [Question(**each | {"examples": list(map(to_gap, each["examples"]))}) for each in page["questions"]]
         return Page(list(map(to_gap, page["rows"])), page["more"], to_labels(page), page["notices"], asked)
 
@@ -163,10 +177,11 @@ class Connection:
         offset: int = 0,
         model: str | Sequence[str] = (),
         finding: str | None = None,
+        assume: Assume = None,
     ) -> Page[Doubt]:
         """The stored facts that are most likely wrong, or each of one `finding`. It is worked out at first need."""
-        options = replace(self._list_options(predict, key, entity, model, limit, offset), finding=finding)
-        page = self._engine.curator.audit(options)
+        options = self._list_options(predict, key, entity, model, limit, offset)
+        page = self._engine.curator.audit(replace(options, finding=finding, assume=self._assumption(assume)))
         return Page(list(map(to_doubt, page["rows"])), page["more"], to_labels(page), page["notices"])
 
     @_quietly()
@@ -354,6 +369,11 @@ class Connection:
     ) -> ListOptions:
         kind, own = (None if given is None else self._term(given) for given in (key, entity))
         return ListOptions(tuple(map(self._property, _names(predict))), kind, own, _names(model), limit, offset)
+
+    def _assumption(self, given: Assume) -> Assumption | None:
+        if isinstance(given, rdflib.Graph):
+            given = given.serialize(format="nt")
+        return self._engine.registry.assumption(Path(given) if isinstance(given, os.PathLike) else given)
 
     def _terms(self, triple: Sequence[str | rdflib.paths.Path]) -> list[Term]:
         match triple:

@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ..grammar.tree import Term
+from ..grammar import to_sparql
+from ..grammar.tree import Query, Term
 from ..models.options import Progress
 from .curation.why import explained
 from .errors import ModelOutdatedError, ModelPendingError, UsageError
 from .query import planner
-from .query.analysis.admission import admit, seconds_allowed
+from .query.analysis.admission import UNMARKED, admit, seconds_allowed
 from .query.analysis.declarations import declared
 from .query.analysis.diagnosis import diagnosed
 from .query.analysis.syntax import marked_properties
@@ -21,13 +22,17 @@ from .query.plain import store_answer
 from .query.provenance import SHOWN, Tracer
 from .rdf.paths import canonical_predicate
 from .rdf.terms import canonical
+from .reasoning import Ontology
+from .reasoning.assumed import Assumed
 from .registry.done import find_done_in_files
 from .registry.registry import Registry
 from .registry.resolver import Resolver
 from .settings import Settings
 from .stores import is_remote, open_store
+from .stores.assumption import Assumption
 from .stores.base import Reply, Store
 from .stores.requests import query_deadline
+from .stores.source import Source
 from .training.foreground import Follower, ensure
 from .training.orders import order_pending, order_preliminary, order_relearning
 
@@ -100,15 +105,24 @@ class Engine:
         ):
             yield reply
 
-    def why(self, subject: Term, property: Term, object: Term | None, models: Sequence[str] = ()) -> dict[str, Any]:
-        """A triple's status (stored, entailed, estimate or none), its probability, and the facts behind an estimate.
+    def why(
+        self,
+        subject: Term,
+        property: Term,
+        object: Term | None,
+        models: Sequence[str] = (),
+        assume: Assumption | None = None,
+    ) -> dict[str, Any]:
+        """A triple's status (stored, entailed, assumed, estimate or none), its probability, and an estimate's reasons.
 
         With no `object`, the property is a number or date, and the triple is that of the subject's median.
         """
         terms = canonical(subject), canonical_predicate(property), object and canonical(object)
         self.catch_up(models=True)
         return self._attempt(
-            lambda: explained(self.registry, *terms, models, self._deadline(Options())), Options(), lambda: [terms[1]]
+            lambda: explained(self.registry, *terms, models, self._deadline(Options()), assume),
+            Options(),
+            lambda: [terms[1]],
         )
 
     def provenance(
@@ -119,12 +133,22 @@ class Engine:
         query = planner.parsed(text, self.settings, self.store.extensions)
         options = replace(options, plan=False, dataset=planner.dataset_of(query, options))
 
-        def ask(text: str) -> Solutions:
-            return cast(Solutions, self._planned(text, options).result)
-
         def trace() -> dict[str, Any]:
-            coverage = Resolver(self.registry, options.models, options.dataset)
-            return Tracer(query, coverage, row, variable, ask).provenance(shown)
+            coverage = Resolver(self.registry, options.models, options.dataset, options.assume)
+            ontology, settings = self.registry.ontology(options.dataset), self.settings
+            answer = partial(planner.answer, store=self.store, coverage=coverage, ontology=ontology, settings=settings)
+
+            def ask(query: Query) -> Solutions:
+                return cast(Solutions, answer(to_sparql(query), options, query=query).result)
+
+            found = Tracer(query, coverage, row, variable, ask).provenance(shown)
+            if options.assume:
+                axioms = Ontology() if options.infer is False else ontology
+                select = Source(self.store, settings, options.dataset.default_graphs).select
+                assumed = Assumed(options.assume.triples, axioms, select, settings.max_rows)
+                for each in found["matches"]:
+                    each["assumed"] = assumed.among([*each["marked"], *each["facts"]])
+            return found
 
         return self._attempt(trace, options)
 
@@ -145,6 +169,9 @@ class Engine:
 
     def _answer(self, text: str, options: Options) -> Answer:
         admission = admit(text, options, self.settings, self.store.extensions)
+        if options.assume and not admission.marked:
+            answer = self._answer(text, replace(options, assume=None))
+            return replace(answer, notices=(*answer.notices, UNMARKED))
         self.catch_up(models=admission.marked)
         if admission.marked or options.infer:
             return self._attempt(lambda: self._planned(text, options), options, lambda: self._marked_properties(text))
@@ -157,7 +184,7 @@ class Engine:
     def _planned(self, text: str, options: Options) -> Answer:
         query = self._templates.find(text) or planner.parsed(text, self.settings, self.store.extensions)
         dataset = planner.dataset_of(query, options)
-        coverage = Resolver(self.registry, options.models, dataset)
+        coverage = Resolver(self.registry, options.models, dataset, options.assume)
         ontology = self.registry.ontology(dataset)
         answer = planner.answer(
             text, options, store=self.store, coverage=coverage, ontology=ontology, settings=self.settings, query=query

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cache
@@ -66,6 +66,8 @@ class Reason:
     remark: str = ""
     rule: str | None = None
     """In the audit, the id of the rule that is broken."""
+    assumed: tuple[Triple, ...] = ()
+    """Those of the `facts` that hold only by assumption."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Which:
 @dataclass(frozen=True)
 class Explanation:
     status: str
-    """`stored`, `entailed`, `estimate`, or `none` where the triple is neither a fact nor a candidate."""
+    """`stored`, `entailed`, `assumed`, `estimate`, or `none` where the triple is neither a fact nor a candidate."""
     probability: float | None
     model: str | None
     reasons: list[Reason]
@@ -106,6 +108,8 @@ class Explanation:
     interval: Interval | None = None
     """For a number or date that the subject lacks."""
     which: Which | None = None
+    notices: Sequence[str] = ()
+    """On what is assumed."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,8 @@ class Match:
     """The triples that the probability is about, each an estimate or a fact."""
     facts: list[Triple]
     """The unmarked triples that they were joined with."""
+    assumed: Sequence[Triple] = ()
+    """Those of both kinds that hold only by assumption."""
 
 
 @dataclass(frozen=True)
@@ -281,11 +287,17 @@ def to_result(text: str, options: Options, answer: Answer) -> Result:
     return Result(table.variables, rows, answer.models, answer.notices, (text, options, answer))
 
 
+def _triples(triples: Iterable[Sequence[Term]]) -> tuple[Triple, ...]:
+    return tuple(_triple(*triple) for triple in triples)
+
+
 def _reasons(found: Mapping[str, Any]) -> list[Reason]:
     return [
-        Reason(_triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"], each.get("rule"))
+        Reason(
+            _triple(*each["triple"]), each["weight"], each["entailed"], facts, each["remark"], each.get("rule"), assumed
+        )
         for each in found.get("reasons", ())
-        for facts in [tuple(_triple(*fact) for fact in each["facts"])]
+        for facts, assumed in [(_triples(each["facts"]), _triples(each.get("assumed", ())))]
     ]
 
 
@@ -373,12 +385,13 @@ def to_explanation(found: Mapping[str, Any]) -> Explanation:
         found["base_rate"],
         interval,
         _which(found),
+        found.get("notices", ()),
     )
 
 
 def _match(found: Mapping[str, Any]) -> Match:
     marked, facts = ([_triple(*triple) for triple in found[kind]] for kind in ("marked", "facts"))
-    return Match(found["probability"], marked, facts)
+    return Match(found["probability"], marked, facts, _triples(found.get("assumed", ())))
 
 
 def _triple(subject: Term, predicate: Term, object: Term) -> Triple:

@@ -51,7 +51,7 @@ _REBUILD: dict[type, Callable[[Any, Callable[[Any], Any]], Node]] = {
     t.Call: lambda n, f: t.Call(n.function, _each(f, n.arguments), n.distinct),
     t.Aggregate: lambda n, f: t.Aggregate(n.function, f(n.argument), n.distinct, f(n.separator)),
     t.Exists: lambda n, f: t.Exists(f(n.pattern), n.negated),
-    t.Triple: lambda n, f: t.Triple(f(n.subject), f(n.predicate), f(n.object), f(n.mark)),
+    t.Triple: lambda n, f: t.Triple(f(n.subject), f(n.predicate), f(n.object), f(n.mark), n.within_mark),
     t.Group: lambda n, f: t.Group(_each(f, n.elements), f(n.mark)),
     t.Union: lambda n, f: t.Union(_each(f, n.branches)),
     t.Optional: lambda n, f: t.Optional(f(n.pattern)),

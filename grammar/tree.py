@@ -112,6 +112,8 @@ class Triple:
     predicate: Path | Var
     object: Term | Var
     mark: Mark | None = None
+    within_mark: bool = field(default=False, compare=False)
+    """Set when a mark that reached it is taken off, since no model estimates it. It still matches assumed triples."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,7 +57,8 @@ def print_provenance(by_variable: Mapping[str, Any], format: str | None, prefixe
         for match in provenance["matches"]:
             triples = [("marked", each) for each in match["marked"]] + [("fact", each) for each in match["facts"]]
             for at, (kind, triple) in enumerate(triples):
-                rows.append(["" if at else probability(match["probability"]), kind, *map(cell, triple)])
+                told = "assumed" if triple in match.get("assumed", ()) else kind
+                rows.append(["" if at else probability(match["probability"]), told, *map(cell, triple)])
         print_table(["match", "triple", "subject", "predicate", "object"], rows)
 
 

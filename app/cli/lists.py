@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
@@ -12,7 +13,7 @@ import click
 from ...models.data.syntax import opening
 from ..curation.options import ListOptions
 from ..settings import DATA, QUERY, STORE
-from .options import command, is_given, model_option, sources_argument
+from .options import assume_option, command, is_given, model_option, sources_argument
 from .session import open_engine
 from .tables import Cell, number, print_table, probability
 from .terminal import note, tell, visible, write_data, write_json, write_text
@@ -34,6 +35,7 @@ def _list_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--offset", type=count, metavar="N", default=0, help="Rows to skip."),
         click.option("--format", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True),
         model_option,
+        assume_option,
     ]
     for option in reversed(options):
         function = option(function)
@@ -52,17 +54,24 @@ def _list_options(function: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--summary", is_flag=True, help="Tell how many values are missing, by class and property.")
 def gaps(
-    config: Config, sources: tuple[str, ...], format: str, chosen: tuple[str, ...], summary: bool, **narrowing: Any
+    config: Config,
+    sources: tuple[str, ...],
+    format: str,
+    chosen: tuple[str, ...],
+    assume: Path | None,
+    summary: bool,
+    **narrowing: Any,
 ) -> None:
     """List the likeliest missing statements.
 
     To judge them, fill in the verdict column of --format csv, and give the file to `withprob decide`. Its --yes and
     --no answer the questions that the list leads with.
     """
-    if summary and any(map(is_given, ("entity", "limit", "offset", "questions"))):
+    if summary and any(map(is_given, ("entity", "limit", "offset", "questions", "assume"))):
         raise click.UsageError("--summary is narrowed by --predict and --key only.")
     options = ListOptions(models=chosen, **narrowing)
     with open_engine(sources, config) as (engine, _):
+        options = replace(options, assume=engine.registry.assumption(assume))
         page = engine.curator.summary(options) if summary else engine.curator.gaps(options)
     _write("summary" if summary else "gaps", page, format, options, engine.curator)
 
@@ -77,6 +86,7 @@ def audit(
     sources: tuple[str, ...],
     format: str,
     chosen: tuple[str, ...],
+    assume: Path | None,
     fail_above: float | None,
     baseline: BinaryIO | None,
     **narrowing: Any,
@@ -90,6 +100,7 @@ def audit(
 
     options = ListOptions(models=chosen, baseline=read_baseline(baseline.read()) if baseline else {}, **narrowing)
     with open_engine(sources, config) as (engine, _):
+        options = replace(options, assume=engine.registry.assumption(assume))
         page = engine.curator.audit(options, each_fact=format == "csv")
         gravest = replace(options, limit=1, offset=0, above=fail_above)
         failing = engine.curator.audit(gravest) if fail_above is not None else {"rows": []}

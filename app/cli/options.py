@@ -42,6 +42,12 @@ model_option = click.option(
     shell_complete=complete_model,
     help="Model to use, where several cover a property.",
 )
+assume_option = click.option(
+    "--assume",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Turtle to take as true, unstored.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
 
 

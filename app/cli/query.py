@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from ..errors import LimitError
 from ..settings import DATA, QUERY, STORE
-from .options import command, model_option, sources_argument
+from .options import assume_option, command, model_option, sources_argument
 from .session import open_engine
 from .terminal import note
 
@@ -31,6 +32,7 @@ _FORMATS = ("table", "json", "xml", "csv", "tsv", "turtle", "ntriples", "rdfxml"
     help=f"{', '.join(_FORMATS)}.  [default: table on a terminal, else tsv or ntriples]",
 )
 @model_option
+@assume_option
 @click.option("--infer/--no-infer", default=None, help="Match entailed facts too.  [default: if the query is marked]")
 @click.option("--cutoff", type=float, default=0.0, metavar="P", help="Leave out the estimates below P.")
 @click.option("--plan", is_flag=True, help="Show the plan and the requests to the store, not the answer.")
@@ -42,6 +44,7 @@ def query(
     file: BinaryIO | None,
     format: str | None,
     chosen: tuple[str, ...],
+    assume: Path | None,
     infer: bool | None,
     cutoff: float,
     plan: bool,
@@ -58,7 +61,7 @@ def query(
         raise click.UsageError("--why goes without --plan, and its --format is table or json.")
     text = _read_query(text, file, config.settings.max_query_bytes)
     with open_engine(sources, config) as (engine, _), engine.declared(text) as text:
-        options = Options(chosen, infer, cutoff, plan=plan)
+        options = Options(chosen, infer, cutoff, plan=plan, assume=engine.registry.assumption(assume))
         answer = engine.query(text, options)
         provenance = engine.row_provenance(text, options, answer, why - 1) if why else None
         prefixes = engine.registry.prefixes | declared_prefixes(text)

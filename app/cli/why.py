@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..settings import DATA, QUERY, STORE
-from .options import command, json_option, model_option, sources_argument
+from .options import assume_option, command, json_option, model_option, sources_argument
 from .session import open_engine
 from .tables import Cell, figure, number, print_table
-from .terminal import visible, write_json, write_text
+from .terminal import note, visible, write_json, write_text
 
 if TYPE_CHECKING:
     from ..config import Config
@@ -20,6 +21,7 @@ _SURE = 0.99
 _VERDICTS = {
     "stored": "A fact: the source holds it.",
     "entailed": "A fact: the ontology entails it from what the source holds.",
+    "assumed": "A fact by assumption: the source does not hold it.",
     "none": "Not a fact, and no model estimates it.",
 }
 
@@ -28,9 +30,15 @@ _VERDICTS = {
 @sources_argument
 @click.argument("triple", metavar="S P O", nargs=3)
 @model_option
+@assume_option
 @json_option
 def why(
-    config: Config, sources: tuple[str, ...], triple: tuple[str, ...], chosen: tuple[str, ...], as_json: bool
+    config: Config,
+    sources: tuple[str, ...],
+    triple: tuple[str, ...],
+    chosen: tuple[str, ...],
+    assume: Path | None,
+    as_json: bool,
 ) -> None:
     """Show a triple's probability and the facts behind it.
 
@@ -43,7 +51,10 @@ def why(
     with open_engine(sources, config) as (engine, _):
         prefixes = engine.registry.prefixes
         s, p = read_term(triple[0], prefixes), read_property(triple[1], prefixes)
-        explanation = engine.why(s, p, None if triple[2] == "median" else read_term(triple[2], prefixes), chosen)
+        o = None if triple[2] == "median" else read_term(triple[2], prefixes)
+        explanation = engine.why(s, p, o, chosen, engine.registry.assumption(assume))
+    for notice in explanation.get("notices", ()):
+        note(notice)
     if as_json:
         write_json(explanation)
     else:

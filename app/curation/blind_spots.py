@@ -14,18 +14,20 @@ _MOST_NAMED = 5
 
 def blind_spots(registry: Registry, families: Sequence[Family], options: ListOptions, budget: Budget) -> Iterator[str]:
     """Sentences, among which IRIs stand as terms."""
+    entities = options.entities
     learned = [each for each in families if each.covered.estimates is not None]
     if numbers := [each for each in learned if each.is_quantity and not options.predict]:
         yield f"Numbers and dates are listed only if their property is named: {_named(numbers)}."
     if not (listed := [each for each in learned if each not in numbers]):
         yield "The model cannot tell what is missing here: it found no links to learn from."
-    elif options.entity and not (listed := [each for each in listed if _is_candidate(options.entity, each)]):
-        yield f"The model cannot tell what {options.entity} lacks: nothing like it has a link that it learned."
+    elif entities and not (listed := [each for each in listed if _has_candidate(entities, each)]):
+        named = " or ".join(entities[:_MOST_NAMED])
+        yield f"The model cannot tell what {named} lacks: nothing like it has a link that it learned."
     summaries = registry.summaries()
     cards = ((each, card_entry(summaries.get(each.covered.model, {}), each.covering)) for each in listed)
     if weak := [each for each, card in cards if not card.get("beats_popularity", True)]:
         yield f"The model cannot tell which values are missing under {_named(weak)}: it does no better than popularity."
-    rows = [] if options.entity else summary(registry, listed, options.key, budget)
+    rows = [] if entities else summary(registry, listed, options.key, budget)
     if (expected := sum(row["expected"] for row in rows)) >= 1:
         yield (
             f"The model expects about {expected:,.0f} missing values here, but cannot tell which: "
@@ -33,9 +35,11 @@ def blind_spots(registry: Registry, families: Sequence[Family], options: ListOpt
         )
 
 
-def _is_candidate(entity: str, family: Family) -> bool:
+def _has_candidate(entities: Sequence[str], family: Family) -> bool:
     estimates = family.covered.estimates
-    return estimates is not None and any(end.find([entity])[0] >= 0 for end in (estimates.subjects, estimates.objects))
+    return estimates is not None and any(
+        end.find(entities).max() >= 0 for end in (estimates.subjects, estimates.objects)
+    )
 
 
 def _named(families: Sequence[Family]) -> str:

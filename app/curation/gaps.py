@@ -149,8 +149,9 @@ class Gaps:
         parts = [part for each in families if options.predict or not each.is_quantity for part in _parts(each)]
         origins = [others, *(unjudged(part.estimates) for part in parts)]
         key = options.key, options.entity, bool(options.predict), *(part.name for part in parts), *map(id, origins)
-        pool = self._pools.pop(key, None)
-        for floor in _FLOORS[-1:] if options.entity else _FLOORS:
+        pools = {} if options.assume else self._pools  # what is assumed must not outlive its request
+        pool = pools.pop(key, None)
+        for floor in _FLOORS[-1:] if options.entities else _FLOORS:
             if pool is None or floor < pool.floor:
                 pool = self._pool(parts, options, floor, budget, others)
             if (
@@ -159,7 +160,9 @@ class Gaps:
             ):
                 break
         assert pool is not None
-        self._pools = dict([*self._pools.items(), (key, pool)][-_POOLS_KEPT:])
+        pools[key] = pool
+        if len(pools) > _POOLS_KEPT:
+            del pools[next(iter(pools))]
         return found
 
     def _pool(
@@ -180,7 +183,7 @@ class Gaps:
         owners = np.repeat(np.arange(len(parts)), [len(each) for each in found]).astype(np.int64)
         order = np.lexsort((owners, -entries.probabilities))
         weights = np.ones(len(order))
-        if not options.entity:
+        if len(options.entities) != 1:
             weights *= _weights(_earlier(pairs[order].ravel()).reshape(-1, 2).max(axis=1, initial=0), _BY_ENTITY)
             families = np.unique([part.family.name for part in parts], return_inverse=True)[1]
             weights *= _weights(_earlier(families[owners[order]]), _BY_PROPERTY) if families.any() else 1
@@ -190,8 +193,8 @@ class Gaps:
 
     def _candidates(self, part: _Part, options: ListOptions, floor: np.float32, budget: Budget) -> Entries:
         estimates, facts = unjudged(part.estimates), Facts(self._registry, part.covered.graphs)
-        if options.entity:
-            entries = _around(estimates, options.entity, floor, budget)
+        if options.entities:
+            entries = _around(estimates, options.entities, floor, budget)
         else:
             entries = at_least(estimates, floor, budget)
             if estimates.symmetric:
@@ -207,7 +210,9 @@ class Gaps:
         if part.name != part.family.name:
             wanted &= _is_lone_half(part, entries)
         if options.key:
-            members = facts.members(options.key, {term for s, _, o in triples for term in (s, o)})
+            members = facts.assuming(options.assume).members(
+                options.key, {term for s, _, o in triples for term in (s, o)}
+            )
             wanted &= np.array([s in members or o in members for s, _, o in triples])
         # Ties go by term, so that a list does not depend on the order in which its model came to know the terms.
         entries = entries.take(wanted)
@@ -281,10 +286,13 @@ def _parts(family: Family) -> list[_Part]:
     return list(parts.values())
 
 
-def _around(estimates: Estimates, entity: Term, floor: np.float32, budget: Budget) -> Entries:
-    row, column = (found[found >= 0] for found in (estimates.subjects.find([entity]), estimates.objects.find([entity])))
+def _around(estimates: Estimates, entities: Sequence[Term], floor: np.float32, budget: Budget) -> Entries:
+    ends = estimates.subjects.find(entities), estimates.objects.find(entities)
+    row, column = (np.unique(found[found >= 0]) for found in ends)
     outgoing = above(Matrix(estimates), row, None, floor, budget)
-    if estimates.symmetric or not len(column):
+    if estimates.symmetric:  # a pair of two of them comes once
+        return outgoing.take((outgoing.rows <= outgoing.columns) | ~np.isin(outgoing.columns, row))
+    if not len(column):
         return outgoing
     incoming = above(Matrix(estimates), None, column, floor, budget)
     return Entries.concatenate([outgoing, incoming.take(~np.isin(incoming.rows, row))])

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, filterfalse, islice, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from ...grammar.tree import Term
@@ -16,6 +16,7 @@ from ..query.execution.budget import Budget
 from ..registry.facts import labels_of, unknown
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset
 from . import elsewhere, spreadsheet
 from .auditing import run_audit
@@ -165,7 +166,9 @@ class Lists:
         return listed[options.offset : end], len(listed) > end, notices
 
     def _gaps_page(self, options: ListOptions) -> Json:
-        resolver = Resolver(self._registry, options.models, Dataset())
+        if options.assume and not options.entities:
+            raise UsageError("assume: a blank node cannot be asked about. Give the record an IRI, or name an `entity`.")
+        resolver = Resolver(self._registry, options.models, Dataset(), options.assume)
         chosen, _ = families(self._registry, resolver, options.predict)
         others = other_sources(self._registry, resolver)
         head, rows = self._gaps.head(resolver, chosen, options, budget := self._budget()), []
@@ -186,7 +189,8 @@ class Lists:
         asked = questions(self._registry, resolver, chosen, options, budget)
         places = {gap: place_of(resolver, gap.triple) for gap in chain(gaps, *(examples for _, examples in asked))}
         terms = chain(*(question.rule.named() for question, _ in asked), *(gap.triple for gap in places))
-        page = self._page(rows, more, notices, chain(terms, *(place.terms() for place in places.values() if place)))
+        terms = chain(terms, *(place.terms() for place in places.values() if place))
+        page = self._page(rows, more, notices, terms, options.assume)
         wording = Wording(self.captions(page))
 
         def described(gap: Gap) -> Json:
@@ -263,30 +267,44 @@ class Lists:
 
     def _if_empty(self, rows: Sequence[object], options: ListOptions) -> list[str]:
         """A list that a slip of the hand has emptied must not pass for a clean bill."""
-        return [] if rows else self._on_unknown(filter(None, (options.key, options.entity)))
+        named = filter(None, (options.key, options.entity))
+        return (
+            []
+            if rows
+            else self._on_unknown(filterfalse(options.assume.terms.__contains__, named) if options.assume else named)
+        )
 
     def _on_unknown(self, terms: Iterable[Term]) -> list[str]:
         return [f"The source has no triple with {term}. Check its spelling." for term in unknown(self._registry, terms)]
 
-    def _page(self, rows: list[Json], more: bool, notices: list[str], terms: Iterable[Term] = ()) -> Json:
+    def _page(
+        self,
+        rows: list[Json],
+        more: bool,
+        notices: list[str],
+        terms: Iterable[Term] = (),
+        assumption: Assumption | None = None,
+    ) -> Json:
         rows, notices = [row | {"id": row_id(row["triple"])} for row in rows], [*notices, *self.elsewhere()]
         facts = [each for row in rows for each in (row, *row.get("others", ()))]
         statements = [each for row in facts for each in (row, *row.get("instead", ()))]
         reasons = [reason for each in statements for reason in each["reasons"]]
         texts = [*zip(reasons, repeat("remark")), *((row["finding"], "text") for row in rows if row.get("finding"))]
         triples = chain((each["triple"] for each in statements), *(reason["facts"] for reason in reasons))
-        labels = self._labelled(texts, chain(terms, *triples))
+        labels = self._labelled(texts, chain(terms, *triples), assumption)
         return {"rows": rows, "more": more, "labels": labels, "notices": notices}
 
-    def _labelled(self, texts: Sequence[tuple[Json, str]], terms: Iterable[Term]) -> dict[Term, str]:
+    def _labelled(
+        self, texts: Sequence[tuple[Json, str]], terms: Iterable[Term], assumption: Assumption | None = None
+    ) -> dict[Term, str]:
         """Put labels in the sentences under these keys, and give those labels and the terms'."""
-        labels = self._labels(chain(terms, *(IRI_IN_TEXT.findall(part[key]) for part, key in texts)))
+        labels = self._labels(chain(terms, *(IRI_IN_TEXT.findall(part[key]) for part, key in texts)), assumption)
         for part, key in texts:
             part[key] = Captions(labels, self._registry.prefixes).sentence(part[key])
         return labels
 
-    def _labels(self, terms: Iterable[Term]) -> dict[Term, str]:
-        return labels_of(self._registry, set(terms), time.monotonic() + self._registry.settings.timeout)
+    def _labels(self, terms: Iterable[Term], assumption: Assumption | None = None) -> dict[Term, str]:
+        return labels_of(self._registry, set(terms), time.monotonic() + self._registry.settings.timeout, assumption)
 
     def _budget(self) -> Budget:
         return Budget(self._registry.settings, time.monotonic() + self._registry.settings.timeout)

@@ -46,6 +46,11 @@ class ListOptions:
             raise LimitError(f"A page has up to {MOST_ROWS:,} rows. Ask for further ones by `offset`.")
 
     @property
+    def entities(self) -> Sequence[str]:
+        """Those that the gaps are about, if not all."""
+        return [self.entity] if self.entity else self.assume.subjects if self.assume else []
+
+    @property
     def needed(self) -> int:
         """The rows up to the page's end, and one that tells whether the list goes on."""
         return self.offset + self.limit + 1 + len(self.skip)

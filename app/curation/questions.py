@@ -132,7 +132,7 @@ def _examples(registry: Registry, question: Question, options: ListOptions) -> l
 def _members(question: Question, options: ListOptions, facts: Facts) -> frozenset[Term]:
     places, candidates = question.end.places(), question.end.candidates()
     positions = places.positions[places.numbers == places.groups.index(question.group)].astype(np.int64)
-    if options.entity:
-        positions = np.intersect1d(positions, candidates.find([options.entity]))
+    if options.entities:
+        positions = np.intersect1d(positions, candidates.find(options.entities))
     terms = filter(is_iri, candidates.take(positions[:: 1 + len(positions) // _TRIED]))
-    return frozenset(facts.members(options.key, terms) if options.key else terms)
+    return frozenset(facts.assuming(options.assume).members(options.key, terms) if options.key else terms)

@@ -15,6 +15,7 @@ from ..query.status import status_of
 from ..registry.facts import Facts, labels_of
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset
 from .captions import Captions
 from .intervals import quantities_of
@@ -24,13 +25,19 @@ from .wording import Wording
 
 
 def explained(
-    registry: Registry, subject: Term, property: Term, object: Term | None, models: Sequence[str], deadline: float
+    registry: Registry,
+    subject: Term,
+    property: Term,
+    object: Term | None,
+    models: Sequence[str],
+    deadline: float,
+    assumption: Assumption | None = None,
 ) -> dict[str, Any]:
     """Ready for JSON. No `object` stands for the subject's median."""
-    coverage = Resolver(registry, models, Dataset())
+    coverage = Resolver(registry, models, Dataset(), assumption)
     triple = subject, property, object or _median(registry, coverage, subject, property)
     status, probability, model = status_of(
-        triple, registry.store, coverage, registry.ontology(Dataset()), registry.settings
+        triple, registry.store, coverage, registry.ontology(Dataset()), registry.settings, assumption
     )
     interval, grounds = None, None
     covered = coverage.cover(property) if status in ("estimate", "none") and triple[2][0] == '"' else None
@@ -52,9 +59,9 @@ def explained(
                 model if probability == filled.probability else None,
             )
     terms = {*triple, *(term for reason in reasons for fact in reason.facts for term in fact)}
-    place = None if is_accepted or status in ("stored", "entailed") else place_of(coverage, triple)
+    place = None if is_accepted or status in ("stored", "entailed", "assumed") else place_of(coverage, triple)
     place = place if place and (grounds or place.is_denied) else None
-    labels = labels_of(registry, terms | (place.terms() if place else set()), deadline)
+    labels = labels_of(registry, terms | (place.terms() if place else set()), deadline, assumption)
     captions = Captions(labels, registry.prefixes)
     reasons = [each._replace(remark=captions.sentence(each.remark)) for each in reasons] if filled else reasons
     return {
@@ -68,6 +75,7 @@ def explained(
         "reasons": [reason.to_json() for reason in reasons],
         "labels": labels,
         **({"decision": decision.to_json()} if decision else {}),
+        **({"notices": coverage.notices} if assumption else {}),
     }
 
 

@@ -45,7 +45,7 @@ def _routes(service: Service, sparql: SparqlRoute) -> FastAPI:
         openapi_url=None,
         routes=[
             Route("/sparql", sparql, methods=_QUERY_METHODS),
-            Route("/why", TaskRoute(service, "why", read_why), methods=["GET"]),
+            Route("/why", TaskRoute(service, "why", read_why), methods=_QUERY_METHODS),
             *curation_routes(service),
         ],
         middleware=[Middleware(Compression), Middleware(ErrorHandler)],

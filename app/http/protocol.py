@@ -15,12 +15,13 @@ from ...grammar.tree import Term
 from ..errors import UsageError
 from ..query.answers import Options
 from ..settings import Settings
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset
 from ..stores.remote.endpoint import FORM
 from ..stores.results import FORMATS, GRAPH_FORMATS, SOLUTION_FORMATS, negotiate
 from .problems import HttpError
 
-_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update", "text/turtle": "assume"}
 _LONG_FORM = 100_000
 """Bytes from which a form is decoded off the event loop."""
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -39,6 +40,8 @@ class Parameters:
     """Those of the URL and of the body together. Forms send their empty fields, so an empty value is none."""
 
     values: Mapping[str, list[str]]
+    assumption: Assumption | None = None
+    """`assume`, once a route that takes it has had it read."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.values
@@ -61,6 +64,7 @@ class Parameters:
             timeout=self.timeout(),
             plan=bool(self.truth("plan")),
             dataset=Dataset(self._graphs("default-graph-uri"), self._graphs("named-graph-uri")),
+            assume=self.assumption,
         )
 
     def timeout(self) -> float | None:
@@ -116,9 +120,11 @@ async def read_parameters(request: Request, settings: Settings) -> Parameters:
         if not charsets <= {"utf-8", "utf8", "us-ascii"}:
             raise HttpError(415, "The protocol asks for UTF-8. Send the text in that encoding.")
         fields = {_DIRECT[media_type]: [_text(await read_body(request, settings.max_query_bytes, settings))]}
+        if fields == {"assume": [""]}:  # unlike a form's empty field, an empty file was meant to say something
+            raise UsageError("assume holds no triples.")
     elif media_type == FORM:
         # Percent-encoding makes three bytes of one, and there are other fields beside the query.
-        form = await read_body(request, 3 * settings.max_query_bytes + 65536, settings)
+        form = await read_body(request, 3 * (settings.max_query_bytes + settings.max_assumed_bytes) + 65536, settings)
         fields = _fields(form) if len(form) < _LONG_FORM else await asyncio.to_thread(_fields, form)
     elif media_type or await read_body(request, settings.max_query_bytes, settings):
         raise HttpError(415, f"The Content-Type of a POST is one of {', '.join([FORM, *_DIRECT])}.")

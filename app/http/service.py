@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from prometheus_client import CollectorRegistry
@@ -15,12 +17,15 @@ from ..stores import Store, is_remote
 from ..training.jobs import Jobs
 from .active_queries import ActiveQueries, ActiveQuery, client_shares
 from .problems import HttpError
+from .protocol import Parameters
 from .workers.messages import Task
 from .workers.pool import Pool
 
 _PROBE_SECONDS = 0.5
 _POLL_SECONDS = 0.02
 _POLLS_BESIDE_A_VERSION = 50
+_LONG_TURTLE = 2000
+"""Characters from which `assume` is read off the event loop."""
 
 
 class Service:
@@ -65,6 +70,12 @@ class Service:
             await self.pool.close()
             if self.relay:
                 await self.relay.close()
+
+    async def with_assumption(self, parameters: Parameters) -> Parameters:
+        if (text := parameters.one("assume")) is None:
+            return parameters
+        read = partial(self.registry.assumption, text)
+        return replace(parameters, assumption=read() if len(text) < _LONG_TURTLE else await asyncio.to_thread(read))
 
     async def answer(self, task: Task, active: ActiveQuery) -> None:
         """Run a task in a worker. While its model is learning it waits here, where that holds nobody up."""

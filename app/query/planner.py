@@ -10,7 +10,9 @@ from typing import Literal, TypeAlias
 from ...grammar import ParseError, parse, tree
 from ..errors import DeadlineError, LimitError, RejectedError
 from ..reasoning import Ontology
+from ..reasoning.assumed import Assumed
 from ..settings import Settings
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset, Extensions, RefusedError, Row, Store
 from ..stores.requests import earliest
 from .analysis.admission import seconds_allowed
@@ -103,7 +105,9 @@ def _answer(
 
     def run(prepared: Prepared) -> Answer:
         reader = Reader(store, dataset_of(prepared.query, options), prepared.query.base, budget)
-        evaluate = partial(_evaluate, prepared, reader, ontology, options.infer, most_linked=most_linked)
+        evaluate = partial(
+            _evaluate, prepared, reader, ontology, options.infer, most_linked=most_linked, assumption=options.assume
+        )
         result = (_explain if options.plan else _advised)(evaluate, prepared, reader, options.cutoff)
         models = {name for score in prepared.scores for name in (score.covered.model, *score.covered.wider)}
         models |= {name for quantile in prepared.quantiles for name, _ in quantile.covered.quantiles}
@@ -111,11 +115,14 @@ def _answer(
 
     try:
         # A printed plan and a refusal show the query's own words, so these two are made from its own text.
-        if isinstance(query, Instance) and not options.plan:
+        # What is assumed decides which patterns the store can answer alone.
+        if isinstance(query, Instance) and not (options.plan or options.assume):
             with suppress(RefusalError, UnshareableError):
                 return query.answered(run, query.prepared(coverage, affects, following))
         own = query if isinstance(query, tree.Query) else parsed(text, budget.settings, store.extensions)
-        return run(prepare(own, coverage, affects))
+        limit = budget.settings.max_rows
+        assumed = Assumed(options.assume.triples, ontology, store.select, limit) if options.assume else None
+        return run(prepare(own, coverage, affects, assumed))
     except RefusalError as refusal:
         raise query_error(placed_refusal(refusal, text, own, dataset_of(own, options), store, coverage)) from None
     except RecursionError:
@@ -139,6 +146,7 @@ def _evaluate(
     infer: bool | None,
     cutoff: float,
     most_linked: int | None = None,
+    assumption: Assumption | None = None,
 ) -> _Result:
     query, budget, dictionary = prepared.query, reader.budget, TermDictionary()
     residual = ResidualQuery(dictionary, prepared.names, budget, query.base)
@@ -146,7 +154,9 @@ def _evaluate(
     written = frozenset(_constants(prepared.root) if has_names else ())
     if has_names and infer is None:  # or each fact would come again for every link to DBpedia
         ontology = ontology.with_links(replace(ontology.links, shown=written))
-    context = Context(dictionary, reader, residual, ontology, infer is not False, budget, cutoff, written, most_linked)
+    context = Context(
+        dictionary, reader, residual, ontology, infer is not False, budget, cutoff, written, most_linked, assumption
+    )
     while True:
         budget.pairs = 0
         try:

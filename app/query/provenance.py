@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from ...grammar import to_sparql, tree
+from ...grammar import tree
 from ..errors import UsageError
 from ..rdf.paths import name_of
 from ..rdf.terms import Triple, is_blank, literal, numeric_value
@@ -48,10 +48,15 @@ _Witnessed = tuple[tree.Triple, tree.Var | None]
 
 
 class Tracer:
-    """Finds the matches that give one row. `ask` answers the text of a `SELECT`."""
+    """Finds the matches that give one row. `ask` answers a `SELECT`."""
 
     def __init__(
-        self, query: tree.Query, coverage: Coverage, row: Solution, variable: str, ask: Callable[[str], Solutions]
+        self,
+        query: tree.Query,
+        coverage: Coverage,
+        row: Solution,
+        variable: str,
+        ask: Callable[[tree.Query], Solutions],
     ) -> None:
         names = Names(query)
         try:
@@ -80,7 +85,7 @@ class Tracer:
 
     def _solutions(self, form: tree.Select, pattern: tree.Group, limit: int) -> list[Solution]:
         order = (tree.OrderKey(tree.Var(self._variable), descending=True),)
-        answer = self._ask(to_sparql(tree.Query(form, pattern, order_by=order, limit=limit, base=self._base)))
+        answer = self._ask(tree.Query(form, pattern, order_by=order, limit=limit, base=self._base))
         return list(map(answer.solution, range(len(answer.rows))))
 
     def _with_facts(self, listed: list[Solution]) -> list[Solution]:

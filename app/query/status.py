@@ -1,4 +1,4 @@
-"""Whether one triple is stored, entailed or estimated."""
+"""Whether one triple is stored, entailed, assumed or estimated."""
 
 import time
 from functools import partial
@@ -10,7 +10,9 @@ from ..errors import UsageError
 from ..rdf.paths import estimates_of
 from ..rdf.terms import Triple, is_iri, numeric_value, write
 from ..reasoning import Ontology, match
+from ..reasoning.assumed import Assumed
 from ..settings import Settings
+from ..stores.assumption import Assumption
 from ..stores.base import Store
 from .answers import Options, Solutions
 from .coverage import Coverage
@@ -19,7 +21,7 @@ from .planner import answer
 
 
 class TripleStatus(NamedTuple):
-    kind: Literal["stored", "entailed", "estimate", "none"]
+    kind: Literal["stored", "entailed", "assumed", "estimate", "none"]
     probability: float | None = None
     model: str | None = None
 
@@ -30,6 +32,7 @@ def status_of(
     coverage: Coverage,
     ontology: Ontology,
     settings: Settings,
+    assumption: Assumption | None = None,
 ) -> TripleStatus:
     if not is_iri(triple[1]) and not is_path(triple[1]):
         raise UsageError(f"A property is an IRI, and {triple[1]} is none.")
@@ -43,7 +46,10 @@ def status_of(
         return TripleStatus("stored", 1.0)
     if match(ontology, select, property, {subject}, {object}, max_rows=settings.max_rows):
         return TripleStatus("entailed", 1.0)
-    if (covered := coverage.cover(triple[1])) is None:
+    covered = coverage.cover(property)
+    if assumption and triple[::2] in Assumed(assumption.triples, ontology, select, settings.max_rows).pairs(property):
+        return TripleStatus("assumed", 1.0)
+    if covered is None:
         return TripleStatus("none")
     path = estimates_of(property) if is_path(property) else property
     marked = tree.Query(tree.Select(None), tree.Group((tree.Triple(subject, path, object, tree.Mark(tree.Var("p"))),)))

@@ -35,8 +35,8 @@ class Assumed:
 
     def __init__(self, triples: Iterable[Triple], ontology: Ontology, select: Select, max_rows: int) -> None:
         self._ontology, self._select, self._max_rows = ontology, select, max_rows
-        stated = defaultdict(list)
-        for subject, property, object in triples:
+        self.triples, stated = list(triples), defaultdict(list)
+        for subject, property, object in self.triples:
             stated[property].append((subject, object))
             if property.startswith(SLOT, 1):
                 stated[IN_CONTAINER].append((subject, object))
@@ -59,6 +59,14 @@ class Assumed:
         if name not in self._found:
             self._found[name] = {(r[0], r[-1]) for r in self.routes(name)} if is_path(name) else self._following(name)
         return self._found[name]
+
+    def among(self, triples: Iterable[Triple]) -> list[Triple]:
+        """Those of these that hold only by assumption."""
+
+        def is_stored(s: Term, p: str, o: Term) -> bool:
+            return self._blanks.isdisjoint((s, o)) and bool(match(self._ontology, self._select, p, {s}, {o}))
+
+        return [(s, p, o) for s, p, o in triples if (s, o) in self.pairs(p) and not is_stored(s, p, o)]
 
     def routes(self, name: str) -> set[Route]:
         """Those of a derived property on which a step or a condition is assumed."""

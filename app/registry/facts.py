@@ -22,10 +22,11 @@ from ..reasoning.axioms import Pair
 from ..reasoning.identity import Identity
 from ..reasoning.lookup import Lookup
 from ..reasoning.patched import PatchedLookup
+from ..stores.assumption import Assumption
 from ..stores.base import Dataset, Request, Restriction
 from ..stores.embedded.files import absolute_paths
 from ..stores.embedded.store import EmbeddedStore
-from ..stores.labels import labels
+from ..stores.labels import labels, labels_in
 from ..stores.source import UNLIMITED, Source
 from .decisions import DEFAULT_GRAPH, Decision
 from .registry import Registry
@@ -45,6 +46,9 @@ class Facts:
         after.ontology = self.ontology.patched(deleted, inserted)
         after.lookup = PatchedLookup(self.source.select, after.ontology.supplied, deleted, inserted)
         return after
+
+    def assuming(self, assumption: Assumption | None) -> "Facts":
+        return self.patched(set(), assumption.triples) if assumption else self
 
     def unlinked(self) -> "Facts":
         """The same, in which a fact holds only under the names that it is stored with."""
@@ -185,10 +189,13 @@ def unknown(registry: Registry, terms: Iterable[Term]) -> list[Term]:
     return [term for term in dict.fromkeys(named) if is_iri(term) and term not in covered and not occurs(write(term))]
 
 
-def labels_of(registry: Registry, terms: set[Term], deadline: float) -> dict[Term, str]:
+def labels_of(
+    registry: Registry, terms: set[Term], deadline: float, assumption: Assumption | None = None
+) -> dict[Term, str]:
     """A store's default graph may leave out the graphs that the models learn from, so those are asked too."""
     found: dict[Term, str] = {}
     entries = {steps_of(name)[0] for name in registry.derived_properties()}
     for graphs in every_dataset(registry):
         found |= labels(terms - found.keys(), registry.store, deadline, Dataset(graphs), entries)
-    return found
+    assumed = labels_in(assumption.triples) if assumption else {}
+    return {term: label for term, label in assumed.items() if term in terms} | found

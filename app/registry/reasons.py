@@ -16,8 +16,10 @@ from ...models.data.vocabularies import SAME_AS
 from ...models.inference.explanation import Cited
 from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..reasoning import identity_in
+from ..reasoning.assumed import Assumed
 from ..reasoning.axioms import Pair
 from ..reasoning.identity import Links
+from ..stores.assumption import Assumption
 from ..stores.source import UNLIMITED
 from .facts import Facts
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 _MOST_OF_AN_OUTCOME = 5
 _ACCEPTED = "This rests on an owl:sameAs link that is accepted, and not yet stored."
+_ASSUMED = "This rests on what is assumed."
 
 _Found: TypeAlias = tuple[Triple, bool]
 """A fact, and whether it is only entailed."""
@@ -48,9 +51,13 @@ class Reason(NamedTuple):
     remark: str
     entailed: bool
     """Whether any of them only follows from the ontology, with no one stored triple that says it."""
+    assumed: tuple[Triple, ...] = ()
+    """Those of them that hold only by the request's assumption."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"triple": list(self.facts[0]), **self._asdict(), "facts": [list(fact) for fact in self.facts]}
+        told = {"triple": list(self.facts[0]), **self._asdict(), "facts": list(map(list, self.facts))}
+        assumed = list(map(list, told.pop("assumed")))
+        return told | {"assumed": assumed} if assumed else told
 
 
 class Grounds(NamedTuple):
@@ -86,7 +93,11 @@ class Reasons:
     `accepted` are the links that the store lacks, and `aliases` the names that the version has joined.
     """
 
-    def __init__(self, facts: Facts, accepted: frozenset[Pair], aliases: Aliases | None) -> None:
+    def __init__(
+        self, facts: Facts, accepted: frozenset[Pair], aliases: Aliases | None, assumption: Assumption | None = None
+    ) -> None:
+        self._assumed = assumption and Assumed(assumption.triples, facts.ontology, facts.source.select, UNLIMITED)
+        self._only_assumed: set[Triple] = set()
         self._facts, self._unlinked, self._aliases = facts, facts.unlinked(), aliases
         self._accepted = accepted
         self._identity = identity_in(facts.ontology.judged(Links(accepted=accepted)), facts.source.select, UNLIMITED)
@@ -132,7 +143,20 @@ class Reasons:
             if held := [stated[way] for way in own if way in stated]:
                 found[fact] = min(held, key=lambda each: (each[1], each[0] != fact, each))
         through_links = self._facts.holding(ways.keys() - found.keys()) if self._facts.ontology.links else ()
-        return found | {fact: (self._in_the_datas_words(fact), True) for fact in through_links}
+        found |= {fact: (self._in_the_datas_words(fact), True) for fact in through_links}
+        return found | self._by_assumption({fact: own for fact, own in ways.items() if fact not in found})
+
+    def _by_assumption(self, ways: Mapping[Triple, Sequence[Triple]]) -> dict[Triple, _Found]:
+        """Those that the store lacks and the assumption gives, as the document has them if it does."""
+        if not (assumed := self._assumed):
+            return {}
+        stated, found = set(assumed.triples), {}
+        for fact, own in ways.items():
+            if fact[::2] in assumed.pairs(fact[1]):
+                said = next((each for way in own for each in (way, *self._rewordings(way)) if each in stated), None)
+                found[fact] = said or self._in_the_datas_words(fact), said is None
+        self._only_assumed.update(told for told, _ in found.values())
+        return found
 
     def _stated(self, triples: Collection[Triple]) -> dict[Triple, _Found]:
         """Those that hold under these very names."""
@@ -143,17 +167,17 @@ class Reasons:
     def _as_stored(self, triples: Collection[Triple]) -> dict[Triple, Triple]:
         """Each triple itself, or else one that says as much with an inverse, an equivalent or a subproperty."""
         found = {triple: triple for triple in self._facts.stored(triples)}
-        ways = {
-            (s, p, o): [
-                (o, name, s) if flipped else (s, name, o)
-                for name, flipped in sorted(self._unlinked.ontology.sources(p), key=lambda each: each[::-1])
-                if (name, flipped) != (p, False) and not (flipped and is_literal(o))
-            ]
-            for s, p, o in triples
-            if (s, p, o) not in found
-        }
+        ways = {triple: self._rewordings(triple) for triple in triples if triple not in found}
         stored = self._facts.stored(chain(*ways.values()))
         return found | {triple: way for triple, own in ways.items() for way in reversed(own) if way in stored}
+
+    def _rewordings(self, triple: Triple) -> list[Triple]:
+        s, p, o = triple
+        return [
+            (o, name, s) if flipped else (s, name, o)
+            for name, flipped in sorted(self._unlinked.ontology.sources(p), key=lambda each: each[::-1])
+            if (name, flipped) != (p, False) and not (flipped and is_literal(o))
+        ]
 
     def _in_the_datas_words(self, triple: Triple) -> Triple:
         """An entailed fact, under the first property of its family that the store has any triple of."""
@@ -178,6 +202,7 @@ class Reasons:
             unstored = [link for link in own if link not in found]
             if all(other in names(one) for one, _, other in unstored):
                 told, entailed = zip(*facts, *(found[link] for link in own if link in found), strict=True)
-                said = f"{remark} {_ACCEPTED}".strip() if unstored else remark
-                reasons[triple].append(Reason(told, weight, said, any(entailed)))
+                assumed = tuple(fact for fact in told if fact in self._only_assumed)
+                said = " ".join(filter(None, [remark, _ACCEPTED * bool(unstored), _ASSUMED * bool(assumed)]))
+                reasons[triple].append(Reason(told, weight, said, any(entailed), assumed))
         return reasons

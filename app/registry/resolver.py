@@ -60,6 +60,8 @@ class Resolver:
     def cover(self, property: Term) -> Covered | None:
         if property == SAME_AS:
             matched, files = self.matched, self._registry.store.fingerprint
+            if self.assumption:
+                self._note("owl:sameAs has matches among stored entities only. The audit matches an assumed record.")
             return matched and _covered(matched.status, Directed(SAME_AS), matched.estimates, files)
         if property not in self._covered:
             chosen = self._choose(property)
@@ -97,7 +99,12 @@ class Resolver:
 
     @cached_property
     def matched_sources(self) -> Matched | None:
-        """Those of the models that have seen several sources, if any has. A list can do without them, if they fail."""
+        """Those of the models that have seen several sources, if any has. A list can do without them, if they fail.
+
+        Sources are compared as they are stored, so what they offer might not hold under an assumption.
+        """
+        if self.assumption:
+            return None
         summaries = self._registry.summaries()
         names = [name for name in self._names or summaries if summaries.get(name, {}).get("sources", 1) > 1]
         try:
@@ -137,7 +144,7 @@ class Resolver:
                 cited = {each: self._cited(status, each, ruled_out) for each in group}
                 aliases = self._loaded[model].aliases
             accepted = frozenset().union(*(own.accepted for each in group if (own := self.cover(each[1]))))
-            today = Reasons(Facts(self._registry, self._graphs(status)), accepted, aliases)
+            today = Reasons(Facts(self._registry, self._graphs(status)), accepted, aliases, self.assumption)
             linked = {} if ruled_out else today.under_another_name(group)
             reasons = today.current({triple: own for triple, own in cited.items() if triple not in linked})
             facts = {fact for own in reasons.values() for reason in own for fact in reason.facts}

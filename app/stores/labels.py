@@ -1,7 +1,8 @@
 """The labels that a store holds for some terms."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import groupby
 from typing import cast
 
@@ -15,13 +16,14 @@ from ...models.data.vocabularies import LABEL_PROPERTIES
 from ...models.data.wikibase import WIKIBASE, entity_of
 from ..rdf.terms import Triple, is_iri, to_oxigraph
 from ..rdf.vocabulary import BUILT_IN
-from .base import Dataset, Request, Restriction, Store
+from .base import Dataset, Request, Restriction, Row, Store
 from .requests import one_of
 
 _WELL_KNOWN = " UNION ".join(
     f"{{ ?term {name} ?label BIND({at} AS ?rank) }}" for at, name in enumerate(LABEL_PROPERTIES)
 )
-_OF_ANY_VOCABULARY = '?term ?rank ?label FILTER(isLiteral(?label) && REGEX(STR(?rank), "[/#](label|name|title)$"))'
+_NAMING = "[/#](label|name|title)$"
+_OF_ANY_VOCABULARY = f'?term ?rank ?label FILTER(isLiteral(?label) && REGEX(STR(?rank), "{_NAMING}"))'
 """Many graphs coin their own property for names. Its IRI is its rank, which puts labels before names and titles."""
 
 
@@ -49,6 +51,12 @@ def labels(
     if entries and (nameless := frozenset(iris & terms).difference(found)):
         found |= _described(nameless, entries, store, deadline, dataset)
     return {term: text for term, text in found.items() if term in terms}
+
+
+def labels_in(triples: Collection[Triple]) -> dict[tree.Term, str]:
+    """The same from triples that no store has."""
+    coined = _chosen((s, o, p) for s, p, o in triples if re.search(_NAMING, p[:-1]))
+    return coined | _chosen((s, o, str(LABEL_PROPERTIES.index(p))) for s, p, o in triples if p in LABEL_PROPERTIES)
 
 
 def _parts(path: str) -> list[Directed]:
@@ -91,8 +99,12 @@ def _best(
     if not iris:
         return {}
     request = Request(("term", "label", "rank"), pattern, Restriction("term", iris), dataset=dataset)
+    return _chosen(store.select(request, deadline=deadline))
+
+
+def _chosen(rows: Iterable[Row]) -> dict[tree.Term, str]:
     found = []
-    for term, label, rank in store.select(request, deadline=deadline):
+    for term, label, rank in rows:
         if term and label and isinstance(text := to_oxigraph(label), ox.Literal):
             found.append((not (text.language or "en").startswith("en"), rank, text.value, term))
     return {term: text for *_, text, term in sorted(found, reverse=True)}

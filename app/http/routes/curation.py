@@ -36,10 +36,10 @@ _BODY_FORMATS = {"application/json": "json", "text/csv": "csv", "text/turtle": "
 def curation_routes(service: Service) -> list[Route]:
     routes = _Routes(service)
     return [
-        Route("/gaps", _Handler(service, routes.gaps), methods=["GET"]),
+        Route("/gaps", _Handler(service, routes.gaps, assuming=True), methods=["GET", "POST"]),
         Route("/gaps/summary", _Handler(service, routes.summary), methods=["GET"]),
         Route("/rules", _Handler(service, routes.rules), methods=["GET"]),
-        Route("/audit", _Handler(service, routes.audit), methods=["GET"]),
+        Route("/audit", _Handler(service, routes.audit, assuming=True), methods=["GET", "POST"]),
         Route("/duplicates", _Handler(service, routes.duplicates), methods=["GET"]),
         Route("/similar", _Handler(service, routes.similar), methods=["GET"]),
         Route("/decisions", _Handler(service, routes.decisions), methods=["GET", "POST", "DELETE"]),
@@ -48,21 +48,27 @@ def curation_routes(service: Service) -> list[Route]:
 
 
 class _Handler:
-    """Whatever is not a read needs the token, and its body is no form."""
+    """Whatever is not a read needs the token, and its body is no form. A POST to a route that is `assuming` reads."""
 
-    def __init__(self, service: Service, answer: Callable[[Parameters, ActiveQuery], Awaitable[None]]) -> None:
+    def __init__(
+        self, service: Service, answer: Callable[[Parameters, ActiveQuery], Awaitable[None]], *, assuming: bool = False
+    ) -> None:
+        self._assuming = assuming
         self._service = service
         self._answer = answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, service = Request(scope, receive), self._service
         note(scope, kind="curation")
-        if service.settings.private or request.method not in ("GET", "HEAD"):
+        if service.settings.private or not (self._assuming or request.method in ("GET", "HEAD")):
             check_token(request, service.token)
-        if request.method == "POST":
+        parameters = None if self._assuming else url_parameters(request)
+        if parameters and parameters.all("assume"):
+            raise UsageError("Only /sparql, /why, /gaps and /audit take `assume`.")
+        if parameters and request.method == "POST":
             request.state.body = await read_body(request, service.settings.max_query_bytes, service.settings)
         try:
-            await service.queries.serve(request, send, self._answer, url_parameters(request))
+            await service.queries.serve(request, send, self._answer, parameters)
         except DeadlineError as error:
             raise await service.explained(error) from None
 
@@ -73,13 +79,13 @@ class _Routes:
         self._audits = Audits(service.registry)
 
     async def gaps(self, parameters: Parameters, active: ActiveQuery) -> None:
-        await self._service.answer(_page("gaps", parameters), active)
+        await self._service.answer(_page("gaps", await self._service.with_assumption(parameters)), active)
 
     async def summary(self, parameters: Parameters, active: ActiveQuery) -> None:
         await self._service.answer(_page("summary", parameters), active)
 
     async def audit(self, parameters: Parameters, active: ActiveQuery) -> None:
-        await self._once_worked_out(_page("audit", parameters), active)
+        await self._once_worked_out(_page("audit", await self._service.with_assumption(parameters)), active)
 
     async def rules(self, parameters: Parameters, active: ActiveQuery) -> None:
         format, examples = _format(parameters, ("json", "shacl")), _count(parameters, "examples")
@@ -159,6 +165,7 @@ def _page(list: str, parameters: Parameters) -> ListPage:
         **_rows(parameters),
         questions=ListOptions.questions if questions is None else questions,
         finding=parameters.one("finding"),
+        assume=parameters.assumption,
     )
     return ListPage(list, options, _format(parameters, ("json", "csv")))
 

@@ -4,6 +4,7 @@ They are plain ASGI, since they stream, watch the connection, and are where a re
 """
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
@@ -12,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from ....grammar.tree import Term
 from ...errors import DeadlineError, RejectedError, UsageError
-from ...query.analysis.admission import admit, admit_update
+from ...query.analysis.admission import UNMARKED, admit, admit_update
 from ...query.analysis.diagnosis import diagnose
 from ...rdf.paths import canonical_predicate
 from ...rdf.terms import canonical
@@ -61,7 +62,7 @@ class SparqlRoute:
 
     async def _query(self, parameters: Parameters, active: ActiveQuery) -> None:
         request, service = active.request, self._service
-        text, options = parameters.one("query"), parameters.options()
+        text, options = parameters.one("query"), (await service.with_assumption(parameters)).options()
         if text is None:
             raise UsageError("The request has no query. Put it in `query`, or POST it as application/sparql-query.")
         if len(text) < _LONG_QUERY:
@@ -71,6 +72,8 @@ class SparqlRoute:
         note(request.scope, kind="planned" if admission.planned else "plain")
         offered = formats_of(admission.form)
         format = offered[0] if options.plan else choose_format(request, parameters, offered)
+        if options.assume and not admission.planned:
+            active.stream.headers.append((b"withprob-notice", json.dumps(UNMARKED).encode()))
         if admission.planned:
             await service.answer(PlannedQuery(text, options, format), active)
         elif service.relay:
@@ -99,6 +102,8 @@ class SparqlRoute:
         if request.method != "POST":
             raise HttpError(405, "An update is sent with POST.", {"allow": "POST"})
         text = parameters.one("update")
+        if parameters.all("assume"):
+            raise UsageError("An update changes the store as it is. Send it without `assume`.")
         if text is None or parameters.all("query"):
             raise UsageError("Send either one query or one update.")
         await asyncio.to_thread(admit_update, text, self._settings)
@@ -114,7 +119,8 @@ class SparqlRoute:
 
 
 def read_why(parameters: Parameters) -> Why:
-    return Why((_term(parameters, "s"), _term(parameters, "p"), _term(parameters, "o")), parameters.models())
+    triple = _term(parameters, "s"), _term(parameters, "p"), _term(parameters, "o")
+    return Why(triple, parameters.models(), parameters.assumption)
 
 
 def _term(parameters: Parameters, name: str) -> Term:

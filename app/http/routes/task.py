@@ -32,7 +32,7 @@ class TaskRoute:
             raise await service.explained(error) from None
 
     async def _answer(self, parameters: Parameters, active: ActiveQuery) -> None:
-        task = self._read(parameters)
+        task = self._read(await self._service.with_assumption(parameters))
         if isinstance(task, Why):
             task = replace(task, with_notes=has_token(active.request, self._service.token))
         await self._service.answer(task, active)

@@ -13,6 +13,7 @@ from ...errors import LimitError
 from ...query.answers import Options
 from ...rdf.terms import Triple
 from ...settings import Settings
+from ...stores.assumption import Assumption
 from ..response import Headers
 
 if TYPE_CHECKING:
@@ -58,10 +59,11 @@ class DocumentTask(ABC):
 class Why(JsonTask):
     triple: Triple
     models: tuple[str, ...]
+    assume: Assumption | None = None
     with_notes: bool = False
 
     def answer(self, engine: "Engine") -> object:
-        answer = engine.why(*self.triple, self.models)
+        answer = engine.why(*self.triple, self.models, self.assume)
         if "decision" in answer and not self.with_notes:
             withhold_note(answer["decision"])
         return answer

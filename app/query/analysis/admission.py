@@ -11,6 +11,7 @@ from .diagnosis import query_error
 
 _EXPANSION = 64
 """How many times `max_query_bytes` a query may take with its prefixes written out."""
+UNMARKED = "The query has no mark, so it sees the store alone, without what is assumed."
 
 
 @dataclass(frozen=True)

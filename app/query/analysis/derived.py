@@ -87,7 +87,8 @@ class Joiner:
                 used = [node for node in nodes if isinstance(node, tree.Var) and self._is_used(node, taken)]
                 estimates += [_stand_in(node, f"{nodes.index(node)} {name}", start, end) for node in used]
                 branches.append(tree.Group(tuple(estimates)))
-        return (tree.Union((tree.Group(tuple(taken)), *branches)), taken) if branches else None
+        facts = tree.Group(tuple(replace(each, within_mark=True) for each in taken))
+        return (tree.Union((facts, *branches)), taken) if branches else None
 
     def _has_estimates(self, name: str) -> bool:
         return bool((covered := self._coverage.cover(name)) and covered.estimates)

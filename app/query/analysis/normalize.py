@@ -61,7 +61,7 @@ class Normalizer:
 
     def _element(self, element: tree.Element, marks: Marks) -> Iterable[tree.Element]:
         match element:
-            case tree.Triple(subject, predicate, object):
+            case tree.Triple(subject, predicate, object, within_mark=False):
                 return self._path(self._end(subject), predicate, self._end(object), element.mark, marks)
             case tree.Group():
                 return [self._group(element, marks)]
@@ -116,7 +116,7 @@ class Normalizer:
             raise RefusalError(f"No model predicts the members of such a list. {_learn('PATH')}", own)
         if own:
             raise RefusalError(f"No model covers any property. {_learn('IRI')}", own)
-        return [tree.Triple(start, path, end)]
+        return [tree.Triple(start, path, end, within_mark=bool(marks))]
 
     def _with_predicted_joined(self, legs: list[tree.Path]) -> tuple[tree.Path, ...]:
         """Makes one step of each run that a model predicts as a path: from the left, and the longest first."""

@@ -13,7 +13,9 @@ from ....grammar import tree
 from ....models.arrays import Doubles, distinct
 from ...errors import LimitError
 from ...reasoning import Ontology, match
+from ...reasoning.assumed import Assumed
 from ...reasoning.axioms import Pair
+from ...stores.assumption import Assumption
 from ...stores.base import Dataset
 from ..planning.plan import Formula, Plan, Quantile, Score
 from .adjustment import Adjuster
@@ -90,6 +92,7 @@ class Context:
     """The terms that the query names, if any entity has several names."""
     most_linked: int | None = None
     """Facts that a pattern may read if it is matched here only because of `owl:sameAs` links."""
+    assumption: Assumption | None = None
     _subjects_numbered: int = 1
     _first_subjects: dict[object, int] = field(default_factory=dict)
     _adjusters: dict[tuple[str, tree.Term], Adjuster] = field(default_factory=dict)
@@ -102,10 +105,13 @@ class Context:
         return None if ids is None else frozenset(self.dictionary.bound_terms(ids))
 
     def facts(
-        self, path: tree.Path, subjects: Terms, objects: Terms, graph: tree.Term | None = None
+        self, path: tree.Path, subjects: Terms, objects: Terms, graph: tree.Term | None = None, assuming: bool = False
     ) -> tuple[Ints, Ints]:
-        """The ends of the stored and entailed matches."""
+        """The ends of the stored and entailed matches, and if `assuming`, of those that rest on assumed triples."""
         ontology, limit = self.ontology if self.infer else NO_AXIOMS, self.budget.settings.max_rows
+        if assuming and self.assumption:
+            assumed = Assumed(self.assumption.triples, ontology, self.reader.select, limit)
+            return self.ends(assumed.matches(path, subjects, objects))
         only = next(iter(objects)) if objects and len(objects) == 1 else None
         if self.most_linked is None or isinstance(path, tree.RepeatedPath) or ontology.unlinked().affects(path, only):
             return self.ends(match(ontology, self.reader.select, path, subjects, objects, graph, max_rows=limit))

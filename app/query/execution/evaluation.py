@@ -49,8 +49,9 @@ class Evaluator:
                 return Relation(1, {}, {variable: Lineage.constant(1, 1)})
             case plan.Fetch():
                 return self._fetch(node, demand)
-            case plan.Entail(subject, path, object):
-                ends = context.facts(path, context.terms(subject, demand), context.terms(object, demand), demand.graph)
+            case plan.Entail(subject, path, object, assuming):
+                wanted = context.terms(subject, demand), context.terms(object, demand)
+                ends = context.facts(path, *wanted, demand.graph, assuming)
                 return matches(subject, object, *ends)
             case plan.Score():
                 return Scorer(node, demand, context).listed()

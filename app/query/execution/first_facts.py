@@ -28,6 +28,8 @@ def first_facts(node: plan.Order, run: Callable[[Demand], Relation], context: Co
         return None
     variable, wanted = node.ties[0], node.offset + node.limit
     terms = _terms_with_facts(node.led_by, variable, context)
+    if len(terms) and node.led_by.covered.assumption:
+        terms = distinct(np.concatenate([terms, *context.ends(context.adjuster(node.led_by).today.assumed())]))
     if context.infer and context.ontology.links:
         identity = identity_in(context.ontology, context.reader.select, context.budget.settings.max_rows)
         terms = context.dictionary.ids(identity.with_names(set(context.dictionary.bound_terms(terms))))

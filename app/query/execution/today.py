@@ -12,6 +12,7 @@ from ....models.data.schema import Directed
 from ...rdf.terms import is_blank, is_iri
 from ...rdf.vocabulary import ORDERS
 from ...reasoning import Ontology, count_values, identity_in, match
+from ...reasoning.assumed import Assumed
 from ...reasoning.axioms import Pair
 from ...reasoning.identity import Links
 from ...reasoning.lookup import Lookup, Select, Wanted
@@ -41,7 +42,7 @@ class Today:
     """`asked` has the facts of the query, and `learned` those that the model would learn from now.
 
     They are mostly the same object, and then whatever has been read already spares a request.
-    Accepted `owl:sameAs` links count in all but `facts`.
+    Accepted `owl:sameAs` links count in all but `facts`. Assumed triples count as if the store held them.
     """
 
     def __init__(self, property: Term, covered: Covered, ontology: Ontology, asked: View, learned: View) -> None:
@@ -52,12 +53,21 @@ class Today:
         self._asked = self._with_accepted(asked)
         self._learned = self._asked if learned is asked else self._with_accepted(learned)
         self._reads: list[_Read] = []
+        self._assumed: dict[View, set[Pair]] = {}
 
     def facts(self, subjects: Terms, objects: Terms) -> set[Pair]:
         """The stored and entailed facts between these terms."""
         if self._stored is self._asked:
             return self._read(subjects, objects)
         return self._match(self._stored, subjects, objects)
+
+    def assumed(self, view: View | None = None) -> set[Pair]:
+        """The facts that rest on an assumed triple. The store may have some of them as well."""
+        view, (name, flipped) = view or self._stored, self._property
+        if self.covered.assumption and view not in self._assumed:
+            pairs = Assumed(self.covered.assumption.triples, view.ontology, view.select, view.max_rows).pairs(name)
+            self._assumed[view] = {(o, s) for s, o in pairs} if flipped else pairs
+        return self._assumed.get(view, set())
 
     def accepted(self, subjects: Terms, objects: Terms) -> dict[Pair, Pair]:
         """The pairs that will be facts once the accepted links are stored, each with one spelling for all its names."""
@@ -121,11 +131,19 @@ class Today:
             return self._counted(end, pairs)
         unread = lookup.edges(backwards, Wanted(retired), Wanted(terms), from_subjects=True) if retired else ()
         counts = count_values(view.ontology, view.select, ways, terms, max_rows=view.max_rows)
+        if assumed := self.assumed(view):
+            starts, ends = (frozenset(pair[at] for pair in assumed if not is_blank(pair[at])) for at in (0, 1))
+            new = assumed - self._in_store(view, starts, ends)
+            if len(ways) > 1:
+                new -= {(o, s) for s, o in self._in_store(view, ends, starts)}
+                new |= {(o, s) for s, o in new}
+            counts += self._counted(end, (pair for pair in new if pair[end] in terms))
         return counts - Counter(holder for _, holder in unread)
 
     def vanished(self, terms: Set[Term]) -> set[Term]:
         """Those of the terms that no triple has as its subject or object any more."""
         view, missing = self._learned, {term for term in terms if not is_blank(term)}
+        missing -= self.covered.assumption.terms if self.covered.assumption else set()
         for read in self._reads:
             missing.difference_update(chain.from_iterable(read.pairs))
         missing = absent(view, missing)
@@ -157,6 +175,12 @@ class Today:
         return (pair for pair in pairs if loops_count or pair[0] != pair[1])
 
     def _match(self, view: View, subjects: Terms, objects: Terms) -> set[Pair]:
+        pairs = self._in_store(view, subjects, objects)
+        if self.covered.assumption:
+            pairs.update((s, o) for s, o in self.assumed(view) if _admits(subjects, s) and _admits(objects, o))
+        return pairs
+
+    def _in_store(self, view: View, subjects: Terms, objects: Terms) -> set[Pair]:
         name, flipped = self._property
         path = InversePath(name) if flipped else name
         return match(view.ontology, view.select, path, subjects, objects, max_rows=view.max_rows)
@@ -180,6 +204,10 @@ def absent(view: View, terms: set[Term]) -> set[Term]:
 
 def _only(end: int, terms: frozenset[Term]) -> tuple[Terms, Terms]:
     return (None, terms) if end else (terms, None)
+
+
+def _admits(terms: Terms, term: Term) -> bool:
+    return terms is None or term in terms
 
 
 def _includes(wider: Terms, narrower: Terms) -> bool:

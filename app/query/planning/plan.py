@@ -136,6 +136,8 @@ class Entail(Plan):
     subject: tree.Term | tree.Var
     path: tree.Path
     object: tree.Term | tree.Var
+    assuming: bool = False
+    """Whether the request's assumed triples count as stored."""
 
     def __post_init__(self) -> None:
         self.variables = self.certain = frozenset(names_of((self.subject, self.object)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ....grammar import tree
 from ...errors import UsageError
+from ...reasoning.assumed import Assumed
 from ..analysis import refusals
 from ..analysis.normalize import Normalizer
 from ..analysis.syntax import Names, mentioned, probability_variables
@@ -31,13 +32,13 @@ class Prepared:
     """Remarks on the query as it is written, whatever its constants and models."""
 
 
-def prepare(query: tree.Query, coverage: Coverage, affects: Affects) -> Prepared:
+def prepare(query: tree.Query, coverage: Coverage, affects: Affects, assumed: Assumed | None = None) -> Prepared:
     if isinstance(query.form, tree.Describe):
         raise UsageError("DESCRIBE gives what the store holds, and cannot be planned. Use CONSTRUCT with infer=true.")
     names, written = Names(query), mentioned(query)
     query = Normalizer(coverage, names).query(query)
     refusals.check(query)
-    translator = Translator(coverage, affects, names, sub_select=translate_query, prefixes=dict(query.prefixes))
+    translator = Translator(coverage, affects, names, translate_query, dict(query.prefixes), assumed)
     root, variables = translate_query(query, translator)
     optimize(root)
     marked = probability_variables(query)

@@ -33,8 +33,8 @@ def _details(node: Plan) -> str:
             return f"?{variable} = 1"
         case plan.Fetch(pattern):
             return to_sparql(pattern)
-        case plan.Entail(subject, path, object):
-            return to_sparql(tree.Triple(subject, path, object))
+        case plan.Entail(subject, path, object, assuming):
+            return to_sparql(tree.Triple(subject, path, object)) + ", with what is assumed" * assuming
         case plan.Score(subject, _, object, covered, variable):
             triple = f"{to_sparql(subject)} {_named(covered.family)} {to_sparql(object)}"
             return f"{triple} as ?{variable} by model {covered.model}{_economies(node)}"

@@ -9,7 +9,8 @@ from dataclasses import replace
 from ....grammar import Node, in_scope, tree, walk
 from ...errors import LimitError
 from ...rdf.paths import is_estimates, name_of
-from ...rdf.terms import canonical
+from ...rdf.terms import Triple, canonical
+from ...reasoning.assumed import Assumed
 from ..analysis.functions import is_quantile, read_call
 from ..analysis.syntax import (
     Names,
@@ -49,7 +50,9 @@ class Translator:
         names: Names,
         sub_select: QueryTranslation,
         prefixes: Mapping[str, str],
+        assumed: Assumed | None = None,
     ) -> None:
+        self._assumed = assumed
         self._prefixes = prefixes
         self.names = names
         self._coverage = coverage
@@ -89,6 +92,8 @@ class Translator:
         match part:
             case tree.RepeatedPath():
                 return True  # Virtuoso repeats its rows, and fails unless one end is a constant
+            case tree.Triple() if self._may_be_assumed(part):
+                return True
             case tree.Triple(_, predicate, object, mark):
                 value = object if isinstance(object, str) else None
                 return bool(mark) or (not isinstance(predicate, tree.Var) and self._affects(predicate, value))
@@ -101,6 +106,10 @@ class Translator:
             case tree.Group() if given:
                 return _depends_on(part, given)
         return False
+
+    def _may_be_assumed(self, triple: tree.Triple) -> bool:
+        assumed = self._assumed
+        return bool(assumed and triple.within_mark and any(part in assumed.properties for part in walk(triple)))
 
     def _group(self, group: tree.Group, given: Variables, known: Sequence[str] = ()) -> Plan:
         operands: list[Plan] = [plan.Known(name) for name in known]
@@ -189,7 +198,7 @@ class Translator:
                 assert property, "only covered triples stay marked"
                 return replace(self._score(subject, property, object, mark.variable.name), facts=not is_estimates(path))
             case tree.Triple(subject, path, object) if not isinstance(path, tree.Var):
-                return plan.Entail(_canonical(subject), path, _canonical(object))
+                return plan.Entail(_canonical(subject), path, _canonical(object), self._may_be_assumed(element))
             case tree.Group():
                 return self._group(element, given)
             case tree.Union(branches):
@@ -219,8 +228,12 @@ class Translator:
     def _any_property(
         self, start: tree.Term | tree.Var, predicate: tree.Var, end: tree.Term | tree.Var, variable: str
     ) -> Plan:
-        """The stored triples, and the estimates of every covered property."""
-        branches = [join([plan.Known(variable), plan.Fetch(tree.Group((tree.Triple(start, predicate, end),)))])]
+        """The stored and the assumed triples, and the estimates of every covered property."""
+        stored = tree.Group((tree.Triple(start, predicate, end),))
+        branches = [join([plan.Known(variable), plan.Fetch(stored)])]
+        if self._assumed:
+            assumed = _matching(self._assumed.triples, (_canonical(start), predicate, _canonical(end)))
+            branches.append(join([plan.Known(variable), plan.Minus(assumed, plan.Fetch(stored))]))
         for property in self._coverage.properties():
             score = replace(self._score(start, property, end, variable), facts=False, incidental=True)
             if score.covered.estimates:
@@ -230,6 +243,17 @@ class Translator:
 
 def _canonical(end: tree.Term | tree.Var) -> tree.Term | tree.Var:
     return canonical(end) if isinstance(end, str) else end
+
+
+def _matching(triples: Sequence[Triple], pattern: Sequence[tree.Term | tree.Var]) -> plan.Table:
+    variables = list(dict.fromkeys(part for part in pattern if isinstance(part, tree.Var)))
+    solutions = ({part: triple[pattern.index(part)] for part in variables} for triple in triples)
+    rows: list[tuple[tree.Term | None, ...]] = [
+        tuple(solution.values())
+        for triple, solution in zip(triples, solutions, strict=True)
+        if triple == tuple(solution[part] if isinstance(part, tree.Var) else part for part in pattern)
+    ]
+    return plan.Table(names_of(variables), rows)
 
 
 def _depends_on(group: tree.Group, given: Variables) -> bool:
