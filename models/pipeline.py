@@ -6,40 +6,47 @@ signals      fit each kind of evidence on what is left
 reranker     shortlist likely pairs, and fit networks that find the hidden facts among them
 calibration  turn their odds into probabilities: whether an entity lacks a value, and which
 inference    do the same on all facts, and keep the result for queries
+
+After a small change, `update` does the last step for its surroundings alone.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .arrays import NO_IDS, Floats
 from .calibration.bands import bands_of
-from .calibration.curve import Curve
 from .calibration.missing import bound_by_counts, choose_missing, measured_by_verdicts
 from .calibration.peers import Traits
 from .calibration.probabilities import estimate_links
 from .calibration.records import Record, calibrate
+from .calibration.totals import Totals
+from .calibration.twins import find_twins
 from .calibration.whether import End
 from .data.aliases import with_aliases
+from .data.change import Change, change_between
 from .data.dataset import Dataset
 from .data.facts import Facts, Verdict
+from .data.indexing import index
 from .data.schema import Schema
-from .data.targets import Target
 from .inference.assembly import assemble, link_prediction
-from .inference.card import Outcome, is_mostly_lacking
-from .inference.learned import Fit, Learned, Scores
+from .inference.card import Outcome, is_mostly_lacking, model_card
+from .inference.learned import Basis, Fit, Learned, Scores
 from .inference.model import Model
 from .inference.quantities import quantity_prediction
-from .inference.rescoring import Rescoring
+from .inference.scoring import log_odds_of
+from .inference.updating import basis_of
+from .inference.updating import is_small as is_small
+from .inference.updating import update as update
 from .options import LearningError, Options, Progress, between, silent
 from .parallel import Workers, one_blas_thread
 from .reranker.candidates import find_candidates, plan_queries
 from .reranker.ensemble import Ensemble
 from .reranker.examples import Examples
-from .reranker.features import BoundSignals, Features, Shortlist, fit_signals, signal_named
+from .reranker.features import BoundSignals, Fitted, Shortlist, fit_signals, signal_named
 from .reranker.rank_search import best_rank
-from .reranker.trial import base_rates, run_trial
+from .reranker.trial import run_trial
 from .signals import quick_signals, signals_of
 from .signals.base import Settings
 from .signals.low_rank import LowRank
@@ -98,7 +105,7 @@ def learn_preliminary(
 def refresh(
     before: Learned, facts: Facts, schema: Schema, progress: Progress = silent, workers: Workers = Workers()
 ) -> Model:
-    """Apply what a model has learned to today's members and facts. A small change has only its surroundings scored."""
+    """Apply what a model has learned to today's members and facts. It scores every pair."""
     progress("indexing facts", 0.0)
     dataset = Dataset.of(facts, schema, before.fit.options, before.fit.layout)
     # A node that has been joined to another is gone, so that no two share a number.
@@ -107,8 +114,13 @@ def refresh(
         name: signal_named(name).carry_over(own, dataset.evidence, nodes) for name, own in before.fit.parameters.items()
     }
     fitted = replace(before.fit, parameters={name: own for name, own in moved.items() if own is not None})
-    return apply(
-        fitted, dataset, facts.verdicts, between(progress, 0.1, 1), workers, Rescoring.of(before, dataset, nodes)
+    return apply(fitted, dataset, facts.verdicts, between(progress, 0.1, 1), workers)
+
+
+def change_to(model: Model, facts: Facts, schema: Schema) -> Change | None:
+    """Give the change from a model's facts to these, or None if their nodes are joined or folded in another way."""
+    return change_between(
+        basis_of(model).indexed, index(facts, facts.folded.added_to(schema), model.learned.fit.options)
     )
 
 
@@ -160,7 +172,7 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
     if ensemble and curve:
         progress("measuring the probabilities", 0.9)
         records = _measured(
-            records, held, pairs, _scored(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
+            records, held, pairs, log_odds_of(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
         )
     rank = parameters[LowRank.name]["basis"].shape[1] if LowRank.name in parameters else None
     return Fit(
@@ -183,81 +195,74 @@ def apply(
     verdicts: Sequence[Verdict] = (),
     progress: Progress = silent,
     workers: Workers = Workers(),
-    rescoring: Rescoring | None = None,
 ) -> Model:
     """Shortlist and score the pairs of the whole population, and turn the scores into probabilities."""
     pairs, log_odds = Shortlist(NO_IDS, NO_IDS, NO_IDS), np.empty(0, np.float32)
+    tables: Fitted = {}
+    depth = 0.0
     if fitted.ensemble and fitted.curve:
         progress("choosing candidates", 0.0)
         signals = BoundSignals(
             dataset.evidence, fitted.parameters, fitted.signals, Settings(dataset.layout.predicted), workers
         )
         plan = plan_queries(dataset)
-        pairs, _ = find_candidates(
-            dataset, signals, plan[rescoring.is_near[plan.entities]] if rescoring else plan, workers
-        )
-        pairs = rescoring.to_score(pairs) if rescoring else pairs
+        pairs, _ = find_candidates(dataset, signals, plan, workers)
         progress("scoring candidates", 0.35)
-        log_odds = _scored(dataset, signals, pairs, fitted.ensemble.log_odds, fitted.curve, workers)
-        del signals
+        log_odds = log_odds_of(dataset, signals, pairs, fitted.ensemble.log_odds, fitted.curve, workers)
+        tables, depth = signals.tables, plan.depth
+        del signals, plan
     progress("working out probabilities", 0.85)
-    scored = rescoring.merged(pairs, log_odds) if rescoring else Scores.of(pairs, log_odds)
-    del pairs, log_odds
-    return estimate(dataset, fitted, scored, verdicts)
+    return estimate(dataset, fitted, pairs, log_odds, verdicts, tables, depth)
 
 
-def estimate(dataset: Dataset, fitted: Fit, scored: Scores, verdicts: Sequence[Verdict] = ()) -> Model:
-    """Make the model from the log odds of the shortlist."""
-    layout, traits, records = dataset.layout, Traits(dataset), fitted.records
+def estimate(
+    dataset: Dataset,
+    fitted: Fit,
+    pairs: Shortlist,
+    log_odds: Floats,
+    verdicts: Sequence[Verdict],
+    tables: Fitted,
+    depth: float,
+) -> Model:
+    """Make the model from the log odds of the shortlist. It keeps the signals' `tables` and the plan's `depth`."""
+    layout, traits, records, twins = dataset.layout, Traits(dataset), fitted.records, find_twins(dataset.graph)
     assumed = {
         name: choose_missing(
             target.missing,
             records[name].bound if name in records else None,
             bound_by_counts(dataset.graph.holders(name, target.key_is_object)),
         )
-        for name, target in _with_candidates(dataset).items()
+        for name, target in dataset.open_targets().items()
     }
     missing = measured_by_verdicts(assumed, verdicts, layout)
-    predictions, outcomes, regressors = {}, {}, {}
-    for name, estimated in estimate_links(traits, records, missing, scored.pairs(), scored.log_odds):
+    predictions, outcomes, regressors, totals, scores, communities = {}, {}, {}, {}, {}, NO_IDS
+    for name, estimated in estimate_links(traits, twins, records, missing, pairs, log_odds):
         predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
         is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
         outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
-    for name in [name for name in missing if len(dataset.evidence.numbers.get(layout.slots[name][0], ())) > 1]:
-        end = End(traits, layout.targets[name], 0, missing[name])
+        totals[name], communities = estimated.totals, dataset.communities if estimated.table.lift else communities
+        span = pairs.span(slot := layout.slots[name][layout.targets[name].more_objects], slot)
+        scores[name] = Scores.of(slot, pairs.entities[span], pairs.values[span], log_odds[span])
+    for name in filter(dataset.has_numbers, missing):
+        end = End(dataset, layout.targets[name], 0, missing[name], traits)
         predictions[name], outcomes[name], regressors[name] = quantity_prediction(
             dataset, layout.targets[name], end, missing[name], fitted.options.seed
         )
-    return assemble(dataset, fitted, scored, predictions, outcomes, regressors)
-
-
-def _scored(
-    dataset: Dataset,
-    signals: BoundSignals,
-    pairs: Shortlist,
-    networks: Callable[[Features, Shortlist], Floats],
-    curve: Curve,
-    workers: Workers,
-) -> Floats:
-    scores = np.concatenate([np.empty(0, np.float32), *signals.read(pairs, networks, workers)])
-    return curve(scores, base_rates(dataset, pairs), pairs.slots // 2)
+        totals[name] = Totals(missing[name], [end.scopes])
+    basis = Basis(
+        dataset.indexed, dataset.judgements, communities, twins, depth, scores, totals, regressors, lambda: (tables, {})
+    )
+    model = assemble(dataset, fitted, predictions, model_card(dataset, fitted, outcomes), basis)
+    return replace(model, predictions=dict(model.predictions))  # which lets go of the dataset
 
 
 def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_odds: Floats) -> dict[str, Record]:
     """Serve a hold-out as a model would that is told the hidden share, and see how many estimates are hidden facts."""
-    missing = {name: choose_missing(held.shares[name]) for name in records.keys() & _with_candidates(held.visible)}
-    served = estimate_links(Traits(held.visible), records, dict(sorted(missing.items())), pairs, log_odds)
+    missing = {name: choose_missing(held.shares[name]) for name in records.keys() & held.visible.open_targets()}
+    served = estimate_links(
+        Traits(held.visible), find_twins(held.visible.graph), records, dict(sorted(missing.items())), pairs, log_odds
+    )
     return records | {name: replace(records[name], bands=bands_of(one.table, held)) for name, one in served}
-
-
-def _with_candidates(dataset: Dataset) -> dict[str, Target]:
-    """After a refresh, a target may have no facts or no members left."""
-    return {
-        name: target
-        for name, target in dataset.layout.targets.items()
-        if dataset.graph.relations.get(name)
-        and all(dataset.profiles.levels[slot].any() for slot in dataset.layout.slots[name])
-    }
 
 
 def _links(dataset: Dataset) -> int:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ...models.persistence.versions import Parts
 from .record import Current, Inputs, Record, new_token
 from .repository import Repository
 
@@ -13,7 +14,7 @@ FACT_HASHES = "facts.u64"
 
 class Contents(NamedTuple):
     summary: Mapping[str, Any]
-    parts: Mapping[str, tuple[Any, Mapping[str, Any]]]
+    parts: Parts
     fact_hashes: bytes
     preliminary: bool = False
 

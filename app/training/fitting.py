@@ -10,6 +10,7 @@ from ...models.data.property_paths import reversed_name
 from ...models.inference.model import Model, OutdatedError
 from ...models.options import Progress, between
 from ...models.persistence import codec
+from ...models.persistence.parts import Part
 from ...models.persistence.versions import FORMAT, DamagedError
 from ...models.pipeline import learn, learn_preliminary, refresh
 from ..reasoning import Ontology
@@ -97,7 +98,9 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
             "learned": before["learned"] if earlier else now,
             "refreshed": now if earlier else None,
             "seconds": round(time.monotonic() - started, 2),
-            "bytes": sum(array.nbytes for part in parts.values() for array in part.arrays.values()),
+            "bytes": sum(
+                array.nbytes for part in parts.values() if isinstance(part, Part) for array in part.arrays.values()
+            ),
             "notes": [*_notes(record, reading, model), *ontology.unread],
             "card": model.card,
             "sources": reading.sources,

@@ -104,7 +104,8 @@ def _learnable(triples: Iterable[Triple], members: Sequence[Term], schema: Schem
     table.add([triple for triple in triples if not any(map(is_blank, triple))])
     table.drop_repeats()
     facts = Facts(table.terms(), table.triples(), np.zeros(len(table.triples()), np.bool_), numbers)
-    graph, stored = index(facts, schema, Options())
+    graph = index(facts, schema, Options())
+    stored = graph.stored()
     layout = choose_layout(graph, stored, schema, Options())
     return {property for property in stored if layout.resolve(property).property in layout.targets}
 

@@ -12,6 +12,7 @@ from ..matrices import distinct_rows
 from ..reranker.candidates import claims
 from .records import Record
 from .table import Probabilities
+from .totals import Tally
 from .whether import End
 
 _MOST_KINDS = 30
@@ -19,7 +20,13 @@ _LEAST_LIFT = 10
 
 
 def base_table(
-    dataset: Dataset, ends: tuple[End, End], listed: tuple[Ids, Ids], values: Doubles, record: Record, odds: float
+    dataset: Dataset,
+    ends: tuple[End, End],
+    listed: tuple[Ids, Ids],
+    values: Doubles,
+    record: Record,
+    odds: float,
+    tally: Tally,
 ) -> Probabilities:
     """Lay the listed pairs over base rates that share out what the shortlist left out in the hold-outs.
 
@@ -48,16 +55,19 @@ def base_table(
         (first, second),
         groups,
         affinity * (bans.order is None),
+        tally,
     )
-    if record.local:
+    if record.local and len(dataset.communities):
         table.communities = dataset.communities[ends[0].nodes], dataset.communities[ends[1].nodes]
-        table.lift = _lift(table, record.local)
-    # An unlisted pair gets at most the base rate that it would have with no shortlist.
-    left_out = record.unlisted
-    spread = max(table.unlisted_sums(0).sum(), left_out * table.base_sums(0).sum(), 1e-30)
-    factor = np.sqrt(left_out * odds * len(relation) / spread)
+        table.lift = tally.constant("lift", lambda: _lift(table, record.local))
+    factor = tally.constant("base", lambda: np.sqrt(record.unlisted * odds * len(relation) / _spread(table, record)))
     table.factors = first * factor, second * factor
     return table
+
+
+def _spread(table: Probabilities, record: Record) -> float:
+    """An unlisted pair gets at most the base rate that it would have with no shortlist."""
+    return float(max(table.unlisted_sums(0).sum(), record.unlisted * table.base_sums(0).sum(), 1e-30))
 
 
 def _affinity(

@@ -28,10 +28,11 @@ def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence
     """
     ends, kept = table.ends, np.ones(len(table.values))
     for side, end in enumerate(ends):
-        for counted, room in declared_limits(dataset, end.directed):
+        for number, (counted, room) in enumerate(declared_limits(dataset, end.directed)):
             if counted is not None:
                 is_counted, own = counted[ends[1 - side].nodes][table.cells[1 - side]], table.cells[side]
                 fitting = ratios(room[end.nodes].clip(0), sums_by(own, table.values * is_counted, len(end.nodes)))
+                fitting = table.tally.margin(f"limit {number}", side, fitting)
                 kept[is_counted] = np.minimum(kept, fitting[own])[is_counted]
     table.values = table.values * kept
     if "one" in (ends[0].values, ends[1].values):
@@ -46,16 +47,16 @@ def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence
             most = most * (1 + lacking[1 - side].sum() / held.sum()) + _GROWTH * (end.degrees - 1).clip(0)
             room = np.minimum(end.room, np.maximum(most - end.degrees, _GROWTH * end.degrees))
             allowed = np.maximum(room * saturate(sums / room.clip(1e-30)), np.minimum(room, lacking[side]))
-        factors.append(ratios(ALMOST_ONE * allowed, sums).clip(max=1) * end.is_open)
+        factors.append(table.tally.margin("room", side, ratios(ALMOST_ONE * allowed, sums).clip(max=1)) * end.is_open)
     table.lower((factors[0], factors[1]))
 
 
 def _sum_to_one(table: Probabilities) -> None:
     """Scale each end at which all have one value to that sum. Two such ends take turns (Sinkhorn and Knopp, 1967)."""
     sides = [side for side, end in enumerate(table.ends) if end.values == "one"]
-    for side in sides * (_ROUNDS if len(sides) > 1 else 1):
+    for turn, side in enumerate(sides * (_ROUNDS if len(sides) > 1 else 1)):
         by = [np.ones(len(end.nodes)) for end in table.ends]
-        by[side] = ratios(table.ends[side].room, table.sums(side))
+        by[side] = table.tally.margin(f"turn {turn}", side, ratios(table.ends[side].room, table.sums(side)))
         by = [np.sqrt(by[side])] * 2 if table.symmetric else by
         table.values = table.values * (by[0][table.cells[0]] * by[1][table.cells[1]])
         table.factors = table.factors[0] * by[0], table.factors[1] * by[1]
@@ -63,13 +64,16 @@ def _sum_to_one(table: Probabilities) -> None:
 
 def discount_cycles(dataset: Dataset, table: Probabilities, odds: float) -> None:
     """Cap the summed estimates of the pairs that would close a cycle at what the facts on cycles may lack."""
+    if table.tally.constants.get("cycles") == 1:
+        return
     on_cycles, keys = closing_pairs(dataset.graph.relations[table.ends[0].directed.property], dataset.graph.size)
     rows, columns = (end.positions[nodes] for end, nodes in zip(table.ends, split_keys(keys), strict=True))
     rows, columns = rows[inside := (rows >= 0) & (columns >= 0)], columns[inside]
     values = _read(table, rows, columns) if len(rows) else np.zeros(0)
-    if values.sum() > (lacking := odds * on_cycles**2 / (on_cycles + _STRAY)):
+    lacking = odds * on_cycles**2 / (on_cycles + _STRAY)
+    if (share := table.tally.constant("cycles", lambda: lacking / values.sum() if values.sum() > lacking else 1)) < 1:
         highest = np.argsort(-values, kind="stable")[:_MOST_LISTED]
-        _write(table, rows[highest], columns[highest], values[highest] * lacking / values.sum(), np.minimum)
+        _write(table, rows[highest], columns[highest], values[highest] * share, np.minimum)
 
 
 def hierarchies(dataset: Dataset, names: Sequence[str]) -> list[list[str]]:

@@ -1,13 +1,13 @@
 """An entity's peers: those of its class, narrowed by what it has. What else it lacks plays no part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from ..arrays import Doubles, Ids, Integers, Mask, count_true, locate, sums_by
+from ..arrays import Doubles, Ids, Integers, Mask, count_true, flags, locate, sums_by
 from ..data.dataset import Dataset
 from ..data.notations import typed
 from ..data.terms import RDF_TYPE
@@ -15,6 +15,7 @@ from ..data.traits import Comparison, Trait
 from ..matrices import lengths, row_maxima, row_numbers
 
 _ORDERS: tuple[tuple[int, Comparison], ...] = (1, "<="), (-1, ">=")
+_STATED_CLASS = -1
 _MOST_EXCEPTIONS = 8
 _FEWEST_SHARING = 20
 """A few entities that share a value and a lack are as likely one batch as one kind."""
@@ -27,6 +28,22 @@ class Peers(NamedTuple):
     size: int
     set_aside: int
     """The others in the scope, whom earlier groups have taken."""
+
+
+class NumberedTrait(NamedTuple):
+    """A `Trait` in a graph's numbers, so that it names no term once that is erased."""
+
+    slot: int
+    """`_STATED_CLASS` for being stated to be in the class `value`."""
+    value: int = -1
+    comparison: Comparison = "="
+
+
+class Scope(NamedTuple):
+    """Entities that are compared, and the traits that each set some of them aside, in order."""
+
+    trait: NumberedTrait
+    conditions: Sequence[NumberedTrait] = ()
 
 
 class Traits:
@@ -42,44 +59,39 @@ class Traits:
         self._classes, self._scopes = parts[0].shape[1], parts[0].shape[1] + parts[1].shape[1]
         self._choices = np.repeat([self._scopes, len(self._columns)], [self._scopes, len(self._columns)])
 
-    def scopes(self, nodes: Ids, has: Mask, among: Mask) -> Iterator[tuple[Trait, Ids, Ids]]:
-        """Give each scope, with the nodes `among` all that are in it, and those of the `nodes` whose scope it is.
+    def scopes(self, nodes: Ids, has: Mask, among: Mask, is_empty: Mask) -> list[Scope]:
+        """Give the scopes of these `nodes`, the best last. Those that have a node which `is_empty` are divided.
 
-        That is their class or, without one, their slot that coincides best with those who `has` a value.
+        A node's scope is its class or, without one, its slot that coincides best with those who `has` a value.
         """
         holders = self._holders[: self._scopes]
         fits = (holders @ has) ** 2 / (holders @ among + 1)
         order = np.lexsort((fits, np.arange(self._scopes) < self._classes))
         best = _highest(self._matrix[nodes][:, order])
+        needed, found = set(best[is_empty[nodes]].tolist()), []
         for rank in np.unique(best[best >= 0]).tolist():
-            inside = self._having(order[rank])
-            yield self._named(order[rank]), inside[among[inside]], nodes[best == rank]
+            inside = holders.indices[slice(*holders.indptr[order[rank] : order[rank] + 2])]
+            inside = inside[among[inside]]
+            conditions = self._conditions(inside, has) if rank in needed and has[inside].any() else ()
+            found.append(Scope(self._numbered(order[rank]), list(conditions)))
+        return found
 
-    def groups(self, scope: Trait, inside: Ids, has: Mask) -> Iterator[tuple[Peers, Ids]]:
-        """Divide the nodes `inside` a scope: first those with a trait that explains a lack, then all the others.
-
-        A trait that promises a value divides nothing, since that would hold its absence against the others.
-        """
-        everyone = len(inside)
-
-        def peers(condition: Trait | None, own: Ids) -> Peers:
-            return Peers(scope, condition, count_true(has[own]), len(own), everyone - len(inside))
-
+    def _conditions(self, inside: Ids, has: Mask) -> Iterator[NumberedTrait]:
+        """Those that explain a lack. One that promises a value would hold its absence against the others."""
         for _ in range(_MOST_EXCEPTIONS):
             gain, condition, chosen = max(self._explanations(inside, has), key=lambda found: found[0])
             if gain <= 0:
                 break
-            yield peers(condition, chosen), chosen
+            yield condition
             inside = np.setdiff1d(inside, chosen, assume_unique=True)
-        yield peers(None, inside), inside
 
-    def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, Trait, Ids]]:
+    def _explanations(self, inside: Ids, has: Mask) -> Iterator[tuple[float, NumberedTrait, Ids]]:
         """The trait, and the highest and lowest stretch of each number, whose nodes most clearly have fewer values."""
         own, has = self._matrix[inside], has[inside]
         present, columns = np.unique(own.indices, return_inverse=True)
         owners = row_numbers(own)
         gains = _gains(sums_by(columns, has[owners]), np.bincount(columns), has, self._choices[present])
-        yield gains.max(), self._named(present[gains.argmax()]), inside[owners[columns == gains.argmax()]]
+        yield gains.max(), self._numbered(present[gains.argmax()]), inside[owners[columns == gains.argmax()]]
         for slot in sorted(
             self.dataset.evidence.numbers.keys() & (present[present < self._scopes] - self._classes).tolist()
         ):
@@ -90,23 +102,56 @@ class Traits:
             for order, comparison in _ORDERS if len(bars) else ():
                 holders, sizes = sums_by(ranks, holds)[::order].cumsum(), np.bincount(ranks)[::order].cumsum()
                 gains = _gains(holders, sizes, has, len(bars))[::order]
-                bar = self.dataset.graph.nodes[numbers.literals[places[firsts[gains.argmax()]]]]
-                bar = typed(bar, self.dataset.layout.notation(self.dataset.layout.directed(slot).property))
+                bar = int(numbers.literals[places[firsts[gains.argmax()]]])
                 chosen = numbers.nodes[places[order * ranks <= order * gains.argmax()]]
-                yield gains.max(), Trait(*self.dataset.layout.directed(slot), bar, comparison), chosen
+                yield gains.max(), NumberedTrait(slot, bar, comparison), chosen
 
-    def _having(self, trait: int) -> Ids:
-        having: Ids = self._holders.indices[slice(*self._holders.indptr[trait : trait + 2])]
-        return having
-
-    def _named(self, trait: int) -> Trait:
-        layout, nodes, table = self.dataset.layout, self.dataset.graph.nodes, self.dataset.evidence.matrix
+    def _numbered(self, trait: int) -> NumberedTrait:
+        table = self.dataset.evidence.matrix
         if trait < self._classes:
-            return Trait(RDF_TYPE, False, nodes[self.dataset.classes.nodes[trait]])
+            return NumberedTrait(_STATED_CLASS, int(self.dataset.classes.nodes[trait]))
         if trait < self._scopes:
-            return Trait(*layout.directed(trait - self._classes))
+            return NumberedTrait(int(trait - self._classes))
         column = self._columns[trait - self._scopes]
-        return Trait(*layout.directed(table.slots[column]), nodes[table.values[column]])
+        return NumberedTrait(int(table.slots[column]), int(table.values[column]))
+
+
+def having(dataset: Dataset, trait: NumberedTrait) -> Mask:
+    """Tell for each node whether it has a trait."""
+    (slot, value, comparison), graph, profiles = trait, dataset.graph, dataset.profiles
+    if slot == _STATED_CLASS:
+        return np.asarray(profiles.stated_types @ (dataset.classes.nodes == value) > 0)[profiles.of_nodes]
+    if value < 0:
+        return profiles.having(slot)[profiles.of_nodes]
+    if comparison == "=":
+        table = dataset.evidence.matrix
+        return flags(table.known(np.array([value]), table.inverse[slot]).indices, graph.size)
+    if (numbers := dataset.evidence.numbers.get(slot)) is None:
+        return np.zeros(graph.size, np.bool_)
+    bar = graph.magnitudes_of(dataset.layout.directed(slot).property)[value]
+    return flags(
+        numbers.nodes[numbers.magnitudes <= bar if comparison == "<=" else numbers.magnitudes >= bar], graph.size
+    )
+
+
+def divide(dataset: Dataset, scope: Scope, inside: Ids, has: Mask) -> Iterator[tuple[Peers, Ids]]:
+    """Give the groups of the nodes `inside` a scope: those with each of its conditions, then all the others."""
+    everyone = len(inside)
+    for condition in (*scope.conditions, None):
+        is_chosen = having(dataset, condition)[inside] if condition else np.ones(len(inside), np.bool_)
+        if len(own := inside[is_chosen]):
+            traits = named(dataset, scope.trait), condition and named(dataset, condition)
+            yield Peers(*traits, count_true(has[own]), len(own), everyone - len(inside)), own
+        inside = inside[~is_chosen]
+
+
+def named(dataset: Dataset, trait: NumberedTrait) -> Trait:
+    """Put terms in the place of a trait's numbers."""
+    layout, (slot, value, comparison) = dataset.layout, trait
+    if slot == _STATED_CLASS:
+        return Trait(RDF_TYPE, False, dataset.graph.nodes[value])
+    end, term = layout.directed(slot), dataset.graph.nodes[value] if value >= 0 else None
+    return Trait(*end, typed(term, layout.notation(end.property)) if term and comparison != "=" else term, comparison)
 
 
 def _highest(rows: sparse.csr_array) -> Integers:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import NO_IDS, Doubles, Ids, Integers, sums_by
+from .totals import Tally
 from .whether import End
 
 
@@ -24,6 +25,7 @@ class Probabilities:
     factors: tuple[Doubles, Doubles]
     groups: tuple[Integers, Integers]
     affinity: Doubles
+    tally: Tally
     communities: tuple[Ids, Ids] = NO_IDS, NO_IDS
     lift: float = 0
 

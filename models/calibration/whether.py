@@ -1,17 +1,20 @@
 """Whether the candidates at one end of a target lack values, and how many, going by their peers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import betaln, expit
 
-from ..arrays import Doubles, Ids, Integers, Mask, flags, ids_of, positions_of
+from ..arrays import Doubles, Ids, Integers, Mask, flags, ids_of, positions_of, sums_by
 from ..data.constraints import declared_limits
+from ..data.dataset import Dataset
 from ..data.profiles import CLOSED
 from ..data.targets import Target
 from ..data.terms import RDF_TYPE
 from ..data.traits import Trait
 from ..saturation import saturate
 from .missing import Missing, odds_of
-from .peers import Peers, Traits
+from .peers import Peers, Scope, Traits, divide, having, named
 from .which import Leads, lead_weights
 
 _WITHOUT_CLASS = -3
@@ -23,6 +26,7 @@ _LEAST_EXCLUSIVITY = 0.25
 _STRONGEST_EVIDENCE = 50
 """Evidence about pairs may make a gap this many times likelier than it is among the entity's peers."""
 _UNLIMITED = 1e9
+_SLIGHT = 0.01
 _FIRMNESS = 10
 """What is assumed of a group weighs as much as this many of its entities."""
 
@@ -43,11 +47,25 @@ def _prior(scope: Trait) -> float:
     return 0 if scope.value else _WITHOUT_CLASS
 
 
+def _in_scopes(dataset: Dataset, scopes: Sequence[Scope], nodes: Ids, among: Mask) -> list[tuple[Scope, Ids, Ids]]:
+    """Each scope, with the nodes `among` all that are in it, and those of the `nodes` that are in no later one."""
+    found = []
+    for scope in reversed(scopes):
+        is_inside = having(dataset, scope.trait)
+        if len(own := nodes[is_inside[nodes]]):
+            found.append((scope, ids_of(is_inside & among), own))
+        nodes = nodes[~is_inside[nodes]]
+    return found[::-1]
+
+
 class End:
     """The candidates at one end of a target, with their peers and what they may lack. Arrays follow the `nodes`."""
 
-    def __init__(self, traits: Traits, target: Target, side: int, missing: Missing) -> None:
-        dataset, layout, size = traits.dataset, traits.dataset.layout, traits.dataset.graph.size
+    def __init__(
+        self, dataset: Dataset, target: Target, side: int, missing: Missing, scopes: Traits | Sequence[Scope]
+    ) -> None:
+        """The `scopes` are those of an earlier graph, or are found among all traits."""
+        layout, size = dataset.layout, dataset.graph.size
         profiles, self._missing = dataset.profiles, missing
         self.slot, self.values = layout.slots[target.name][side], target.values[side]
         self.directed = layout.directed(self.slot)
@@ -70,14 +88,18 @@ class End:
         groups, usual, regular, has = np.full(size, -1), np.ones(size), np.zeros(size), degrees > 0
         # Of those outside the population not all facts are read, so they are peers only where they are candidates.
         among = flags(dataset.graph.members, size) | (levels > 0)
-        for scope, inside, own in traits.scopes(self.nodes, has, among):
+        is_empty = flags(self.nodes[self.is_open & (self.is_described | self.is_unlinked)], size) & ~has
+        self.scopes = scopes.scopes(self.nodes, has, among, is_empty) if isinstance(scopes, Traits) else scopes
+        for scope, inside, own in _in_scopes(dataset, self.scopes, self.nodes, among):
             counts = np.bincount(degrees[inside], minlength=2)[1:]
             usual[own] = counts.argmax() + 1
-            regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing, _prior(scope))
-            empty = own[~has[own] & (self.is_open & (self.is_described | self.is_unlinked))[self.positions[own]]]
-            for peers, nodes in traits.groups(scope, inside, has) if counts.any() and len(empty) else ():
-                groups[np.intersect1d(nodes, empty, assume_unique=True)] = len(self.peers)
-                self.peers.append(peers)
+            prior = _prior(named(dataset, scope.trait))
+            regular[own] = chance_of_rule(counts.max(), counts.sum() - counts.max(), missing, prior)
+            if counts.any() and is_empty[own].any():
+                empty = flags(own, size) & is_empty
+                for peers, nodes in divide(dataset, scope, inside, has):
+                    groups[nodes[empty[nodes]]] = len(self.peers)
+                    self.peers.append(peers)
         self.groups: Integers = groups[self.nodes]
         """For each candidate without a value, the place of its group among the `peers`. Otherwise -1."""
         short, self._regular = (usual[self.nodes] - self.degrees).clip(0), regular[self.nodes]
@@ -89,6 +111,10 @@ class End:
         self._priors = np.array([*(_prior(peers.scope) for peers in self.peers), 0], np.float64)
         self._of_groups = chance_of_rule(self._holders, self._sizes - self._holders, missing, self._priors)
 
+    def has_rivalry(self) -> Mask:
+        """Tell for each whether its estimates depend on one another, as they do if it lacks a value or has a limit."""
+        return np.asarray((self.degrees == 0) | (self._regular * self.shortfalls > _SLIGHT) | (self.room < _UNLIMITED))
+
     def chance_of_gap(self, leads: Doubles, held_out: Leads) -> Doubles:
         """Give for each the chance that it breaks a true rule: that its peers have a value, or all the same number.
 
@@ -97,13 +123,14 @@ class End:
         if self.values == "one":
             return self.by_peers_alone()
         of_holders = held_out.places / (held_out.places.sum() + 1)
-        weights, breaking = lead_weights(leads), np.zeros((len(self._holders), len(of_holders)))
-        np.add.at(breaking, self.groups, weights)
+        grouped, weights = self.groups[self.groups >= 0], lead_weights(leads[self.groups >= 0])
+        breaking = np.column_stack([sums_by(grouped, own, len(self._holders)) for own in weights.T])
         # Among many that rightly have no value, some have a clear first choice by accident. So where most
         # lack one, the rule's odds fall with the square of the odds of having one.
         priors = self._priors + 2 * np.log((self._holders + 1) / (self._sizes - self._holders + 1)).clip(max=0)
         by_lead = chance_of_rule(self._holders[:, None] * of_holders, breaking, self._missing, priors[:, None])
-        of_empty = np.maximum(self._of_groups[self.groups], (by_lead[self.groups] * weights).sum(axis=1))
+        of_empty = np.zeros(len(leads))
+        of_empty[self.groups >= 0] = np.maximum(self._of_groups[grouped], (by_lead[grouped] * weights).sum(axis=1))
         of_empty = np.where(self.is_unlinked, self.by_peers_alone(), of_empty)
         return np.where(self.degrees, self._regular * (self.shortfalls > 0) * self.is_described, of_empty)
 

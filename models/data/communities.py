@@ -13,12 +13,25 @@ def find_communities(links: Sparse) -> Ids:
     """Give each node the number of its community, which is below the number of nodes. `links` is symmetric."""
     size = links.shape[0]
     labels, order = np.arange(size, dtype=np.int32), ids(np.random.default_rng(0).permutation(size))
-    # A hub has little say, or its label would flood the graph.
-    votes = (1 / (lengths(links) + 1.0)).astype(np.float32)
+    votes = _votes(links)
     for _ in range(_ROUNDS):
         if _relabel(csr(links), votes, order, labels) < size / 1000:
             break
     return labels
+
+
+def join_communities(earlier: Ids, links: Sparse, changed: Ids) -> Ids:
+    """After a change, put these nodes into their neighbours' communities. No `earlier` ones means none is wanted."""
+    if not len(earlier):
+        return earlier
+    labels = np.append(earlier, np.arange(len(earlier), links.shape[0], dtype=np.int32))
+    _relabel(csr(links), _votes(links), ids(changed), labels)
+    return labels
+
+
+def _votes(links: Sparse) -> Floats:
+    """A hub has little say, or its label would flood the graph."""
+    return (1 / (lengths(links) + 1.0)).astype(np.float32)
 
 
 @compiled

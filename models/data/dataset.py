@@ -1,26 +1,31 @@
 """What the later stages start from: a graph, the way it is read, and its matrices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Doubles, Ids, Integers, Mask, Sparse, locate
+from ..arrays import NO_IDS, Doubles, Ids, Integers, Mask, Sparse, flags, ids_of, locate, pair_keys
 from ..matrices import keep, lengths
 from ..options import Options
+from .change import Change
 from .classes import Classes
-from .communities import find_communities
+from .communities import find_communities, join_communities
 from .copies import Unstated, complete
-from .facts import Facts
+from .facts import Facts, Folded
 from .graph import Graph, Relation
-from .indexing import index
+from .indexing import families_of, index
 from .layout import Layout, choose_layout
 from .matrix import FeatureMatrix
 from .profiles import CLOSED, Profiles
 from .schema import Schema
+from .targets import Target
 from .text import Text
-from .verdicts import apply_verdicts, pairs_by_relation
+from .verdicts import Judgements, apply_verdicts, pairs_by_relation
+
+_NOTABLE = 0.05
+"""The share of a node's values in one slot that must change for its own estimates to be worked out again."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,11 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Dataset:
+    indexed: Graph
+    """The facts as they were given."""
+    judgements: Judgements
     graph: Graph
-    """With what the layout's implications give, as if it were stated."""
+    """With what the layout's implications give, as if it were stated, and with the judgements."""
     schema: Schema
     layout: Layout
     classes: Classes
@@ -75,19 +83,63 @@ class Dataset:
     """The pairs of each relation that are declared or judged false."""
     effort: float = 1
     """The share of the usual candidates and hold-outs that is spent on it."""
+    changed: Ids = field(default_factory=lambda: NO_IDS)
+    """If a change has made it, the nodes of which that altered enough to matter, and all new ones. Ascending."""
 
     @classmethod
     def of(cls, facts: Facts, schema: Schema, options: Options, layout: Layout | None = None) -> "Dataset":
         """Index the facts, and read them by the given layout or else by a new one."""
         schema = facts.folded.added_to(schema)
-        graph, stored = index(facts, schema, options)
-        layout = layout or choose_layout(graph, stored, schema, options)
-        graph, unstated = complete(graph, layout.implications, layout.aliases.keys() - layout.roles.keys())
-        graph, unstated, denied = apply_verdicts(graph, layout, unstated, facts.verdicts)
-        graph = layout.with_magnitudes(graph)
+        graph = index(facts, schema, options)
+        layout = layout or choose_layout(graph, graph.stored(), schema, options)
+        dataset = cls._read(graph, Judgements.of(graph, layout, facts.verdicts), schema, layout)
+        return replace(dataset, text=Text.of(dataset.graph, layout))
+
+    @classmethod
+    def restored(
+        cls,
+        indexed: Graph,
+        judgements: Judgements,
+        schema: Schema,
+        layout: Layout,
+        evidence: Evidence,
+        communities: Ids,
+    ) -> "Dataset":
+        """Put together what a model keeps of its dataset. Its graph may lack the `relations`."""
+        schema = Folded(aliases=indexed.aliases).added_to(schema)
+        indexed = replace(indexed, relations=families_of(indexed.properties, schema))
+        dataset = replace(cls._read(indexed, judgements, schema, layout), text=evidence.text)
+        vars(dataset).update(evidence=evidence, communities=communities)
+        return dataset
+
+    @classmethod
+    def _read(cls, indexed: Graph, judgements: Judgements, schema: Schema, layout: Layout) -> "Dataset":
+        graph, unstated = complete(indexed, layout.implications, layout.aliases.keys() - layout.roles.keys())
+        graph, unstated = apply_verdicts(graph, layout, unstated, judgements)
+        graph, denied = layout.with_magnitudes(graph), dict(judgements.rejected)
         for name, pairs in pairs_by_relation(graph, layout, schema.constraints.denied).items():
             denied[name] = pairs.joined(*denied[name].ends(), denied[name].entailed) if name in denied else pairs
-        return cls(graph, schema, layout, Classes(graph, schema), Text.of(graph, layout), stored, unstated, denied)
+        classes = Classes(graph, schema)
+        return cls(indexed, judgements, graph, schema, layout, classes, None, indexed.stored(), unstated, denied)
+
+    def after(self, change: Change) -> "Dataset":
+        """Follow a small change, with no more than a few passes over the facts. Nodes keep their numbers."""
+        change, layout, earlier = change.within(self.layout), self.layout, self.evidence
+        indexed, touched = change.applied_to(self.indexed, self.schema)
+        judgements, partners = self.judgements.without(touched[~indexed.nodes.exist()[touched]])
+        later = self._read(indexed, judgements, self.schema, layout)
+        graph, touched = later.graph, np.union1d(touched, partners)
+        table = earlier.matrix.after(self.graph, graph, layout, touched)
+        changed = _altered(change, later, table, touched, self.graph.size)
+        later = replace(
+            later, text=self.text and self.text.after(graph, layout, _reread(graph, changed, touched)), changed=changed
+        )
+        if np.array_equal(later.classes.nodes, self.classes.nodes):
+            vars(later)["profiles"] = Profiles(graph, layout, self.schema, later.classes, (self.profiles, touched))
+        evidence = later._evidence(table)
+        vars(later)["evidence"] = replace(evidence, kinds=_as_before(evidence.kinds, earlier.kinds, touched))
+        vars(later)["communities"] = join_communities(self.communities, table.links, changed)
+        return later
 
     def with_relations(self, relations: Mapping[str, Relation]) -> "Dataset":
         """Give the same nodes and text with other links, as in a hold-out."""
@@ -101,6 +153,9 @@ class Dataset:
     @cached_property
     def evidence(self) -> Evidence:
         """What the signals read of this graph."""
+        return self._evidence(FeatureMatrix.of(self.graph, self.layout))
+
+    def _evidence(self, matrix: FeatureMatrix) -> Evidence:
         graph, layout, numbers = self.graph, self.layout, {}
         for name in layout.edges.keys() & graph.relations.keys():
             pairs, magnitudes = graph.relations[name], graph.magnitudes_of(name)
@@ -110,7 +165,6 @@ class Dataset:
             literals = pairs.objects[order[firsts]]
             numbers[layout.slots[name][0]] = Numbers(nodes, magnitudes[literals], literals)
         kinds = self.profiles.kinds[self.profiles.of_nodes]
-        matrix = FeatureMatrix.of(graph, layout)
         is_typed = (lengths(self.profiles.types) > 0)[self.profiles.of_nodes]
         slots = self.profiles.slots
         other_slots = keep(slots, layout.slots_of("text", "bookkeeping")[slots.indices] & (slots.indices % 2 == 0))[
@@ -125,15 +179,59 @@ class Dataset:
         """The number of each node's community."""
         return find_communities(self.evidence.matrix.links)
 
+    def open_targets(self) -> dict[str, Target]:
+        """Give the targets that have facts and candidates. After a refresh, one may have none left."""
+        return {
+            name: target
+            for name, target in self.layout.targets.items()
+            if self.graph.relations.get(name)
+            and all(self.profiles.levels[slot].any() for slot in self.layout.slots[name])
+        }
+
+    def has_numbers(self, name: str) -> bool:
+        """Tell whether a relation is a quantity that more than one entity has."""
+        return len(self.evidence.numbers.get(self.layout.slots[name][0], ())) > 1
+
     def admits(self, slots: Integers, entities: Integers, values: Integers) -> Mask:
         """Tell which pairs get an estimate if they are no facts: those whose ends are both candidates, and open."""
         profiles, others = self.profiles, self.layout.inverse[slots]
         here, there = profiles.of_nodes[entities], profiles.of_nodes[values]
         admitted: Mask = (profiles.levels[slots, here] > CLOSED) & (profiles.levels[others, there] > CLOSED)
         admitted &= (entities != values) | self._reflexive[slots // 2]
-        return admitted & (profiles.is_member[here] | profiles.is_member[there])
+        admitted &= profiles.is_member[here] | profiles.is_member[there]
+        return admitted
 
     @cached_property
     def _reflexive(self) -> Mask:
         targets = self.layout.targets
         return np.array([name in targets and targets[name].reflexive for name in self.layout.roles], np.bool_)
+
+
+def _altered(change: Change, dataset: Dataset, table: FeatureMatrix, touched: Ids, earlier_size: int) -> Ids:
+    """One more film makes no difference to a genre. But of each link, the end with the fewer values always counts."""
+    nodes, layout, facts = dataset.graph.nodes, dataset.layout, [*change.added, *change.removed]
+    ends = nodes.find([term for fact in facts for term in fact[::2]]).reshape(-1, 2)
+    families = [layout.resolve(fact[1]) for fact in facts]
+    slots = np.array([layout.slots[name][:: -1 if flipped else 1] for name, flipped in families], np.intp).reshape(
+        -1, 2
+    )
+    degrees = table.counts[table.columns(slots[:, ::-1], ends)]
+    _, places, counts = np.unique(pair_keys(slots, ends), return_inverse=True, return_counts=True)
+    is_notable = (counts[places].reshape(-1, 2) >= _NOTABLE * degrees) | (degrees <= degrees[:, ::-1])
+    is_notable[~table.is_link[slots[:, 0]]] = True, False
+    found = np.append(ends[is_notable], nodes.find(list(change.members)))
+    is_new_or_erased = (touched >= earlier_size) | ~nodes.exist()[touched]
+    return np.union1d(found[found >= 0], touched[is_new_or_erased]).astype(np.int32)
+
+
+def _reread(graph: Graph, changed: Ids, touched: Ids) -> Ids:
+    """The nodes whose text may differ. A string has text of its own for as long as it is the value of a link."""
+    return np.union1d(changed, touched[graph.nodes.initials()[touched] == ord('"')])
+
+
+def _as_before(kinds: Ids, earlier: Ids, touched: Ids) -> Ids:
+    """Number the kinds as they were, and any new one after those."""
+    numbers, kept = np.full(kinds.max() + 1, -1, np.int32), ids_of(~flags(touched, len(kinds)))
+    numbers[kinds[kept]] = earlier[kept]
+    numbers[numbers < 0] = earlier.max() + 1 + np.arange(np.count_nonzero(numbers < 0))
+    return numbers[kinds]

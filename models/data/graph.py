@@ -6,7 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Keys, Mask, Sparse, contains, pair_keys, run_starts, split_keys
+from ..arrays import (
+    NO_IDS,
+    Doubles,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Sparse,
+    contains,
+    matches,
+    pair_keys,
+    run_starts,
+    split_keys,
+)
 from ..matrices import matrix
 from .property_paths import Conditions
 from .schema import Directed
@@ -50,12 +63,19 @@ class Relation:
 
     def only(self, keep: Mask) -> "Relation":
         """Keep the pairs where `keep` is true."""
+        if keep.all():
+            return self
         return replace(self, subjects=self.subjects[keep], objects=self.objects[keep], entailed=self.entailed[keep])
 
     def joined(self, subjects: Ids, objects: Ids, entailed: Mask) -> "Relation":
         """Add these pairs."""
         subjects, objects = np.append(self.subjects, subjects), np.append(self.objects, objects)
         return Relation.of(subjects, objects, np.append(self.entailed, entailed), self.symmetric)
+
+    def of_subjects(self, nodes: Ids) -> "Relation":
+        """Keep the pairs whose subject is one of these ascending nodes."""
+        places = matches(self.subjects, nodes)[1]
+        return Relation(self.subjects[places], self.objects[places], self.entailed[places])
 
     def ends(self, flipped: bool = False) -> tuple[Ids, Ids]:
         """Give the subjects and the objects, or if `flipped` the objects and the subjects."""
@@ -79,7 +99,7 @@ class Routes(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """It depends on the set of facts alone: nodes and relations are sorted by name."""
+    """Nodes and relations are sorted by name. A change appends its new nodes, so that the others keep their numbers."""
 
     nodes: Terms
     """IRIs and literals."""
@@ -91,6 +111,8 @@ class Graph:
     """The population, ascending."""
     sample: Ids
     """The members to learn from, ascending."""
+    properties: Mapping[str, Relation]
+    """The facts, under the properties that they have."""
     relations: Mapping[str, Relation]
     """By the property that stands for its inverses and equivalents, or by the name of a derived property."""
     blank_objects: Mapping[str, Ids]
@@ -102,13 +124,18 @@ class Graph:
     usual: Mapping[str, Sequence[Conditions]]
     qualifiers: frozenset[str]
     steps: frozenset[str]
-    """These three are those of `Folded`."""
+    aliases: Mapping[str, Directed]
+    """These four are those of `Folded`."""
     written: Mapping[str, Doubles] = field(default_factory=dict)
     """For each relation whose strings are numbers or dates, the `magnitudes` with those."""
 
     def magnitudes_of(self, name: str) -> Doubles:
         """Give each node's magnitude as a value of a relation. "1669" may be a year under one and a code elsewhere."""
         return self.written.get(name, self.magnitudes)
+
+    def stored(self) -> dict[str, Relation]:
+        """Give the pairs that are stored under each property."""
+        return {name: pairs.only(~pairs.entailed) for name, pairs in self.properties.items()}
 
     @property
     def size(self) -> int:

@@ -1,12 +1,11 @@
 """From facts to the indexed graph."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ..arrays import Ids, Mask, count_true, distinct, flags, ids_of
+from ..arrays import NO_IDS, Doubles, Ids, Keys, Mask, count_true, distinct, flags, ids_of
 from ..options import Options
 from .aliases import with_aliases
 from .composition import compose
@@ -27,85 +26,84 @@ from .schema import Directed, Schema
 from .terms import RDF_TYPE, Terms
 
 
-class _Pairs(NamedTuple):
-    """As positions in `Facts.terms`."""
-
-    subjects: Ids
-    objects: Ids
-    entailed: Mask
-
-    def only(self, keep: Mask) -> "_Pairs":
-        return self if keep.all() else _Pairs(self.subjects[keep], self.objects[keep], self.entailed[keep])
-
-    def turned(self, flip: bool = True) -> "_Pairs":
-        return _Pairs(self.objects, self.subjects, self.entailed) if flip else self
-
-
-def index(facts: Facts, schema: Schema, options: Options) -> tuple[Graph, dict[str, Relation]]:
-    """Number the nodes and sort the facts by family. Also give the stored pairs of each property, as it has them."""
+def index(facts: Facts, schema: Schema, options: Options) -> Graph:
+    """Number the nodes and sort the facts by family."""
     terms = facts.terms
-    # A triple term may hold blank nodes, and is no more a candidate than they are.
-    blank = np.fromiter((term.startswith(("_:", "<<")) for term in terms), np.bool_, len(terms))
-    properties = _by_property(facts)
-    families = _families(properties, schema)
-
+    blank = np.fromiter(map(is_blank, terms), np.bool_, len(terms))
     used = flags(facts.members, len(terms))
-    for pairs in families.values():
-        used[pairs.subjects] = used[pairs.objects] = True
+    used[facts.triples[:, 0]] = used[facts.triples[:, 2]] = True
     kept = sorted(ids_of(used & ~blank).tolist(), key=terms.__getitem__)
     names = [terms[i] for i in kept]
     node_of = np.full(len(terms), -1, np.int32)
     node_of[kept] = np.arange(len(kept))
 
-    def numbered(pairs: _Pairs, symmetric: bool = False) -> Relation:
-        ends = node_of[pairs.subjects], node_of[pairs.objects]
-        return Relation.of(*_Pairs(*ends, pairs.entailed).only((ends[0] >= 0) & (ends[1] >= 0)), symmetric)
+    properties = {}
+    beside_blanks: tuple[dict[str, Ids], dict[str, Ids]] = {}, {}
+    for name, rows in _by_property(facts):
+        ends, (family, flipped) = node_of[facts.triples[rows, ::2]], schema.representative(name)
+        is_named = (ends >= 0).all(axis=1)
+        properties[name] = Relation.of(ends[is_named, 0], ends[is_named, 1], facts.entailed[rows[is_named]])
+        for end, own in enumerate(ends[~is_named].T):
+            if len(own := own[own >= 0]):
+                found = beside_blanks[end != flipped]
+                found[family] = distinct(np.append(found.get(family, NO_IDS), own))
 
-    def beside_blanks(flipped: bool) -> dict[str, Ids]:
-        sides = {name: pairs.turned(flipped) for name, pairs in sorted(families.items())}
-        found = {name: side.subjects[blank[side.objects] & ~blank[side.subjects]] for name, side in sides.items()}
-        return {name: distinct(node_of[ends]) for name, ends in found.items() if len(ends)}
-
-    symmetric = schema.symmetric | {name for name in families if is_path(name) and is_own_reverse(name, schema)}
-    relations = {name: numbered(pairs, name in symmetric) for name, pairs in sorted(families.items())}
+    relations = families_of(properties, schema)
     paths = {name: _legs(name, relations.keys() - {name}, schema) for name in options.predict if is_path(name)}
     nodes = with_aliases(Terms.of(names), facts.aliases)
     members = distinct(node_of[facts.members[~blank[facts.members]]])
-    graph = Graph(
+    return Graph(
         nodes,
-        _entities(nodes, relations, schema),
-        np.array([magnitude(name) if name[0] == '"' else np.nan for name in names]),
+        entities_among(nodes, relations, schema),
+        magnitudes_of(names),
         members,
         np.sort(np.random.default_rng(options.seed).permutation(members)[: options.sample]),
-        dict(sorted(relations.items())),
-        beside_blanks(False),
-        beside_blanks(True),
+        properties,
+        relations,
+        dict(sorted(beside_blanks[0].items())),
+        dict(sorted(beside_blanks[1].items())),
         {name: legs for name, legs in paths.items() if name in relations and _lead_to_most(legs, relations, name)},
         _routes(facts, node_of, schema),
         facts.folded.usual,
         facts.folded.qualifiers,
         facts.folded.steps,
+        facts.folded.aliases,
     )
-    return graph, {name: numbered(pairs.only(~pairs.entailed)) for name, pairs in sorted(properties.items())}
 
 
-def _by_property(facts: Facts) -> dict[str, _Pairs]:
-    order = np.argsort(facts.triples[:, 1], kind="stable")
-    counts = np.bincount(facts.triples[:, 1])
-    stops = counts.cumsum()
-    found = {}
-    for predicate in np.flatnonzero(counts).tolist():
-        rows = order[stops[predicate] - counts[predicate] : stops[predicate]]
-        found[facts.terms[predicate]] = _Pairs(facts.triples[rows, 0], facts.triples[rows, 2], facts.entailed[rows])
-    return found
+def is_blank(term: str) -> bool:
+    """A triple term may hold blank nodes, and is no more a candidate than they are."""
+    return term.startswith(("_:", "<<"))
 
 
-def _families(properties: Mapping[str, _Pairs], schema: Schema) -> dict[str, _Pairs]:
+def magnitudes_of(terms: Sequence[str]) -> Doubles:
+    """Give the value of each number or date, and NaN for the other terms."""
+    return np.array([magnitude(term) if term[0] == '"' else np.nan for term in terms])
+
+
+def families_of(properties: Mapping[str, Relation], schema: Schema) -> dict[str, Relation]:
+    """Merge the pairs of properties that are inverses or equivalents of one another."""
     parts = defaultdict(list)
     for name, pairs in properties.items():
         family, flipped = schema.representative(name)
-        parts[family].append(pairs.turned(flipped))
-    return {family: _Pairs(*map(np.concatenate, zip(*found, strict=True))) for family, found in parts.items()}
+        parts[family].append((*pairs.ends(flipped), pairs.entailed))
+
+    def merged(family: str) -> Relation:
+        symmetric = family in schema.symmetric or (is_path(family) and is_own_reverse(family, schema))
+        if family in properties and len(parts[family]) == 1 and not symmetric:
+            return properties[family]
+        subjects, objects, entailed = map(np.concatenate, zip(*parts[family], strict=True))
+        return Relation.of(subjects, objects, entailed, symmetric)
+
+    return {family: merged(family) for family in sorted(parts)}
+
+
+def _by_property(facts: Facts) -> list[tuple[str, Keys]]:
+    """Each property, in order, with the rows of its triples."""
+    order = np.argsort(facts.triples[:, 1], kind="stable")
+    counts = np.bincount(facts.triples[:, 1])
+    rows = np.split(order, counts[counts > 0].cumsum()[:-1])
+    return sorted(zip(map(facts.terms.__getitem__, np.flatnonzero(counts).tolist()), rows, strict=False))
 
 
 def _legs(name: str, relations: Collection[str], schema: Schema) -> list[Directed]:
@@ -141,7 +139,8 @@ def _routes(facts: Facts, node_of: Ids, schema: Schema) -> dict[str, Routes]:
     return dict(sorted(found.items()))
 
 
-def _entities(nodes: Terms, relations: Mapping[str, Relation], schema: Schema) -> Mask:
+def entities_among(nodes: Terms, relations: Mapping[str, Relation], schema: Schema) -> Mask:
+    """Tell for each node whether it is an entity, as `Graph.entities` describes."""
     entities: Mask = nodes.initials() == ord("<")
     retired = nodes.find(schema.constraints.retired_terms())
     entities[retired[retired >= 0]] = False

@@ -1,13 +1,27 @@
 """Nodes that have the same slots and classes share a profile. Kinds and candidates are decided for whole profiles."""
 
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, count_true, flags, locate, runs
-from ..matrices import binary, distinct_rows, keep, lengths, matrix, row_numbers, row_shares, scale_rows
+from ..arrays import (
+    Floats,
+    Ids,
+    Integers,
+    Mask,
+    Sparse,
+    count_true,
+    distinct,
+    flags,
+    ids_of,
+    locate,
+    positions_of,
+    runs,
+)
+from ..matrices import binary, distinct_rows, keep, lengths, matrix, row_numbers, row_shares, scale_rows, stack
 from .classes import DECLARATIONS, Classes
 from .graph import NO_PAIRS, Graph
 from .layout import Layout
@@ -29,31 +43,36 @@ Summed over the entities this is the number of facts, and a fact that is missing
 class Profiles:
     """The matrices and masks have a row for each profile."""
 
-    def __init__(self, graph: Graph, layout: Layout, schema: Schema, classes: Classes) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        layout: Layout,
+        schema: Schema,
+        classes: Classes,
+        earlier: "tuple[Profiles, Ids] | None" = None,
+    ) -> None:
+        """`earlier` has the profiles before a change that kept the classes, and the nodes that it touched."""
         self._graph, self._layout, self._schema, self._classes = graph, layout, schema, classes
-        holders = [graph.holders(*layout.directed(slot)) for slot in layout.inverse[layout.inverse].tolist()]
-        numbers = layout.inverse[layout.inverse].repeat([len(part) for part in holders])
-        slots = binary(matrix(np.concatenate([NO_IDS, *holders]), numbers, (graph.size, len(layout.inverse))))
-        typing = graph.relations.get(RDF_TYPE, NO_PAIRS)
-        columns, shape = locate(classes.nodes, typing.objects), (graph.size, len(classes.nodes))
-        types, stated = (
-            matrix(typing.subjects[wanted], columns[wanted], shape)
-            for wanted in (columns >= 0, (columns >= 0) & ~typing.entailed)
-        )
-        members = flags(graph.members, graph.size)
-        # Declarations only tell classes from properties, and a term that lacks one is mostly defined elsewhere.
-        barred = graph.nodes.find([*schema.constraints.retired_terms(), *DECLARATIONS])
-        is_barred = flags(barred[barred >= 0], graph.size)
-        marks = sparse.csr_array(np.column_stack([members, graph.entities, is_barred]))
-        firsts, self.of_nodes = distinct_rows(sparse.hstack([slots, types, stated, marks], format="csr"))
+        if earlier:
+            before, touched = earlier
+            rows = stack([before._rows, self._described(touched)], before._rows.shape[1])
+            numbers = np.pad(before.of_nodes, (0, graph.size - len(before.of_nodes)))
+            numbers[touched] = len(before) + np.arange(len(touched))
+            used = ids_of(flags(numbers, rows.shape[0]))
+            rows, numbers = rows[used], positions_of(used, rows.shape[0])[numbers]
+        else:
+            numbers = np.arange(graph.size, dtype=np.int32)
+            rows = self._described(numbers)
+        firsts, profiles = distinct_rows(rows)
+        self._rows: Sparse = rows[firsts]
+        self.of_nodes: Ids = profiles[numbers]
         self.sizes: Integers = np.bincount(self.of_nodes)
-        self.slots: Sparse = slots[firsts]
+        types, stated, marks = len(layout.inverse) + len(classes.nodes) * np.arange(3)
+        self.slots: Sparse = self._rows[:, :types]
         self._by_slot = self.slots.T.tocsr()
-        self.types: Sparse = types[firsts]
-        self.stated_types: Sparse = stated[firsts]
-        self.is_member: Mask = members[firsts]
-        self.is_entity: Mask = graph.entities[firsts]
-        self._is_barred: Mask = is_barred[firsts]
+        self.types: Sparse = self._rows[:, types:stated]
+        self.stated_types: Sparse = self._rows[:, stated:marks]
+        self.is_member, self.is_entity, self._is_barred = self._rows[:, marks:].toarray().T > 0
         self._specific = classes.most_specific(self.types)
 
         telling = layout.slots_of("link", "quantity")
@@ -62,6 +81,25 @@ class Profiles:
         """The slots of links and quantities, classes aside."""
         self.is_unlinked: Mask = self.is_entity & (lengths(self.links) == 0)
         """Whether nothing is known of an entity but its classes and its text, as is usual for a new one."""
+
+    def _described(self, nodes: Ids) -> Sparse:
+        """A row for each of these nodes: its slots, its classes, its stated classes and three marks."""
+        graph, layout, classes = self._graph, self._layout, self._classes.nodes
+        rows, slots = positions_of(nodes, graph.size), layout.inverse[layout.inverse]
+        typing = graph.relations.get(RDF_TYPE, NO_PAIRS).of_subjects(nodes)
+        kinds = locate(classes, typing.objects)
+        # Declarations only tell classes from properties, and a term that lacks one is mostly defined elsewhere.
+        barred = graph.nodes.find([*self._schema.constraints.retired_terms(), *DECLARATIONS])
+        parts = [(graph.holders(*layout.directed(slot)), slot) for slot in distinct(slots).tolist()]
+        for first, wanted in enumerate((kinds >= 0, (kinds >= 0) & ~typing.entailed)):
+            parts.append((typing.subjects[wanted], len(slots) + first * len(classes) + kinds[wanted]))
+        marks = graph.members, nodes[graph.entities[nodes]], barred[barred >= 0].astype(np.int32)
+        parts += zip(marks, count(width := len(slots) + 2 * len(classes)))
+        owners, columns = [], []
+        for holders, own in parts:
+            owners.append((found := rows[holders])[found >= 0])
+            columns.append(np.broadcast_to(own, found.shape)[found >= 0].astype(np.int32))
+        return binary(matrix(np.concatenate(owners), np.concatenate(columns), (len(nodes), width + len(marks))))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -122,7 +160,7 @@ class Profiles:
 
     def _lone_and_all(self, slot: int) -> tuple[int, int]:
         holders = self._graph.holders(*self._layout.directed(slot))
-        return count_true(np.unique(holders, return_counts=True)[1] == 1), len(holders)
+        return count_true(np.bincount(holders) == 1), len(holders)
 
     def _restrict(self, levels: NDArray[np.uint8]) -> None:
         """Apply the population, the domains and ranges, the retirements, and the limit of one value."""

@@ -1,4 +1,4 @@
-"""A sorted list of terms that lives in arrays, so that a million of them load at once and are shared."""
+"""A list of terms that lives in arrays, so that a million of them load at once and are shared."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ids, Integers, Keys, expand, flags, matches
+from ..arrays import Ids, Integers, Keys, Mask, expand, flags, matches
 
 RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 XSD = "http://www.w3.org/2001/XMLSchema#"
@@ -78,6 +78,10 @@ class Terms:
     def all(self) -> list[str]:
         """Decode every term."""
         return self.text.tobytes().decode().split("\n")[:-1]
+
+    def exist(self) -> Mask:
+        """Tell for each position whether it has a term, which it does until that is erased."""
+        return np.diff(self.starts) > 1
 
     def initials(self) -> NDArray[np.uint8]:
         """Give each term's first byte, which tells its kind."""

@@ -1,11 +1,13 @@
 """What users have judged: a true statement is learned from as a fact is, and a false one is taken out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import NO_IDS, Ids
 from .copies import Unstated
 from .facts import ACCEPTED, Verdict
 from .graph import Graph, Relation
@@ -23,20 +25,39 @@ def pairs_by_relation(graph: Graph, layout: Layout, triples: Iterable[Triple]) -
     for name in terms.keys() & graph.relations.keys():
         ends = graph.nodes.find(terms[name]).reshape(-1, 2)
         ends = ends[(ends >= 0).all(axis=1)]
-        found[name] = Relation.of(
-            ends[:, 0], ends[:, 1], np.zeros(len(ends), np.bool_), graph.relations[name].symmetric
-        )
+        found[name] = Relation.of(ends[:, 0], ends[:, 1], np.zeros(len(ends), np.bool_), name in layout.symmetric)
     return found
 
 
+class Judgements(NamedTuple):
+    """By relation, the pairs that users hold true and those that they hold false."""
+
+    accepted: Mapping[str, Relation]
+    rejected: Mapping[str, Relation]
+
+    @classmethod
+    def of(cls, graph: Graph, layout: Layout, verdicts: Sequence[Verdict]) -> "Judgements":
+        """Take the verdicts that apply to the facts."""
+        true, false = ([each.triple for each in verdicts if each.applies and each.is_true == own] for own in (1, 0))
+        return cls(pairs_by_relation(graph, layout, true), pairs_by_relation(graph, layout, false))
+
+    def without(self, erased: Ids) -> tuple["Judgements", Ids]:
+        """Drop the pairs of these nodes. Also give the ends of those pairs."""
+        kept: list[dict[str, Relation]] = [{}, {}]
+        ends = [NO_IDS]
+        for own, later in zip(self, kept, strict=True):
+            for name, pairs in own.items():
+                is_gone = np.isin(pairs.subjects, erased) | np.isin(pairs.objects, erased)
+                later[name] = pairs.only(~is_gone)
+                ends += pairs.only(is_gone).ends()
+        return Judgements(*kept), np.concatenate(ends)
+
+
 def apply_verdicts(
-    graph: Graph, layout: Layout, unstated: Mapping[str, Unstated], verdicts: Iterable[Verdict]
-) -> tuple[Graph, dict[str, Unstated], dict[str, Relation]]:
-    """Give the graph as the user sees it, its pairs that the store lacks, and the pairs that are judged false."""
-    accepted, rejected = (
-        pairs_by_relation(graph, layout, (each.triple for each in verdicts if each.applies and each.is_true == wanted))
-        for wanted in (True, False)
-    )
+    graph: Graph, layout: Layout, unstated: Mapping[str, Unstated], judgements: Judgements
+) -> tuple[Graph, dict[str, Unstated]]:
+    """Give the graph as the user sees it, and its pairs that the store lacks."""
+    accepted, rejected = judgements
     relations, unstated = dict(graph.relations), dict(unstated)
     for name in relations:
         family, flipped = layout.resolve(name)
@@ -47,4 +68,4 @@ def apply_verdicts(
             relations[name] = relations[name].joined(*new.ends(flipped), new.entailed)
             added = Unstated(*new.ends(flipped), np.full(len(new), ACCEPTED, np.float32))
             unstated[name] = unstated[name].joined(added) if name in unstated else added
-    return replace(graph, relations=relations), unstated, rejected
+    return replace(graph, relations=relations), unstated

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..arrays import NO_IDS, locate, maxima_by, pair_keys
+from ..arrays import NO_IDS, locate, pair_keys
 from ..calibration.probabilities import Estimated
 from ..data.aliases import aliases_of
 from ..data.constraints import find_bans
 from ..data.dataset import Dataset
-from ..quantities.distributions import Regressor
 from .axis import Axis
 from .backgrounds import BaseRates
-from .card import Outcome, model_card
-from .learned import Fit, Learned, Scores
+from .lazy import Lazy
+from .learned import Basis, Fit, Learned
 from .model import Model
 from .overlay import Overlay
 from .peer_groups import places_of
@@ -24,10 +24,9 @@ from .prediction import Prediction
 def assemble(
     dataset: Dataset,
     fit: Fit,
-    scores: Scores,
     predictions: Mapping[str, Prediction],
-    outcomes: Mapping[str, Outcome],
-    regressors: Mapping[str, Regressor],
+    card: Mapping[str, Any],
+    basis: Basis,
 ) -> Model:
     """Make the model, in which each relation's prediction serves all of its names."""
     layout = dataset.layout
@@ -37,34 +36,33 @@ def assemble(
         for name, family in layout.aliases.items()
         if family.property in layout.known_as
     }
-    by_spelling = {
-        name: _with_unstated(dataset, name, predictions[family])
-        for name in sorted(set(spellings.values()))
-        if (family := layout.resolve(name).property) in predictions
-    }
+    by_spelling = Lazy(
+        (name for name in sorted(set(spellings.values())) if layout.resolve(name).property in predictions),
+        lambda name: _with_unstated(dataset, name, predictions[layout.resolve(name).property]),
+    )
     several = {name for rule in layout.implications for name in rule[:2]} | layout.symmetric | layout.aliases.keys()
     stored = {
         name: pairs
         for name, pairs in dataset.stored.items()
         if name in several or layout.resolve(name).property in several
     }
-    inputs = {name: regressor.inputs for name, regressor in regressors.items()}
-    learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, scores, regressors)
+    inputs = {name: regressor.inputs for name, regressor in basis.regressors.items()}
+    learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, basis)
     families = {name: layout.resolve(name) for name in sorted(spellings)}
-    card, aliases = model_card(dataset, fit, outcomes), aliases_of(learned.nodes)
+    aliases = aliases_of(learned.nodes)
     return Model(families, by_spelling, dict(sorted(spellings.items())), card, lambda: learned, aliases)
 
 
-def link_prediction(dataset: Dataset, estimated: Estimated) -> Prediction:
-    """Keep one link target's probabilities."""
+def link_prediction(dataset: Dataset, estimated: Estimated, overlay: Overlay | None = None) -> Prediction:
+    """Keep one link target's probabilities. If its table lists only some of the pairs, the `overlay` has all."""
     table, axes, places = estimated.table, [], []
     for side, end in enumerate(table.ends[: 1 if table.symmetric else 2]):
         numbers = np.column_stack([table.factors[side], table.groups[side], end.exclusivity(), end.degrees])
         axes.append(Axis.of(dataset.graph.nodes, dataset.profiles.of_nodes, end.nodes, numbers.astype(np.float32)))
-        whether = np.maximum(estimated.whether[side], table.sums(side))
-        places.append(places_of(end, whether, maxima_by(table.cells[side], table.values, len(whether))))
+        places.append(places_of(end, estimated.whether[side], estimated.best[side]))
     subjects, objects = axes[0], axes[-1]
-    overlay = Overlay.of(*table.cells, table.values.astype(np.float32), (len(subjects), len(objects)), table.symmetric)
+    shape = len(table.ends[0].nodes), len(table.ends[1].nodes)
+    overlay = overlay or Overlay.of(*table.cells, table.values.astype(np.float32), shape, table.symmetric)
     communities = dataset.communities if table.lift else NO_IDS
     background = BaseRates(subjects, objects, table.affinity.astype(np.float32), communities, table.lift)
     single = table.ends[0].values != "many", table.ends[1].values != "many"

@@ -45,18 +45,12 @@ def is_mostly_lacking(end: End) -> bool:
 def model_card(dataset: Dataset, fit: Fit, outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
     """Describe a model, ready for JSON."""
     graph, method = dataset.graph, fit.options.method
-    duplicates = fit.layout.aliases.keys() - fit.layout.roles.keys()
     return {
         "method": method,
         "low_rank_method": ("svd" if method == "auto" else method) if fit.rank else None,
         "rank": fit.rank,
         "signals": list(fit.signals),
-        "members": len(graph.members),
-        "sample": len(graph.sample),
-        "features": dataset.evidence.matrix.width - 1,
-        "facts": sum(
-            len(pairs) for name, pairs in graph.relations.items() if name not in duplicates | graph.paths.keys()
-        ),
+        **_counts(dataset),
         "intermediate_nodes": {name: [list(map(list, each)) for each in own] for name, own in graph.usual.items()},
         "properties": [_property_card(dataset, fit, name, outcomes.get(name)) for name in fit.layout.known_as],
         "readings": [
@@ -68,6 +62,34 @@ def model_card(dataset: Dataset, fit: Fit, outcomes: Mapping[str, Outcome]) -> d
             }
             for name, (kind, why, notation, _) in fit.layout.readings.items()
         ],
+    }
+
+
+def recounted(card: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """Give the card of a model after a small change."""
+    layout, properties = dataset.layout, []
+    candidates = (dataset.profiles.levels > 0) @ dataset.profiles.sizes
+    for entry in card["properties"]:
+        name, flipped = layout.resolve(entry["property"])
+        counts = {"facts": len(dataset.graph.relations.get(name, ()))}
+        if entry["learned"] and layout.roles[name] == "link":
+            counts |= zip(
+                ("subjects", "objects")[:: -1 if flipped else 1],
+                candidates[[*layout.slots[name]]].tolist(),
+                strict=True,
+            )
+        properties.append(entry | counts)
+    return {**card, **_counts(dataset), "properties": properties}
+
+
+def _counts(dataset: Dataset) -> dict[str, int]:
+    graph, layout = dataset.graph, dataset.layout
+    repeated = (layout.aliases.keys() - layout.roles.keys()) | graph.paths.keys()
+    return {
+        "members": len(graph.members),
+        "sample": len(graph.sample),
+        "features": dataset.evidence.matrix.width - 1,
+        "facts": sum(len(pairs) for name, pairs in graph.relations.items() if name not in repeated),
     }
 
 

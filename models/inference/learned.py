@@ -1,17 +1,20 @@
 """The part of a model that queries do without: what a refresh keeps, and what reasons are read from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ids, pair_keys, run_starts
+from ..arrays import Floats, Ids, Mask, distinct, expand, run_starts
 from ..calibration.curve import Curve
 from ..calibration.records import Record
+from ..calibration.totals import Totals
+from ..data.copies import Implication
 from ..data.dataset import Evidence
-from ..data.graph import Relation
+from ..data.graph import Graph, Relation
 from ..data.layout import Layout
 from ..data.terms import Terms
+from ..data.verdicts import Judgements
 from ..options import Options
 from ..quantities.distributions import Regressor
 from ..quantities.inputs import Input
@@ -21,7 +24,7 @@ from ..reranker.features import Fitted, Shortlist
 
 @dataclass(frozen=True)
 class Fit:
-    """What learning fits. A refresh keeps it, apart from numbering the nodes anew."""
+    """What learning fits. A refresh keeps it."""
 
     options: Options
     layout: Layout
@@ -39,30 +42,60 @@ class Fit:
 
 @dataclass(frozen=True)
 class Scores:
-    """The shortlist with its calibrated log odds. The pairs of one slot and entity are a run, and slots ascend."""
+    """One relation's part of the shortlist, with its calibrated log odds. The pairs of one entity come in runs."""
 
-    slots: Ids
+    slot: int
     entities: Ids
-    lengths: Ids
-    """These three are for each run."""
+    stops: Ids
+    """These two are for each run."""
     values: Ids
     log_odds: Floats
-    change: float
-    """The share of the facts that has changed since all pairs were last scored."""
 
     @classmethod
-    def of(cls, pairs: Shortlist, log_odds: Floats, change: float = 0) -> "Scores":
-        """Take pairs that are sorted by slot and entity."""
-        starts = np.flatnonzero(run_starts(pair_keys(pairs.slots, pairs.entities)))
-        lengths = np.diff(starts, append=len(pairs)).astype(np.int32)
-        return cls(pairs.slots[starts], pairs.entities[starts], lengths, pairs.values, log_odds, change)
+    def of(cls, slot: int, entities: Ids, values: Ids, log_odds: Floats) -> "Scores":
+        """Take pairs that are grouped by entity."""
+        starts = np.flatnonzero(run_starts(entities))
+        return cls(slot, entities[starts], np.append(starts, len(values))[1:].astype(np.int32), values, log_odds)
 
-    def pairs(self) -> Shortlist:
-        """Spell the runs out."""
-        return Shortlist(self.slots.repeat(self.lengths), self.entities.repeat(self.lengths), self.values)
+    def around(self, is_wanted: Mask) -> tuple[Shortlist, Floats]:
+        """Give the pairs with one of these nodes at an end."""
+        runs, starts = np.flatnonzero(is_wanted[self.entities]), np.append(0, self.stops)
+        places = distinct(np.append(expand(starts[runs], starts[runs + 1])[1], np.flatnonzero(is_wanted[self.values])))
+        entities = self.entities[self.stops.searchsorted(places, "right")]
+        return Shortlist(np.full(len(places), self.slot, np.int32), entities, self.values[places]), self.log_odds[
+            places
+        ]
+
+    def replaced(self, is_changed: Mask, pairs: Shortlist, log_odds: Floats) -> "Scores":
+        """Put these pairs in the place of all that have a changed node at an end."""
+        entities = self.entities.repeat(np.diff(self.stops, prepend=0))
+        kept = ~(is_changed[entities] | is_changed[self.values])
+        entities, values = np.append(entities[kept], pairs.entities), np.append(self.values[kept], pairs.values)
+        return Scores.of(self.slot, entities, values, np.append(self.log_odds[kept], log_odds))
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What it takes to follow a small change without working everything out again."""
+
+    indexed: Graph
+    judgements: Judgements
+    communities: Ids
+    """Those of the dataset, or none if no base rate depends on them."""
+    twins: Sequence[Implication]
+    depth: float
+    """That of the plan of queries."""
+    scores: Mapping[str, Scores]
+    totals: Mapping[str, Totals]
+    regressors: Mapping[str, Regressor]
+    """These three are by target."""
+    load_tables: Callable[[], tuple[Fitted, Fitted]]
+    """Gives the signals' tables, and the layer that changes have put over them."""
+    change: float = 0
+    """The share of the facts that has changed since all pairs were last scored."""
+
+
+@dataclass(frozen=True, eq=False)
 class Learned:
     fit: Fit
     nodes: Terms
@@ -71,7 +104,5 @@ class Learned:
     """The pairs that are stored under each property that has several names, or that an implication adds to."""
     inputs: Mapping[str, Sequence[tuple[Input, float]]]
     """For each predicted quantity, what its distributions rest on most."""
-    scores: Scores | None = None
-    """Without them, a refresh scores every pair."""
-    regressors: Mapping[str, Regressor] = field(default_factory=dict)
-    """For each predicted quantity. Earlier formats lack them."""
+    basis: Basis | None = None
+    """Earlier formats lack it."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.aliases import Aliases
 from ..data.schema import Directed
+from .lazy import Lazy
 from .prediction import Prediction
 from .quantiles import Quantiles
 
@@ -68,8 +69,9 @@ class Model:
         return None if family is None or family.flipped else self._quantiles.get(self.spellings[property])
 
     @cached_property
-    def _quantiles(self) -> dict[str, Quantiles | None]:
-        return {name: Quantiles.of(prediction) for name, prediction in self.predictions.items()}
+    def _quantiles(self) -> Mapping[str, Quantiles | None]:
+        predictions = self.predictions
+        return Lazy(predictions, lambda name: Quantiles.of(predictions[name]))
 
     def explain(self, subject: str, property: str, object: str) -> list[Cited]:
         """Give the reasons for an estimate, heaviest first. A base rate has none, nor has what is no estimate.

@@ -9,7 +9,7 @@ from ..data.terms import Terms
 from ..inference.model import Model
 from . import format1, serving
 from .parts import Part
-from .versions import LEARNING, SERVING, DamagedError, Version
+from .versions import LEARNING, SERVING, TABLES, DamagedError, Version
 
 if TYPE_CHECKING:
     from ..inference.learned import Learned
@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 _MISREAD = KeyError, TypeError, ValueError
 
 
-def encode(model: Model) -> dict[str, Part]:
-    """Give the parts that `Version.write` takes."""
-    from . import learning
+def encode(model: Model, updated: Version | None = None) -> dict[str, Part | Version]:
+    """Give the parts that `Version.write` takes. A model shares the tables of the version that it has `updated`."""
+    from . import basis, learning
 
-    parts = {SERVING: serving.encode(model, model.learned.nodes), LEARNING: learning.encode(model.learned)}
+    assert model.learned.basis is not None
+    first, second = serving.encode(model, model.learned.nodes), learning.encode(model.learned)
+    tables = basis.encode_tables(model.learned.basis)
     # A version that cannot be read back would be learned again without end.
-    _ = serving.decode(parts[SERVING], model.card, partial(learning.decode, parts[LEARNING])).learned
-    return parts
+    _ = serving.decode(first, model.card, partial(learning.decode, second, load_tables=lambda: tables)).learned
+    return {SERVING: first, LEARNING: second, TABLES: updated or tables}
 
 
 def load(version: Version) -> Model:
@@ -34,7 +36,7 @@ def load(version: Version) -> Model:
         from . import learning  # it loads the whole learner
 
         try:
-            return learning.decode(Part(*version.load(LEARNING)), terms)
+            return learning.decode(Part(*version.load(LEARNING)), terms, lambda: Part(*version.load(TABLES)))
         except _MISREAD as error:
             raise DamagedError(version.folder) from error
 

@@ -24,7 +24,7 @@ from ..data.schema import Directed
 from ..data.targets import Target
 from ..data.terms import Terms
 from ..data.text import Text, Weights
-from ..inference.learned import Fit, Learned, Scores
+from ..inference.learned import Fit, Learned
 from ..inference.model import OutdatedError
 from ..options import Options, PropertyOptions
 from ..quantities.inputs import Input
@@ -33,12 +33,11 @@ from ..reranker.features import feature_names
 from ..reranker.network import Network
 from ..signals import SIGNALS
 from ..validation.metrics import Quality
-from . import regressors
+from . import basis
 from .parts import ArrayNames, Json, Part
 from .serving import decode_terms, encode_terms
 
 _Get = Callable[[str], NDArray[Any]]
-_SCORES = "slots", "entities", "lengths", "values", "log_odds"
 _WEIGHTS = "stem_rarity", "gram_rarity", "is_name", "groups", "coverage"
 
 
@@ -51,7 +50,7 @@ def encode(learned: Learned) -> Part:
         "rank": fit.rank,
         "signals": list(fit.signals),
         "features": feature_names(fit.signals),
-        "parameters": {name: {key: put(array) for key, array in own.items()} for name, own in fit.parameters.items()},
+        "parameters": {name: put.all(own) for name, own in fit.parameters.items()},
         "ensemble": fit.ensemble and _encode_ensemble(fit.ensemble, put),
         "curve": fit.curve
         and {
@@ -67,14 +66,12 @@ def encode(learned: Learned) -> Part:
             for name, pairs in learned.stored.items()
         },
         "inputs": {name: [[*one, weight] for one, weight in inputs] for name, inputs in learned.inputs.items()},
-        "regressors": {name: regressors.encode(one, put) for name, one in learned.regressors.items()},
-        "scores": learned.scores
-        and {"change": learned.scores.change, **{key: put(getattr(learned.scores, key)) for key in _SCORES}},
+        "basis": learned.basis and basis.encode(learned.basis, put),
     }
     return Part(document, put.arrays)
 
 
-def decode(part: Part, terms: Terms) -> Learned:
+def decode(part: Part, terms: Terms, load_tables: Callable[[], Part]) -> Learned:
     """Read it back. It raises `OutdatedError` if the networks were fitted on other features than today's."""
     document, get = part.document, part.arrays.__getitem__
     signals = document["signals"]
@@ -86,7 +83,7 @@ def decode(part: Part, terms: Terms) -> Learned:
         layout,
         document["rank"],
         signals,
-        {name: {key: get(array) for key, array in own.items()} for name, own in document["parameters"].items()},
+        {name: part.all(own) for name, own in document["parameters"].items()},
         document["ensemble"] and _decode_ensemble(document["ensemble"], get),
         curve and Curve(get(curve["weights"]), get(curve["shifts"]), get(curve["shrinkages"])),
         {name: _decode_record(record) for name, record in document["records"].items()},
@@ -97,12 +94,8 @@ def decode(part: Part, terms: Terms) -> Learned:
         for name, pairs in document["stored"].items()
     }
     inputs = {name: [(Input(*row[:3]), row[3]) for row in rows] for name, rows in document["inputs"].items()}
-    own = document.get("scores")
-    scores = own and Scores(**{key: get(own[key]) for key in _SCORES}, change=own["change"])
-    fitted = {name: regressors.decode(one, part, inputs[name]) for name, one in document.get("regressors", {}).items()}
-    return Learned(
-        fit, terms, _decode_evidence(document["evidence"], part, layout, terms), stored, inputs, scores, fitted
-    )
+    own = document.get("basis") and basis.decode(document["basis"], part, terms, inputs, load_tables)
+    return Learned(fit, terms, _decode_evidence(document["evidence"], part, layout, terms), stored, inputs, own)
 
 
 def _encode_options(options: Options) -> Json:
@@ -284,8 +277,8 @@ def _decode_evidence(one: Json, part: Part, layout: Layout, terms: Terms) -> Evi
         and Text(
             decode_terms(text["stems"], part),
             terms,
-            *(matrix(text[key]) for key in ("words", "names", "openings", "grams", "sources")),
-            weights and Weights(decode_terms(weights["grams"], part), *(get(weights[key]) for key in _WEIGHTS)),
+            **{key: matrix(text[key]) for key in ("words", "names", "openings", "grams", "sources")},
+            weights=weights and Weights(decode_terms(weights["grams"], part), *(get(weights[key]) for key in _WEIGHTS)),
         ),
         {
             own["slot"]: Numbers(get(own["nodes"]), get(own["magnitudes"]), get(own["literals"]))

@@ -12,6 +12,10 @@ class Part(NamedTuple):
     document: Json
     arrays: Mapping[str, NDArray[Any]]
 
+    def all(self, names: Mapping[str, str]) -> dict[str, NDArray[Any]]:
+        """Undo `ArrayNames.all`."""
+        return {key: self.arrays[name] for key, name in names.items()}
+
 
 class ArrayNames:
     """Names the arrays of a part as it is written. One that is referred to several times is stored once."""
@@ -24,3 +28,7 @@ class ArrayNames:
         name = self._names.setdefault(id(array), str(len(self._names)))
         self.arrays[name] = array
         return name
+
+    def all(self, arrays: Mapping[str, NDArray[Any]]) -> dict[str, str]:
+        """Name each array of a mapping."""
+        return {key: self(array) for key, array in arrays.items()}

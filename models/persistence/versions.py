@@ -4,6 +4,7 @@
     summary.json                   what is read without loading the model
     model.json, arrays.npy         what queries need: JSON, with where each array lies, and the bytes of all arrays
     learning.json, learning.npy    likewise, what a refresh and the reasons need
+    tables.json, tables.npy        the signals' tables, which versions share for as long as their changes are small
 
 Nothing in it runs code when loaded. The arrays share a file because each mapping holds a file descriptor, and a model
 of a few hundred properties has thousands of arrays.
@@ -14,26 +15,33 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:  # a server's front reads summaries only, and need not load numpy
     from numpy.typing import NDArray
 
-FORMAT = 3
+FORMAT = 4
 """Goes up when older releases could not read what is written. A release reads every format up to its own."""
 
-SERVING, LEARNING = "serving", "learning"
-_FILES = {SERVING: ("model.json", "arrays.npy"), LEARNING: ("learning.json", "learning.npy")}
+SERVING, LEARNING, TABLES = "serving", "learning", "tables"
+_FILES = {
+    SERVING: ("model.json", "arrays.npy"),
+    LEARNING: ("learning.json", "learning.npy"),
+    TABLES: ("tables.json", "tables.npy"),
+}
 _MANIFEST, _SUMMARY = "manifest.json", "summary.json"
 _ALIGNMENT = 64
 
 T = TypeVar("T")
+Parts: TypeAlias = "Mapping[str, tuple[Any, Mapping[str, NDArray[Any]]] | Version]"
+"""For each part its JSON and its arrays, or a version that has the same."""
 
 
 class DamagedError(Exception):
@@ -69,17 +77,21 @@ class Version:
 
     folder: Path
 
-    def write(self, summary: Mapping[str, Any], parts: Mapping[str, tuple[Any, Mapping[str, NDArray[Any]]]]) -> None:
+    def write(self, summary: Mapping[str, Any], parts: Parts) -> None:
         """Fill a new folder, down to the disk. It belongs out of readers' sight until `move`."""
         self.folder.mkdir()
         documents: dict[str, object] = {_SUMMARY: summary}
-        for part, (content, arrays) in parts.items():
+        checksums: dict[str, str] = {}
+        for part, own in parts.items():
+            if isinstance(own, Version):
+                checksums |= {name: own._share(name, self.folder) for name in _FILES[part]}
+                continue
             with _durable(self.folder / _FILES[part][1]) as file:
-                documents[_FILES[part][0]] = {"content": content, "arrays": _write_arrays(file, arrays)}
+                documents[_FILES[part][0]] = {"content": own[0], "arrays": _write_arrays(file, own[1])}
         for name, value in documents.items():
             with _durable(self.folder / name) as file:
                 file.write(json.dumps(value).encode())
-        checksums = {file.name: _checksum(file) for file in sorted(self.folder.iterdir())}
+        checksums = {file.name: checksums.get(file.name) or _checksum(file) for file in sorted(self.folder.iterdir())}
         with _durable(self.folder / _MANIFEST) as file:
             file.write(json.dumps({"format": FORMAT, "sha256": checksums}, indent=2).encode())
         _sync_folder(self.folder)
@@ -115,16 +127,24 @@ class Version:
 
     def verify(self) -> None:
         """Check every file against its checksum."""
-        for name in (
-            _SUMMARY,
-            *(name for part in (_FILES if self.format() > 1 else [SERVING]) for name in _FILES[part]),
-        ):
+        listed = self._manifest().get("sha256") or ()
+        parts = [SERVING, *[LEARNING] * (self.format() > 1), *[TABLES] * (_FILES[TABLES][0] in listed)]
+        for name in (_SUMMARY, *(name for part in parts for name in _FILES[part])):
             with self._checked(name):
                 pass
 
     def size(self) -> int:
         """Give the bytes of all its files."""
         return sum(file.stat().st_size for file in self.folder.iterdir())
+
+    def _share(self, name: str, folder: Path) -> str:
+        """Put one of its files into another folder too, and give its checksum."""
+        try:
+            (folder / name).hardlink_to(self.folder / name)
+        except OSError:  # not every file system has hard links
+            with (self.folder / name).open("rb") as source, _durable(folder / name) as file:
+                shutil.copyfileobj(source, file)
+        return str(self._manifest()["sha256"][name])
 
     def _manifest(self) -> dict[str, Any]:
         try:

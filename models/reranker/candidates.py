@@ -1,6 +1,7 @@
 """The pairs worth a closer look: each query's best, by the plain sum of what the signals propose."""
 
 from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,9 +50,11 @@ class Plan:
     slots: Ids
     entities: Ids
     counts: Ids
+    depth: float = 0
+    """The number of candidates for a claim of 1."""
 
     def __getitem__(self, chosen: Mask | slice) -> "Plan":
-        return Plan(self.slots[chosen], self.entities[chosen], self.counts[chosen])
+        return Plan(self.slots[chosen], self.entities[chosen], self.counts[chosen], self.depth)
 
 
 def claims(dataset: Dataset, slots: Integers, entities: Integers) -> Floats:
@@ -70,7 +73,6 @@ def plan_queries(dataset: Dataset) -> Plan:
     tallies = np.array([np.bincount(row, profiles.sizes, len(NEEDS)) for row in profiles.levels]).reshape(
         -1, len(NEEDS)
     )
-    room = np.minimum(tallies[table.inverse, CLOSED + 1 :].sum(axis=1), _MOST)
     facts = int(np.isin(table.slots, slots) @ table.counts) / 2
     budget = min(_PAIRS + _PAIRS_PER_FACT * facts, _MOST_PAIRS_PER_FACT * (facts + 500), _MOST_PAIRS)
     budget = max(budget, _PAIRS_PER_FACT_AT_SCALE * facts)
@@ -85,17 +87,35 @@ def plan_queries(dataset: Dataset) -> Plan:
     held = table.degrees.tocoo()
     holders = pair_keys(held.col, held.row)[flags(slots, len(table.inverse))[held.col]]
     slots, entities = split_keys(distinct(np.append(holders, pair_keys(slots[rows[wanted]], by_profile[places]))))
-    roots, limits = claims(dataset, slots, entities) ** 0.5, room[slots]
-
-    def counts(depth: float, step: int = 1) -> Doubles:
-        wanted = np.maximum(depth * roots[::step], _FEWEST * (roots[::step] >= 1))
-        return np.asarray(np.minimum(wanted * (wanted >= _FEWEST), limits[::step]))
-
+    roots, limits = claims(dataset, slots, entities) ** 0.5, _room(dataset)[slots]
     step = 1 + len(slots) // 50_000
     depths = np.geomspace(1, 2000, 80)
-    depth = depths[max(bisect(depths, budget, key=lambda depth: step * counts(depth, step).sum()) - 1, 0)]
-    plan = Plan(slots, entities, np.ceil(counts(depth)).astype(np.int32))
+    fitting = bisect(depths, budget, key=lambda depth: step * _counts(depth, roots[::step], limits[::step]).sum())
+    return _plan(slots, entities, float(depths[max(fitting - 1, 0)]), roots, limits)
+
+
+def plan_around(dataset: Dataset, slots: Sequence[int], nodes: Ids, depth: float) -> Plan:
+    """Ask about some nodes alone, at the `depth` of the whole graph's plan."""
+    asked, entities = np.array(sorted(set(slots)), np.int32).repeat(len(nodes)), np.tile(nodes, len(set(slots)))
+    roots = claims(dataset, asked, entities) ** 0.5
+    # In the whole plan, an entity has about as many pairs again that their other ends have proposed.
+    return _plan(asked, entities, 2 * depth, roots, _room(dataset)[asked])
+
+
+def _plan(slots: Ids, entities: Ids, depth: float, roots: Floats, limits: Integers) -> Plan:
+    plan = Plan(slots, entities, np.ceil(_counts(depth, roots, limits)).astype(np.int32), depth)
     return plan[plan.counts > 0]
+
+
+def _counts(depth: float, roots: Floats, limits: Integers) -> Doubles:
+    wanted = np.maximum(np.float64(depth) * roots, _FEWEST * (roots >= 1))
+    return np.asarray(np.minimum(wanted * (wanted >= _FEWEST), limits))
+
+
+def _room(dataset: Dataset) -> Integers:
+    """For each slot, the most candidates that a query can have."""
+    profiles = dataset.profiles
+    return np.asarray(np.minimum((profiles.levels > CLOSED) @ profiles.sizes, _MOST)[dataset.layout.inverse])
 
 
 def find_candidates(dataset: Dataset, signals: BoundSignals, plan: Plan, workers: Workers) -> tuple[Shortlist, Floats]:

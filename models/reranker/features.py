@@ -50,6 +50,10 @@ class Shortlist:
             slots, np.where(which, self.values, self.entities), np.where(which, self.entities, self.values)
         )
 
+    def span(self, first: int, last: int) -> slice:
+        """Find the pairs from one slot to another, if they are sorted."""
+        return slice(*self.slots.searchsorted(np.array([first, last + 1], np.int32)))
+
     def __len__(self) -> int:
         return len(self.slots)
 

@@ -28,7 +28,7 @@ def shop(extra=lambda n: ()):
 def judged(triples, article=0):
     """An article's peers, and its chance of lacking a currency."""
     dataset = dataset_of(triples)
-    end = End(Traits(dataset), dataset.layout.targets[PRICE], 0, MISSING)
+    end = End(dataset, dataset.layout.targets[PRICE], 0, MISSING, Traits(dataset))
     (place,) = end.positions[dataset.graph.nodes.find([iri(f"article{article}")])]
     return end.peers[end.groups[place]], end.by_peers_alone()[place]
 
