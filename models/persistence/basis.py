@@ -29,8 +29,13 @@ def encode(basis: Basis, put: ArrayNames) -> Json:
         return {name: [*map(put, (*pairs.ends(), pairs.entailed)), pairs.symmetric] for name, pairs in own.items()}
 
     def totals(own: Totals) -> Json:
-        margins = [{"nodes": put(one.nodes), "numbers": put.all(one.numbers)} for one in own.margins]
-        return {"missing": astuple(own.missing), "scopes": own.scopes, "margins": margins, "constants": own.constants}
+        margins = [{"nodes": put(one.nodes), "numbers": [*put.all(one.numbers).items()]} for one in own.margins]
+        return {
+            "missing": astuple(own.missing),
+            "scopes": own.scopes,
+            "margins": margins,
+            "constants": [*own.constants.items()],
+        }
 
     return {
         **{key: put(getattr(graph, key)) for key in _NODES},
@@ -77,8 +82,8 @@ def decode(
             [Scope(NumberedTrait(*trait), [NumberedTrait(*each) for each in rest]) for trait, rest in end]
             for end in own["scopes"]
         ]
-        margins = [Margins(get(end["nodes"]), part.all(end["numbers"])) for end in own["margins"]]
-        return Totals(replace(Missing(*missing), verdicts=tuple(verdicts)), scopes, margins, own["constants"])
+        margins = [Margins(get(end["nodes"]), part.all(dict(end["numbers"]))) for end in own["margins"]]
+        return Totals(replace(Missing(*missing), verdicts=tuple(verdicts)), scopes, margins, dict(own["constants"]))
 
     def tables() -> tuple[Fitted, Fitted]:
         own = load_tables()

@@ -8,7 +8,7 @@ import pytest
 from support.graphs import LIKES, dataset_of, iri, person
 from withprob.models.calibration.records import Record
 from withprob.models.calibration.which import Leads
-from withprob.models.inference.learned import Fit, Scores
+from withprob.models.inference.learned import Fit
 from withprob.models.kernels import ids
 from withprob.models.options import Options
 from withprob.models.pipeline import estimate
@@ -39,7 +39,7 @@ def estimates(odds, missing, record=RECORD, turned=False):
     listed = Shortlist(*map(ids, (0 * rows, fans[rows], bands[columns]))).turned(dataset.layout.inverse, turned)
     order = np.argsort(listed.keys(dataset.graph.size))
     fit = Fit(Options(), dataset.layout, None, (), {}, None, None, {LIKES: record}, {})
-    found = estimate(dataset, fit, Scores.of(listed[order], log_odds[order])).estimates(LIKES)
+    found = estimate(dataset, fit, listed[order], log_odds[order], (), {}, 0).estimates(LIKES)
     return found.pairs(rows, columns)[: len(odds)], found.block(np.arange(len(fans)), np.arange(len(bands))).sum()
 
 

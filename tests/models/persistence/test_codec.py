@@ -79,7 +79,7 @@ def keys_of(item):
     if not isinstance(item, dict):
         return set()
     own = {key for key in item if "<" not in key}
-    return own.union(*(keys_of(value) for key, value in item.items() if key != "parameters"))
+    return own.union(*(keys_of(value) for key, value in item.items() if key not in ("parameters", "layer")))
 
 
 def quoted_in_tables(heading):
