@@ -1,6 +1,7 @@
 """What users have decided about a source's statements and rules."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ DEFAULT_GRAPH = "default"
 
 _FIELDS = "verdict, note, time, stored, probability, missing, spelling, graph, datasets, described, shown_by"
 _SELECT = f"SELECT subject, property, object, {_FIELDS} FROM decisions WHERE verdict NOT NULL"
+_REVISION = "SELECT file, number FROM revision WHERE number"
 _RULES = "SELECT rule, verdict, note, time FROM rules WHERE verdict NOT NULL"
 _LATEST_FIRST = "ORDER BY time DESC, made DESC, id DESC"
 _ON_TRIPLE = "(subject, property, object) = (?, ?, ?)"
@@ -97,6 +99,12 @@ class Revision(NamedTuple):
         return cls(*summary.get("decisions", {}).get("revision", ()))
 
 
+class State(NamedTuple):
+    revision: Revision
+    rules: list[RuleDecision]
+    """The latest first."""
+
+
 class Change(NamedTuple):
     id: int
     """The same for every change to one decision."""
@@ -126,8 +134,15 @@ class Decisions:
         return self.project.file
 
     def revision(self) -> Revision:
-        rows = self._read("SELECT file, number FROM revision WHERE number")
-        return Revision(*rows[0]) if rows else Revision()
+        return Revision(*next(iter(self._read(_REVISION)), ()))
+
+    def state(self) -> State:
+        """All that a query needs, in one reading of the file."""
+        with self._reading() as database:
+            if database is None:
+                return State(Revision(), [])
+            revision = Revision(*database.execute(_REVISION).fetchone() or ())
+            return State(revision, list(map(_rule_decision, database.execute(f"{_RULES} ORDER BY time DESC, key"))))
 
     def listed(self, limit: int | None = None, offset: int = 0) -> list[Decision]:
         """The latest first."""
@@ -135,7 +150,7 @@ class Decisions:
 
     def rules(self) -> list[RuleDecision]:
         """The latest first."""
-        return list(map(_rule_decision, self._read(f"{_RULES} ORDER BY time DESC, key")))
+        return self.state().rules
 
     def pending(self) -> list[Decision]:
         return self._decisions("AND shown_by IN ('', ?)", "" if self.project.source == FILES else FILES)
@@ -236,7 +251,7 @@ class Decisions:
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection | None]:
         """Gives None if nothing has ever been decided."""
-        if not (file := self.file).exists():
+        if not os.access(file := self.file, os.F_OK):
             yield None
             return
         with connected(file) as database:

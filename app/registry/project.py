@@ -51,7 +51,7 @@ class Project:
     @property
     def file(self) -> Path:
         """The source's own, unless it has none and there is just one of a source that it includes."""
-        if not self._members or self._own.exists():
+        if not self._members or os.access(self._own, os.F_OK):
             return self._own
         stamps = {file: file.stat().st_mtime_ns for file in self._files()}
         if stamps != self._found[0]:
@@ -77,7 +77,11 @@ class Project:
         return bool(members) and all(any(own.includes(other) for own in self._members) for other in members)
 
     def _files(self) -> list[Path]:
-        return sorted(self._models.glob(f"*/{NAME}"))
+        try:
+            folders = sorted(os.listdir(self._models))  # noqa: PTH208 (every marked query comes here; Path is slow)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return []
+        return [self._models / each / NAME for each in folders if os.access(f"{self._models}/{each}/{NAME}", os.F_OK)]
 
     def _recorded(self, file: Path) -> list[Sequence[_Member]]:
         with suppress(LearningError), connected(file) as database:

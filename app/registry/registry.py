@@ -26,7 +26,7 @@ from ..stores.base import Dataset, Store
 from ..stores.embedded.files import absolute_paths, digest_of, stamp_of
 from ..stores.embedded.store import EmbeddedStore
 from ..stores.source import Source, training_dataset
-from .decisions import Decision, Decisions, Revision
+from .decisions import Decision, Decisions, Revision, State
 from .definition import Definition, check_name
 from .matching import KeptMatches, Matched, judged_pairs, pending
 from .names import Names
@@ -165,19 +165,19 @@ class Registry:
             self._layered[key] = narrow, Layered(Transposed(narrow) if turned else narrow, wide)
         return self._layered[key][1]
 
-    def rulebook(self) -> Rulebook:
+    def rulebook(self, state: State | None = None) -> Rulebook:
         """A rule changes no data, so it also holds under the names that only the models have found."""
         from .ruled import Rulebook
 
-        decisions = self.decisions.rules()
+        decisions = (state or self.decisions.state()).rules
         if self._rulebook is None or self._rulebook.decisions != decisions:
             self._layered.clear()
             self._rulebook = Rulebook(decisions, self.statement_names(found=True) if decisions else Names(()))
         return self._rulebook
 
-    def judged(self, property: Term, covered: Covered) -> Covered:
+    def judged(self, property: Term, covered: Covered, revision: Revision) -> Covered:
         """The same, with its estimates as users' decisions leave them."""
-        if covered.estimates is None or not (revision := self.decisions.revision()).number:
+        if covered.estimates is None or not revision.number:
             return covered
         from .judged import Judge
 
@@ -188,11 +188,11 @@ class Registry:
             judge = self._judges[key] = Judge(covered.estimates, named, self.statement_names(), ontology)
         return replace(covered, estimates=judge.estimates(self.decisions, revision))
 
-    def link_verdicts(self) -> Links:
+    def link_verdicts(self, revision: Revision | None = None) -> Links:
         """The `owl:sameAs` links that are accepted and not yet stored, and the pairs that are judged different."""
         from ..reasoning.identity import Links
 
-        revision = self.decisions.revision()
+        revision = revision or self.decisions.revision()
         if self._links is None or self._links[0] != revision:
             judged = judged_pairs(self.decisions) if revision.number else {}
             accepted = frozenset(pair for pair, each in judged.items() if each.is_true)

@@ -21,6 +21,7 @@ from ..stores.assumption import Assumption
 from ..stores.base import Dataset
 from ..stores.source import Source
 from .confirmed import confirmed_constraints
+from .decisions import State
 from .definition import DEFAULT, Definition
 from .matching import Matched
 from .registry import Registry
@@ -66,7 +67,7 @@ class Resolver:
         if property not in self._covered:
             chosen = self._choose(property)
             served = self._serve(chosen, property) if chosen else None
-            self._covered[property] = served and self._caches.judged(property, served)
+            self._covered[property] = served and self._caches.judged(property, served, self._decided.revision)
         return self._covered[property]
 
     def ends(self, property: Term) -> dict[str, list[PropertyEnd]]:
@@ -117,7 +118,11 @@ class Resolver:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return self._caches.rulebook()
+        return self._caches.rulebook(self._decided)
+
+    @cached_property
+    def _decided(self) -> State:
+        return self._registry.decisions.state()
 
     def explain(
         self, triples: Iterable[Triple], name: str | None = None, *, ruled_out: bool = False
@@ -351,7 +356,7 @@ class Resolver:
     def _serve(self, chosen: Sequence[ModelStatus], property: Term) -> Covered:
         from .ruled import Ruled, ends_of
 
-        layers, quantiles, accepted = [], [], self._registry.link_verdicts().accepted
+        layers, quantiles, accepted = [], [], self._registry.link_verdicts(self._decided.revision).accepted
         for status, model in [(status, self._load(status)) for status in chosen]:
             own = self._spelling(status, property, model.families)
             assert own is not None
