@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise, starmap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ...grammar.tree import Term
 from ...models.data.property_paths import Conditions, is_path, path_family, properties_in
@@ -146,7 +146,7 @@ class Resolver:
                 cited = {each: list(compared_facts(each[::2], compare(*each[::2]))) for each in group}
             else:
                 status = next(status for status in self._statuses if status.name == model)
-                cited = {each: self._cited(status, each, ruled_out) for each in group}
+                cited = self._cited(status, group, ruled_out)
                 aliases = self._loaded[model].aliases
             accepted = frozenset().union(*(own.accepted for each in group if (own := self.cover(each[1]))))
             today = Reasons(Facts(self._registry, self._graphs(status)), accepted, aliases, self.assumption)
@@ -159,16 +159,19 @@ class Resolver:
                 found[triple] = Grounds(model, standing, base_rate=not (triple in linked or cited[triple] or are_links))
         return found
 
-    def _cited(self, status: ModelStatus, triple: Triple, ruled_out: bool) -> list[Cited]:
-        (subject, property, object), model = triple, self._loaded[status.name]
+    def _cited(self, status: ModelStatus, triples: Sequence[Triple], ruled_out: bool) -> dict[Triple, list[Cited]]:
+        model = self._loaded[status.name]
         assert status.record is not None
         assert status.record.current is not None
         self._registry.learned(status.name, status.record.current, model)
-        own = self._spelling(status, property, model.covered)
-        assert own is not None
-        cite = model.support if ruled_out else model.explain
-        cited = cite(*(subject, own.property, object)[:: -1 if own.flipped else 1])
-        return [each.turned() for each in cited] if own.flipped else list(cited)
+        ways = {name: self._spelling(status, name, model.families) for name in {triple[1] for triple in triples}}
+        own = [cast(Directed, ways[triple[1]]) for triple in triples]
+        asked = [(o, p, s) if flipped else (s, p, o) for (s, _, o), (p, flipped) in zip(triples, own, strict=True)]
+        found = model.support(asked) if ruled_out else model.explain_all(asked)
+        return {
+            triple: [each.turned() for each in cited] if way.flipped else cited
+            for triple, way, cited in zip(triples, own, found, strict=True)
+        }
 
     def properties(self) -> Sequence[Term]:
         return [name for name in self.predicted() if not is_path(name) and name != SAME_AS]

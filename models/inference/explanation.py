@@ -1,18 +1,22 @@
 """Why an estimate is likely: the facts that the signals cite for it, as the store has them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import contains
+from ..data.matrix import FeatureMatrix
 from ..data.schema import Triple
 from ..data.terms import RDF_TYPE
 from ..matrices import binary, lengths
 from ..quantities.inputs import ITSELF, TRAITS
 from ..reranker.features import signal_named
-from ..signals.base import Fact, Reason, fact_of, number_fact
+from ..signals.base import Fact, Reason, Statements, fact_of, number_fact
+from ..signals.citing import entries_of
 from ..signals.words import saying
 from .learned import Learned
 
@@ -20,6 +24,8 @@ _MOST_REASONS, _MOST_OF_A_SIGNAL = 5, 3
 _LEAST_SHARE = 0.03
 """Of the heaviest reason's weight. Lighter ones would only distract."""
 _LEAST_Z_SCORE = 3
+_PAIRS_AT_ONCE = 128
+"""The signals hold the surroundings of so many in memory."""
 
 
 class Cited(NamedTuple):
@@ -35,27 +41,56 @@ class Cited(NamedTuple):
         return self._replace(facts=self.facts[::-1])
 
 
-def explain(learned: Learned, relation: str, stated_as: str, subject: int, object: int) -> list[Cited]:
-    """Give the reasons for a pair of a relation, heaviest first. It is asked for under the property `stated_as`."""
-    layout, evidence = learned.fit.layout, learned.evidence
-    pair = Fact(layout.slots[relation][0], subject, object)
-    if implied := list(_implying(learned, stated_as, pair)):
-        return implied[:1]
-    if relation in learned.inputs:
-        found = [("numbers", reason) for reason in _of_quantity(learned, relation, subject)]
-    else:
-        found = []
-        for name, parameters in learned.fit.parameters.items():
-            support = signal_named(name).support
-            found += [(name, reason) for reason in support(evidence, parameters, pair)]
-            back = support(evidence, parameters, Fact(layout.slots[relation][1], object, subject))
-            found += [(name, reason._replace(facts=reason.facts[::-1])) for reason in back]
-        idle = set(_shared_classes(learned, pair))
-        found = [(name, reason) for name, reason in found if idle.isdisjoint(reason.facts)]
+class Asked(NamedTuple):
+    """A pair of a relation, which is asked for under the property `stated_as`."""
 
+    relation: str
+    stated_as: str
+    subject: int
+    object: int
+
+
+def explain(learned: Learned, asked: Sequence[Asked]) -> list[list[Cited]]:
+    """Give the reasons for each pair, heaviest first."""
+    slots, as_stored = learned.fit.layout.slots, cache(partial(_as_stored, learned))
+    pairs = [Fact(slots[each.relation][0], each.subject, each.object) for each in asked]
+    cited, links = {}, []
+    for at, (each, pair) in enumerate(zip(asked, pairs, strict=True)):
+        if implied := next(_implying(learned, each.stated_as, pair), None):
+            cited[at] = [implied]
+        elif each.relation in learned.inputs:
+            reasons = _of_quantity(learned, each.relation, each.subject)
+            cited[at] = _ranked([("numbers", reason) for reason in reasons], as_stored)
+        else:
+            links.append(at)
+    links.sort(key=lambda at: pairs[at])  # alike pairs share most of the work
+    is_shared = cache(partial(_is_shared, learned.evidence.matrix))
+    for start in range(0, len(links), _PAIRS_AT_ONCE):
+        places = links[start : start + _PAIRS_AT_ONCE]
+        for at, found in zip(places, _supported(learned, [pairs[at] for at in places]), strict=True):
+            idle = set(_shared_classes(learned, pairs[at], is_shared))
+            cited[at] = _ranked([each for each in found if idle.isdisjoint(each[1].facts)], as_stored)
+    return [cited[at] for at in range(len(asked))]
+
+
+def _supported(learned: Learned, pairs: Sequence[Fact]) -> list[list[tuple[str, Reason]]]:
+    """For each pair what the signals cite, by their names, as seen from its entity and then from its value."""
+    (slots, entities, values), evidence = np.array(pairs, np.int32).T, learned.evidence
+    both = np.append(slots, evidence.matrix.inverse[slots]), np.append(entities, values), np.append(values, entities)
+    found: list[list[tuple[str, Reason]]] = [[] for _ in pairs]
+    for name, parameters in learned.fit.parameters.items():
+        support = signal_named(name).support(evidence, parameters, Statements(*both))
+        for at, reason in sorted(support, key=itemgetter(0)):
+            turned = reason if at < len(pairs) else Reason(reason.facts[::-1], reason.weight, reason.remark)
+            found[at % len(pairs)].append((name, turned))
+    return found
+
+
+def _ranked(found: list[tuple[str, Reason]], as_stored: Callable[[Fact], Triple | None]) -> list[Cited]:
+    """Merge the reasons that cite the same facts, and choose the heaviest."""
     merged: dict[frozenset[Triple], Cited] = {}
     for name, (facts, weight, remark) in sorted(found, key=lambda item: -item[1].weight):
-        triples = [_as_stored(learned, fact) for fact in facts if fact.slot >= 0]
+        triples = [as_stored(fact) for fact in facts if fact.slot >= 0]
         if all(triples) and triples:
             cited = Cited(tuple(dict.fromkeys(filter(None, triples))), weight, remark, name)
             if earlier := merged.get(frozenset(cited.facts)):
@@ -86,16 +121,24 @@ def of_their_own(learned: Learned, cited: list[Cited], *ends: str) -> list[Cited
     return [] if any(is_bare(learned, node) for node in unnamed) else cited
 
 
-def _shared_classes(learned: Learned, pair: Fact) -> Iterator[Fact]:
+def _shared_classes(learned: Learned, pair: Fact, is_shared: Callable[[int, int], bool]) -> Iterator[Fact]:
     """Each end's classes that all others at that end have too, and so say nothing. They come in both directions."""
-    table, slots = learned.evidence.matrix, learned.fit.layout.slots
+    table = learned.evidence.matrix
     if learned.fit.layout.roles.get(RDF_TYPE) != "link":
         return
-    for node, slot in ((pair.entity, table.inverse[pair.slot]), (pair.value, pair.slot)):
-        others = table.values[slice(*table.slot_starts[slot : slot + 2])]
-        for kind in table.known(np.array([node]), slots[RDF_TYPE][0]).indices.tolist():
-            if contains(table.known(np.array([kind]), slots[RDF_TYPE][1]).indices, others).all():
-                yield from (Fact(slots[RDF_TYPE][0], node, kind), Fact(slots[RDF_TYPE][1], kind, node))
+    of_classes, of_members = learned.fit.layout.slots[RDF_TYPE]
+    for node, slot in ((pair.entity, int(table.inverse[pair.slot])), (pair.value, pair.slot)):
+        row = table.row(node)
+        for column in row[table.slots[row] == of_classes].tolist():
+            if is_shared(slot, column):
+                kind = int(table.values[column])
+                yield from (Fact(of_classes, node, kind), Fact(of_members, kind, node))
+
+
+def _is_shared(table: FeatureMatrix, slot: int, column: int) -> bool:
+    """Whether all values of a slot have a one in this column."""
+    values = table.values[slice(*table.slot_starts[slot : slot + 2])]
+    return bool(contains(entries_of(table.holders, column)[0], values).all())
 
 
 def _implying(learned: Learned, stated_as: str, pair: Fact) -> Iterator[Cited]:

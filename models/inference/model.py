@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..data.aliases import Aliases
-from ..data.schema import Directed
+from ..data.schema import Directed, Triple
 from .lazy import Lazy
 from .prediction import Prediction
 from .quantiles import Quantiles
@@ -74,33 +76,51 @@ class Model:
         return Lazy(predictions, lambda name: Quantiles.of(predictions[name]))
 
     def explain(self, subject: str, property: str, object: str) -> list[Cited]:
-        """Give the reasons for an estimate, heaviest first. A base rate has none, nor has what is no estimate.
+        """Give the reasons for one estimate."""
+        return self.explain_all([(subject, property, object)])[0]
+
+    def explain_all(self, statements: Sequence[Triple]) -> list[list[Cited]]:
+        """Give the reasons for each estimate, heaviest first. A base rate has none, nor has what is no estimate.
 
         The reasons for a number or date are those of the subject's whole distribution, whatever the object.
         """
         from .explanation import of_their_own
 
-        family, prediction = self.family(property), self.estimates(property)
-        if family is None or prediction is None:
-            return []
-        ends = (object, subject) if family.flipped else (subject, object)
-        rows, columns = prediction.subjects.find(ends[:1]), prediction.objects.find(ends[1:])
-        if quantiles := self.quantiles(property):
-            is_estimated = rows[0] >= 0 and quantiles.chances(rows)[0] > 0
-            return self.support(subject, property, subject) if is_estimated else []
-        if min(rows[0], columns[0]) < 0 or not prediction.pairs(rows, columns)[0]:
-            return []
-        if not any(overlay.by_row.slots(rows, columns)[0] >= 0 for overlay in prediction.overlays):
-            return []
-        usual = *prediction.subjects.take(rows), *prediction.objects.take(columns)
-        return of_their_own(self.learned, self.support(subject, property, object), *usual)
+        asked, usual = {}, {}
+        for property in {statement[1] for statement in statements}:
+            family, prediction = self.family(property), self.estimates(property)
+            if family is None or prediction is None:
+                continue
+            own = [statement for statement in statements if statement[1] == property]
+            first, second = ([each[end] for each in own] for end in ((2, 0) if family.flipped else (0, 2)))
+            rows, columns = prediction.subjects.find(first), prediction.objects.find(second)
+            if quantiles := self.quantiles(property):
+                places = np.flatnonzero(rows >= 0)
+                for at in places[quantiles.chances(rows[places]) > 0].tolist():
+                    asked[own[at]] = first[at], property, first[at]
+                continue
+            places = np.flatnonzero(np.minimum(rows, columns) >= 0)
+            pairs = rows[places], columns[places]
+            is_scored = np.any([overlay.by_row.slots(*pairs) >= 0 for overlay in prediction.overlays], axis=0)
+            places = places[is_scored & (prediction.pairs(*pairs) > 0)]
+            names = zip(prediction.subjects.take(rows[places]), prediction.objects.take(columns[places]), strict=True)
+            for at, ends in zip(places.tolist(), names, strict=True):
+                asked[own[at]], usual[own[at]] = own[at], ends
+        found = dict(zip(asked, self.support(list(asked.values())), strict=True)) if asked else {}
+        found |= {each: of_their_own(self.learned, found[each], *ends) for each, ends in usual.items()}
+        return [found.get(statement, []) for statement in statements]
 
-    def support(self, subject: str, property: str, object: str) -> list[Cited]:
-        """Give what speaks for any statement of a predicted property, even one that a stored value rules out."""
-        from .explanation import explain
+    def support(self, statements: Sequence[Triple]) -> list[list[Cited]]:
+        """Give what speaks for any statements of predicted properties, even those that a stored value rules out."""
+        from .explanation import Asked, explain
 
-        family, nodes = self.families[property], self.learned.nodes.find([subject, object]).tolist()
-        if min(nodes) < 0 or self.estimates(property) is None:
-            return []
-        cited = explain(self.learned, family.property, self.spellings[property], *nodes[:: -1 if family.flipped else 1])
-        return [reason.turned() for reason in cited] if family.flipped else cited
+        asked, nodes = {}, self.learned.nodes.find([end for each in statements for end in each[::2]]).reshape(-1, 2)
+        for statement, ends in zip(statements, nodes.tolist(), strict=True):
+            name, flipped = self.families[statement[1]]
+            if min(ends) >= 0 and self.estimates(statement[1]) is not None:
+                asked[statement] = Asked(name, self.spellings[statement[1]], *ends[:: -1 if flipped else 1])
+        found = dict(zip(asked, explain(self.learned, list(asked.values())), strict=True))
+        return [
+            [reason.turned() if self.families[each[1]].flipped else reason for reason in found.get(each, ())]
+            for each in statements
+        ]

@@ -5,7 +5,7 @@ side. The reranker asks about each pair from both of its ends.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -95,6 +95,22 @@ class Reason(NamedTuple):
     """What the facts have to do with the pair, where that is not plain."""
 
 
+class Statements(NamedTuple):
+    """Pairs whose reasons are asked for: that each entity has the value in the slot."""
+
+    slots: Ids
+    entities: Ids
+    values: Ids
+
+    def facts(self) -> list[Fact]:
+        """List them one by one."""
+        return list(map(Fact, self.slots.tolist(), self.entities.tolist(), self.values.tolist()))
+
+
+Support: TypeAlias = Iterable[tuple[int, Reason]]
+"""Reasons, each after the place of its pair among the `Statements`."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """What fitting is told."""
@@ -167,9 +183,9 @@ class Signal(ABC):
         """Give each feature as an array of shape (pairs,), with values between -15 and 15."""
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        """Give the facts behind the features of one pair. Only its surroundings are read."""
-        return []
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        """Give the facts behind the features of these pairs. Only their surroundings are read."""
+        return ()
 
 
 def squash(scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ from ..arrays import Doubles, Floats, Ids, Integers, Sparse, distinct, expand, s
 from ..data.dataset import Evidence
 from ..matrices import matrix
 from ..parallel import Workers
-from .base import Fact, Pairs, Parameters, Queries, Reason, Search, Settings, Signal, number_fact
+from .base import Fact, Pairs, Parameters, Queries, Reason, Search, Settings, Signal, Statements, Support, number_fact
 
 OWN_VALUES = -1
 """In place of an entity's quantity: the mean quantity of the values that it has, such as the years of its films."""
@@ -81,27 +81,28 @@ class Differences(Signal):
         return list(features)
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        query, reasons = Queries.of(evidence, np.array([pair.entity]), np.array([pair.slot])), []
-        for number in _numbers_for(parameters, pair.slot):
-            _, own, theirs = parameters["comparisons"][number].tolist()
-            magnitude = _magnitudes(evidence, theirs, np.array([pair.value]))[0]
-            difference = magnitude - _references(evidence, query, own, theirs)[0]
-            ratio = float(
-                np.exp(parameters["log_ratios"][number][parameters["edges"][number].searchsorted(difference, "right")])
-            )
-            if np.isnan(difference) or ratio < _WORTH_CITING:
-                continue
-            if own == OWN_VALUES:
-                nearest = int(
-                    query.known[1][np.nanargmin(np.abs(_magnitudes(evidence, theirs, query.known[1]) - magnitude))]
-                )
-                facts = [Fact(pair.slot, pair.entity, nearest), number_fact(evidence, theirs, nearest)]
-            else:
-                facts = [number_fact(evidence, own, pair.entity)]
-            remark = f"Such a difference is {ratio:.2g} times as common among the facts as by chance."
-            reasons.append(Reason((*facts, number_fact(evidence, theirs, pair.value)), 0.01 * ratio, remark))
-        return reasons
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        pairs = asked.facts()
+        for slot in distinct(asked.slots).tolist():
+            places = np.flatnonzero(asked.slots == slot)
+            queries = Queries.of(evidence, asked.entities[places], asked.slots[places])
+            for number in _numbers_for(parameters, slot):
+                _, own, theirs = parameters["comparisons"][number].tolist()
+                magnitudes = _magnitudes(evidence, theirs, asked.values[places])
+                differences = magnitudes - _references(evidence, queries, own, theirs)
+                bins = parameters["edges"][number].searchsorted(differences, "right")
+                ratios = np.exp(parameters["log_ratios"][number][bins])
+                for row in np.flatnonzero(~np.isnan(differences) & (ratios >= _WORTH_CITING)).tolist():
+                    at, ratio = int(places[row]), float(ratios[row])
+                    if own == OWN_VALUES:
+                        known = queries.known[1][slice(*queries.known[0][row : row + 2])]
+                        distances = np.abs(_magnitudes(evidence, theirs, known) - magnitudes[row])
+                        nearest = int(known[np.nanargmin(distances)])
+                        facts = [Fact(slot, pairs[at].entity, nearest), number_fact(evidence, theirs, nearest)]
+                    else:
+                        facts = [number_fact(evidence, own, pairs[at].entity)]
+                    remark = f"Such a difference is {ratio:.2g} times as common among the facts as by chance."
+                    yield at, Reason((*facts, number_fact(evidence, theirs, pairs[at].value)), 0.01 * ratio, remark)
 
 
 def _numbers_for(parameters: Parameters, slot: int) -> range:

@@ -14,10 +14,10 @@ from ..matrices import Rows, lengths, matrix, row_maxima, row_shares, with_value
 from ..options import LearningError
 from ..parallel import Workers
 from ..products import largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Tables
+from .base import Pairs, Parameters, Reason, Search, Settings, Statements, Support, Tables
+from .citing import best_of_each, holders_of
 from .encoder import Encoder, kept_encoder
 from .nearest import Nearest
-from .neighbours import peers_with_value
 from .product import Product, share_of
 from .tables import Table
 from .tabulated import Tabulated
@@ -122,15 +122,17 @@ class Embeddings(Tabulated[_Factors]):
         return [cosines, share_of(cosines, best), *factors.votes.features(pairs), *factors.linked.features(pairs)]
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        text, others = evidence.text, np.append(pair.value, peers_with_value(evidence.matrix, pair))
-        cosines = _cosines(parameters, np.full(len(others), pair.entity), others)
-        other, cosine = int(others[cosines.argmax()]), float(cosines.max())
-        if text is None or cosine < _ALIKE:
-            return []
-        facts = [saying(text, node, [""])[0] for node in (pair.entity, other)]
-        facts += [Fact(pair.slot, other, pair.value)] * (other != pair.value)
-        return [Reason(tuple(facts), cosine**4 / 2, "They are described alike.")]
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        text, table, pairs = evidence.text, evidence.matrix, asked.facts()
+        owners, peers, _ = holders_of(table, table.columns(asked.slots, asked.values))
+        owners, others = np.append(np.arange(len(pairs)), owners), np.append(asked.values, peers)
+        cosines = _cosines(parameters, asked.entities[owners], others)
+        for at, best in enumerate(best_of_each(owners, cosines, 1)):
+            pair, other, cosine = pairs[at], int(others[best]), float(cosines[best])
+            if text and cosine >= _ALIKE:
+                facts = [saying(text, node, [""])[0] for node in (pair.entity, other)]
+                facts += [pair._replace(entity=other)] * (other != pair.value)
+                yield at, Reason(tuple(facts), cosine**4 / 2, "They are described alike.")
 
 
 def _nothing(encoder: str, revision: str) -> Parameters:

@@ -13,7 +13,19 @@ from ..data.dataset import Evidence
 from ..factorization import FACTORISERS, Factoriser, Fold
 from ..matrices import column_lengths, matrix
 from ..parallel import Workers
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Tables, fact_of, squash
+from .base import (
+    Pairs,
+    Parameters,
+    Reason,
+    Search,
+    Settings,
+    Signal,
+    Statements,
+    Support,
+    Tables,
+    fact_of,
+    squash,
+)
 from .product import share_of
 from .regression import moved_columns
 
@@ -142,24 +154,22 @@ class LowRank(Signal):
         return [squash(scores), share_of(scores, length), np.tanh(scores)]
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
         """A fact's weight is what the score loses when the entity's vector is found without it."""
         table, basis, factoriser = evidence.matrix, parameters["basis"], _factoriser(parameters)
         columns, fold = locate(table.keys, parameters["columns"]) % table.width, factoriser.fold(basis)
-        own = np.flatnonzero(np.isin(columns, table.row(pair.entity)))
-        if not len(own) or not contains(evidence.members, np.array([pair.entity]))[0]:
-            return []
-        holders = table.known(np.array([pair.value]), table.inverse[pair.slot])[:, evidence.sample]
-        value = factoriser.fold(fold(table.ones[evidence.sample][:, columns]))(holders)[0]
-        weighed = own[np.argsort(-(basis[own] @ value), kind="stable")[:_MOST_WEIGHED]]
-        rows, places = np.nonzero(own != np.append(weighed, -1)[:, None])
-        scores = fold(matrix(rows, own[places], (len(weighed) + 1, len(basis)))) @ value
-        losses = (1 - scores[:-1] / max(scores[-1], 1e-9)).tolist()
-        return [
-            Reason((fact_of(evidence, pair.entity, columns[place]),), loss)
-            for place, loss in zip(weighed, losses, strict=True)
-            if loss > 0
-        ]
+        fold_value = factoriser.fold(fold(table.ones[evidence.sample][:, columns]))
+        for at in np.flatnonzero(contains(evidence.members, asked.entities)).tolist():
+            entity = int(asked.entities[at])
+            if not len(own := np.flatnonzero(np.isin(columns, table.row(entity)))):
+                continue
+            value = fold_value(table.known(asked.values[[at]], table.inverse[asked.slots[at]])[:, evidence.sample])[0]
+            weighed = own[np.argsort(-(basis[own] @ value), kind="stable")[:_MOST_WEIGHED]]
+            rows, places = np.nonzero(own != np.append(weighed, -1)[:, None])
+            scores = fold(matrix(rows, own[places], (len(weighed) + 1, len(basis)))) @ value
+            for place, loss in zip(weighed, (1 - scores[:-1] / max(scores[-1], 1e-9)).tolist(), strict=True):
+                if loss > 0:
+                    yield at, Reason((fact_of(evidence, entity, columns[place]),), loss)
 
 
 def _factoriser(parameters: Parameters) -> Factoriser:

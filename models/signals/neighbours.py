@@ -5,13 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Sparse
+from ..arrays import Floats, Ids, Sparse
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import Rows, binary, keep, row_maxima, row_shares, scale_columns, scale_rows, with_values
+from ..matrices import (
+    Rows,
+    binary,
+    keep,
+    row_maxima,
+    row_numbers,
+    row_shares,
+    scale_columns,
+    scale_rows,
+    with_values,
+)
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, fact_of
+from .base import Fact, Pairs, Parameters, Reason, Search, Statements, Support, fact_of
+from .citing import best_of_each, dots, holders_of
 from .effort import hub_size, neighbour_count
 from .product import Product
 from .tables import Table, nearest_after, nearest_table
@@ -19,7 +30,6 @@ from .tabulated import Tabulated
 
 _SHARPNESS = 4
 """The power of similarity by which the nearest get most of a vote."""
-_MOST_PEERS = 300
 
 
 class _Factors(NamedTuple):
@@ -80,26 +90,22 @@ class Neighbours(Tabulated[_Factors]):
         return [*of_pairs, *(feature[pairs.owners] for feature in of_queries)]
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        table = evidence.matrix
-        holders = peers_with_value(table, pair)
-        own, theirs = _unit_rows(table, table.ones[[pair.entity]]), _unit_rows(table, table.ones[holders])
-        terms = theirs.multiply(own).tocsr()
-        cosines, reasons = terms.sum(axis=1), []
-        for place in np.argsort(-cosines, kind="stable")[:3].tolist():
-            if cosines[place] > 0:
-                peer, shared = int(holders[place]), terms[[place]]
-                column = int(shared.indices[shared.data.argmax()])
-                facts = fact_of(evidence, pair.entity, column), fact_of(evidence, peer, column)
-                weight = float(cosines[place] ** 2 / len(holders) ** 0.25)
-                reasons.append(Reason((*facts, Fact(pair.slot, peer, pair.value)), weight))
-        return reasons
-
-
-def peers_with_value(table: FeatureMatrix, pair: Fact) -> Integers:
-    """List the nodes that already have a pair's value, or an even choice of them if there are many."""
-    holders: Integers = table.known(np.array([pair.value]), table.inverse[pair.slot]).indices
-    return holders[:: 1 + len(holders) // _MOST_PEERS]
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        table, pairs = evidence.matrix, asked.facts()
+        owners, peers, _ = holders_of(table, table.columns(asked.slots, asked.values))
+        nodes, rows = np.unique(np.append(asked.entities[owners], peers), return_inverse=True)
+        unit, (own, theirs) = _unit_rows(table, table.ones[nodes]), rows.reshape(2, -1)
+        cosines = dots(unit, own, theirs)
+        best = best_of_each(owners, cosines, 3)
+        best = best[cosines[best] > 0]
+        terms = unit[own[best]].multiply(unit[theirs[best]]).tocsr()
+        columns = terms.indices[best_of_each(row_numbers(terms), terms.data, 1)]
+        weights = cosines[best] ** 2 / np.bincount(owners)[owners[best]] ** 0.25
+        found = (each.tolist() for each in (owners[best], peers[best], columns, weights))
+        for at, peer, column, weight in zip(*found, strict=True):
+            slot, entity, value = pairs[at]
+            facts = fact_of(evidence, entity, column), fact_of(evidence, peer, column), Fact(slot, peer, value)
+            yield at, Reason(facts, weight)
 
 
 def _shared(table: FeatureMatrix, rows: Sparse, hub: int) -> Sparse:

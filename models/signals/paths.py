@@ -8,21 +8,37 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Sparse, contains, count_true, expand
+from ..arrays import (
+    Doubles,
+    Floats,
+    Ids,
+    Integers,
+    Keys,
+    Sparse,
+    contains,
+    count_true,
+    distinct,
+    expand,
+    pair_keys,
+    sums_by,
+)
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
 from ..kernels import Csr, csr, ids
-from ..matrices import lengths
+from ..matrices import lengths, row_numbers
 from ..parallel import Workers
 from ..products import filled, room_for
 from . import path_kernels as loops
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, squash
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Statements, Support, squash
+from .citing import best_of_each
 from .effort import steps_per_query
 from .path_kernels import LEVELS, Adjacency
 from .product import share_of
 
 Path: TypeAlias = tuple[int, ...]
 """The slot of each step."""
+_Walks: TypeAlias = tuple[Keys, Ids, Doubles]
+"""For each walk the place of its pair, which ascend, a row of its nodes, and its chance."""
 
 _BUDGET = 600
 """Links that one step of one path follows at most."""
@@ -90,49 +106,71 @@ class Paths(Signal):
         loops.score_paths(*walks, search.counts, queries.known, search.allowed, out, features)
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        span = slice(*parameters["starts"][pair.slot : pair.slot + 2])
-        paths: list[Path] = []
-        for step, parent in zip(parameters["steps"][span].tolist(), parameters["parents"][span].tolist(), strict=True):
-            paths.append((*(paths[parent] if parent >= 0 else ()), step))
-        reasons, table = [], evidence.matrix
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        table = evidence.matrix
         # A value that nearly all have is at the end of many a path that has nothing to do with it.
-        rarity = 1 - table.counts[table.columns(pair.slot, np.array([pair.value]))[0]] / (
-            np.diff(table.slot_starts)[table.inverse[pair.slot]] + 1
-        )
-        for path, scores in zip(paths, parameters["scores"][span], strict=True):
-            if scores[0] > 0 and (found := _best_walk(evidence.matrix, path, pair)):
-                facts, ways, chance = found
-                weight = (scores[np.searchsorted(_LEVEL_EDGES, ways)] + min(scores[LEVELS] * chance, 1)) / 2
-                weight *= (rarity * _PER_FURTHER_STEP) ** max(len(path) - 2, 0)
-                reasons.append(Reason(facts, float(weight), f"There are {ways:,} such paths." if ways > 1 else ""))
-        return reasons
+        entities = np.diff(table.slot_starts)[table.inverse[asked.slots]]
+        rarities = 1 - table.counts[table.columns(asked.slots, asked.values)] / (entities + 1)
+        for slot in distinct(asked.slots).tolist():
+            places, span = np.flatnonzero(asked.slots == slot), slice(*parameters["starts"][slot : slot + 2])
+            walker, paths = _Walker(table, asked.entities[places], asked.values[places]), list[Path]()
+            for step, parent, scores in zip(
+                *(parameters[name][span] for name in ("steps", "parents", "scores")), strict=True
+            ):
+                paths.append(path := (*(paths[parent] if parent >= 0 else ()), int(step)))
+                if scores[0] <= 0:
+                    continue
+                owners, best, ways, chances = walker.arriving(path)
+                weights = (scores[np.searchsorted(_LEVEL_EDGES, ways)] + np.minimum(scores[LEVELS] * chances, 1)) / 2
+                weights *= (rarities[places[owners]] * _PER_FURTHER_STEP) ** max(len(path) - 2, 0)
+                found = (each.tolist() for each in (places[owners], best, ways, weights))
+                for at, walk, count, weight in zip(*found, strict=True):
+                    remark = f"There are {count:,} such paths." if count > 1 else ""
+                    yield at, Reason(tuple(map(Fact, path, walk, walk[1:])), weight, remark)
 
 
-def _best_walk(table: FeatureMatrix, path: Path, pair: Fact) -> tuple[tuple[Fact, ...], int, float] | None:
-    """The likeliest walk along a path from a pair's entity to its value, with the number and the chance of all."""
-    walks, chances = np.array([[pair.entity]]), np.ones(1)
-    starts, nodes = table.holders.indptr, table.holders.indices
-    for slot in path[:-1]:
-        columns = table.columns(table.inverse[slot], walks[:, -1])
-        degrees = starts[columns + 1] - starts[columns]
-        order = np.argsort(degrees, kind="stable")
-        order = order[: max(np.count_nonzero(degrees[order].cumsum() <= 10 * _BUDGET), 1)]
-        owners, places = expand(starts[columns[order]], starts[columns[order] + 1])
-        walks, chances = (
-            np.column_stack([walks[order[owners]], nodes[places]]),
-            (chances / degrees.clip(1))[order[owners]],
-        )
-        is_new = (walks[:, :-1] != walks[:, -1:]).all(axis=1) & (walks[:, -1] != pair.value)
-        walks, chances = walks[is_new], chances[is_new]
-    last = table.columns(path[-1], np.array([pair.value]))[0]
-    arriving = contains(nodes[starts[last] : starts[last + 1]], walks[:, -1])
-    if not arriving.any():
-        return None
-    walks = walks[arriving]
-    chances = chances[arriving] / table.counts[table.columns(table.inverse[path[-1]], walks[:, -1])]
-    best = [*walks[chances.argmax()].tolist(), pair.value]
-    return tuple(map(Fact, path, best, best[1:])), len(walks), float(chances.sum())
+class _Walker:
+    """Walks from each of some entities that visit no node twice, and reach its value only at their end."""
+
+    def __init__(self, table: FeatureMatrix, entities: Ids, values: Ids) -> None:
+        self._table, self._values = table, values
+        self._along: dict[Path, _Walks] = {(): (np.arange(len(entities)), entities[:, None], np.ones(len(entities)))}
+
+    def arriving(self, path: Path) -> tuple[Keys, Ids, Integers, Doubles]:
+        """The pairs that a path joins, with the likeliest walk of each, and the number and the chance of all."""
+        table, last = self._table, self._table.known(self._values, self._table.inverse[path[-1]])
+        goals = pair_keys(row_numbers(last), last.indices)
+        if len(path) > 1:
+            owners, walks, chances = self._extended(path[:-1], goals)
+        else:
+            owners, walks, chances = self._along[()]
+            arrives = contains(goals, pair_keys(owners, walks[:, 0]))
+            owners, walks, chances = owners[arrives], walks[arrives], chances[arrives]
+        chances = chances / table.counts[table.columns(table.inverse[path[-1]], walks[:, -1])]
+        best = best_of_each(owners, chances, 1)
+        joined, whole = owners[best], np.column_stack([walks[best], self._values[owners[best]]])
+        return joined, whole, np.bincount(owners)[joined], sums_by(owners, chances)[joined]
+
+    def _extended(self, path: Path, goals: Keys | None = None) -> _Walks:
+        """The walks along a path. With `goals`, only those whose pair and last node are among these keys."""
+        if path[:-1] not in self._along:
+            self._along[path[:-1]] = self._extended(path[:-1])
+        table, (owners, walks, chances) = self._table, self._along[path[:-1]]
+        columns = table.columns(table.inverse[path[-1]], walks[:, -1])
+        degrees, starts = table.counts[columns], table.holders.indptr[columns]
+        # Each pair's walks go on from the nodes with the fewest links, for as long as its budget lasts.
+        order = np.argsort(pair_keys(owners, degrees), kind="stable")
+        spent, firsts = degrees[order].cumsum(), owners.searchsorted(owners)
+        is_within = spent - (spent - degrees[order])[firsts] <= 10 * _BUDGET
+        order = order[is_within | (firsts == np.arange(len(order)))]
+        earlier, places = expand(starts[order], starts[order] + degrees[order])
+        earlier, nodes = order[earlier], table.holders.indices[places]
+        if goals is not None:
+            arrives = contains(goals, pair_keys(owners[earlier], nodes))
+            earlier, nodes = earlier[arrives], nodes[arrives]
+        is_new = (walks[earlier] != nodes[:, None]).all(axis=1) & (nodes != self._values[owners[earlier]])
+        earlier, nodes = earlier[is_new], nodes[is_new]
+        return owners[earlier], np.column_stack([walks[earlier], nodes]), chances[earlier] / degrees[earlier]
 
 
 def _adjacency(table: FeatureMatrix) -> Adjacency:

@@ -6,12 +6,37 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, flags, locate, pair_keys, runs, split_keys
+from ..arrays import (
+    NO_IDS,
+    Floats,
+    Ids,
+    Integers,
+    Keys,
+    Sparse,
+    contains,
+    expand,
+    flags,
+    locate,
+    pair_keys,
+    runs,
+    split_keys,
+)
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import Rows, column_lengths, matrix, scale_columns
+from ..matrices import Rows, column_lengths, matrix, row_numbers, scale_columns
 from ..parallel import Workers
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Tables, fact_of, squash
+from .base import (
+    Pairs,
+    Parameters,
+    Reason,
+    Search,
+    Settings,
+    Statements,
+    Support,
+    Tables,
+    fact_of,
+    squash,
+)
 from .product import Product, share_of
 from .tables import Table
 from .tabulated import Tabulated
@@ -93,15 +118,15 @@ class Regression(Tabulated[Product]):
         return [squash(scores), share_of(scores, best), np.tanh(scores)]
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        keys, own = parameters["columns"], evidence.matrix.row(pair.entity)
-        output = locate(keys, pair_keys(np.array([pair.slot]), np.array([pair.value])))[0] % (len(keys) + 1)
-        span = slice(*parameters["starts"][output : output + 2])
-        inputs, weights = parameters["inputs"][span], parameters["weights"][span]
-        places = locate(evidence.matrix.keys[own], keys[inputs])
-        speaks = (places >= 0) & (weights > 0)
-        found = zip(own[places[speaks]].tolist(), weights[speaks].tolist(), strict=True)
-        return [Reason((fact_of(evidence, pair.entity, column),), weight) for column, weight in found]
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        table, keys, starts = evidence.matrix, parameters["columns"], parameters["starts"]
+        outputs = locate(keys, pair_keys(asked.slots, asked.values)) % (len(keys) + 1)
+        owners, places = expand(starts[outputs], starts[outputs + 1])
+        inputs, weights = locate(table.keys, keys[parameters["inputs"][places]]), parameters["weights"][places]
+        rows = table.ones[asked.entities]
+        own = contains(pair_keys(row_numbers(rows), rows.indices), pair_keys(owners, inputs)) & (weights > 0)
+        for at, column, weight in zip(owners[own].tolist(), inputs[own].tolist(), weights[own].tolist(), strict=True):
+            yield at, Reason((fact_of(evidence, int(asked.entities[at]), column),), weight)
 
 
 def _by_input(parameters: Parameters) -> dict[str, Table]:

@@ -1,6 +1,6 @@
 """Rules with constants: whoever has this value tends to have that one (as in AnyBURL; Meilicke and others, 2019)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ..kernels import ids
 from ..matrices import Rows, binary, column_lengths, keep, lengths, matrix, row_numbers, scale_columns, scale_rows
 from ..parallel import Workers
 from ..products import largest_of_product
-from .base import Fact, Pairs, Parameters, Reason, Search, fact_of
+from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_of
+from .citing import best_of_each, holders_of
 from .effort import hub_size
 from .product import Product
 from .tables import Patch, Table, above_floors, floors_of
@@ -58,13 +59,10 @@ class Rules(Tabulated[tuple[Product, Product]]):
         return [feature for product in factors for feature in product.features(pairs)]
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
         table = evidence.matrix
-        own = table.row(pair.entity)
-        return [
-            Reason((fact_of(evidence, pair.entity, int(own[place])),), weight, remark)
-            for place, weight, remark in best_rules(table.ones, own, table.counts[own], table, pair)
-        ]
+        for at, column, weight, remark in best_rules(table.ones, table.counts, table, asked):
+            yield at, Reason((fact_of(evidence, int(asked.entities[at]), column),), weight, remark)
 
 
 def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Workers) -> Table:
@@ -156,19 +154,23 @@ def _columns_of(table: FeatureMatrix, nodes: Ids) -> Ids:
 
 
 def best_rules(
-    bodies: Sparse, own: Ids, counts: Integers, table: FeatureMatrix, pair: Fact
-) -> list[tuple[int, float, str]]:
-    """Give for the best of an entity's `own` conditions its place among them, a weight, and the rule's record."""
-    holders = table.known(np.array([pair.value]), table.inverse[pair.slot]).indices
-    step = 1 + len(holders) // 20_000
-    right = np.minimum(binary(bodies[holders[::step]]).sum(axis=0)[own] * step, counts - 1)
-    weights = right / (counts + DOUBT)
-    return [
-        (
-            place,
-            float(weights[place]),
-            f"It holds for {right[place]:,.0f} of the {counts[place] - 1:,} others like this.",
-        )
-        for place in np.argsort(-weights, kind="stable")[:5].tolist()
-        if right[place] > 1 and weights[place] >= _LEAST_CONFIDENCE
-    ]
+    bodies: Sparse, counts: Integers, table: FeatureMatrix, asked: Statements
+) -> Iterator[tuple[int, int, float, str]]:
+    """Give for the best conditions that each entity meets the pair's place, the condition, a weight and the record.
+
+    `counts` has the number of nodes that meet each condition.
+    """
+    columns, heads = np.unique(table.columns(asked.slots, asked.values), return_inverse=True)
+    owners, holders, steps = holders_of(table, columns, 20_000)
+    holders, places = np.unique(holders, return_inverse=True)
+    together = matrix(owners, places, (len(columns), len(holders))) @ binary(bodies[holders])
+    together.sort_indices()
+    met = binary(bodies[asked.entities]).multiply(together[heads]).tocsr()
+    owners, own = row_numbers(met), counts[met.indices]
+    right = np.minimum(met.data * steps[heads[owners]], own - 1)
+    weights = right / (own + DOUBT)
+    best = np.flatnonzero(weights >= _LEAST_CONFIDENCE)
+    best = best[best_of_each(owners[best], weights[best], 5)]
+    found = (each[best[right[best] > 1]].tolist() for each in (owners, met.indices, weights, right, own))
+    for at, column, weight, holding, count in zip(*found, strict=True):
+        yield at, column, weight, f"It holds for {holding:,.0f} of the {count - 1:,} others like this."

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Mask, Sparse
+from ..arrays import Floats, Ids, Integers, Mask, Sparse, pair_keys, split_keys
 from ..data.dataset import Evidence
-from ..matrices import Rows, keep, lengths, row_shares, scale_columns, scale_rows, with_values
+from ..matrices import Rows, keep, lengths, row_numbers, row_shares, scale_columns, scale_rows, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, fact_of
+from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_of
+from .citing import best_of_each
 from .effort import hub_size, neighbour_count
 from .product import Product
 from .tables import Table, nearest_after, nearest_table
@@ -92,15 +93,17 @@ class Walks(Tabulated[_Factors]):
         return two, largest_per_row(self._step(rows, is_passable), self._count) + two
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        table, reasons = evidence.matrix, []
-        rows = [columns[table.is_link[table.slots[columns]]] for columns in map(table.row, pair[1:])]
-        middles, firsts, seconds = np.intersect1d(table.values[rows[0]], table.values[rows[1]], return_indices=True)
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        table, pairs = evidence.matrix, asked.facts()
+        rows = [table.ones[nodes] for nodes in (asked.entities, asked.values)]
+        own, theirs = (keep(each, table.is_link[table.slots[each.indices]]) for each in rows)
+        keys = (pair_keys(row_numbers(each), table.values[each.indices]) for each in (own, theirs))
+        shared, firsts, seconds = np.intersect1d(*keys, return_indices=True)
+        owners, middles = split_keys(shared)
         degrees = table.ones.indptr[middles + 1] - table.ones.indptr[middles]
-        for place in np.argsort(degrees, kind="stable")[:2].tolist():
-            facts = (
-                fact_of(evidence, pair.entity, rows[0][firsts[place]]),
-                fact_of(evidence, pair.value, rows[1][seconds[place]]),
-            )
-            reasons.append(Reason(facts, float(1 / (degrees[place] * (len(rows[0]) + 5)))))
-        return reasons
+        best = best_of_each(owners, -degrees, 2)
+        weights = 1 / degrees[best] / (lengths(own)[owners[best]] + 5)
+        found = owners[best], own.indices[firsts[best]], theirs.indices[seconds[best]], weights
+        for at, first, second, weight in zip(*(each.tolist() for each in found), strict=True):
+            facts = fact_of(evidence, pairs[at].entity, first), fact_of(evidence, pairs[at].value, second)
+            yield at, Reason(facts, weight)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
 from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct
 from ..data.dataset import Evidence
@@ -14,9 +15,9 @@ from ..data.text import Text, stem, words_of
 from ..matrices import Rows, binary, column_lengths, keep, lengths, row_maxima, row_shares, scale_rows, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
-from .base import Fact, Pairs, Parameters, Reason, Search, Settings
+from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Statements, Support
+from .citing import best_of_each, dots, entries_of, holders_of
 from .effort import hub_size, neighbour_count
-from .neighbours import peers_with_value
 from .product import Dots, Product, share_of
 from .rules import best_rules, mine_again, mine_rules
 from .tables import Patch, Table, nearest_after, nearest_table
@@ -145,51 +146,52 @@ class Words(Tabulated[_Factors]):
         return self._evidence.text
 
     @staticmethod
-    def support(evidence: Evidence, parameters: Parameters, pair: Fact) -> list[Reason]:
-        text, table = evidence.text, evidence.matrix
-        if text is None or not (own := text.words[[pair.entity]]).nnz:
-            return []
-        reasons = []
-        terms = own.multiply(text.words[[pair.value]]) + binary(own).multiply(text.names[[pair.value]]) / 2
-        if found := _sharing(text, pair.entity, pair.value, terms):
-            reasons.append(Reason(found[0], float(min(terms.sum(), 1) ** 2 / 2), found[1]))
-        elif (alike := text.grams[[pair.entity]].multiply(text.grams[[pair.value]]).sum()) > _ALIKE:
-            facts = tuple(saying(text, node, _stems(text, text.names[[node]].indices))[0] for node in pair[1:])
-            reasons.append(Reason(facts, float(alike**2 / 2), "The names are alike."))
-        peers = peers_with_value(table, pair)
-        cosines = text.words[peers].multiply(own).tocsr()
-        for place in np.argsort(-cosines.sum(axis=1), kind="stable")[:1].tolist():
-            if found := _sharing(text, pair.entity, int(peers[place]), cosines[[place]]):
-                facts = (*found[0], Fact(pair.slot, int(peers[place]), pair.value))
-                reasons.append(Reason(facts, float(cosines[[place]].sum() ** 2 / 2), found[1]))
-        for place, weight, remark in best_rules(text.words, own.indices, text.counts[own.indices], table, pair)[:1]:
-            fact, words = saying(text, pair.entity, _stems(text, own.indices[[place]]))
-            reasons.append(Reason((fact,), weight, f"It says {words}. {remark}"))
-        return reasons
+    def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
+        text, table, pairs = evidence.text, evidence.matrix, asked.facts()
+        if text is None:
+            return
+        own, alike = text.words[asked.entities], dots(text.grams, asked.entities, asked.values).tolist()
+        terms = own.multiply(text.words[asked.values]) + binary(own).multiply(text.names[asked.values]) / 2
+        shares = np.minimum(terms.sum(axis=1), 1).tolist()
+        for at in np.flatnonzero(lengths(own)).tolist():
+            ends = pairs[at][1:]
+            if found := _sharing(text, *ends, *entries_of(terms, at)):
+                yield at, Reason(found[0], shares[at] ** 2 / 2, found[1])
+            elif alike[at] > _ALIKE:
+                facts = tuple(saying(text, node, _stems(text, entries_of(text.names, node)[0]))[0] for node in ends)
+                yield at, Reason(facts, alike[at] ** 2 / 2, "The names are alike.")
+        owners, peers, _ = holders_of(table, table.columns(asked.slots, asked.values))
+        cosines = dots(text.words, asked.entities[owners], peers)
+        best = best_of_each(owners, cosines, 1)
+        terms = own[owners[best]].multiply(text.words[peers[best]]).tocsr()
+        for row, (at, peer) in enumerate(zip(owners[best].tolist(), peers[best].tolist(), strict=True)):
+            if found := _sharing(text, pairs[at].entity, peer, *entries_of(terms, row)):
+                weight = float(cosines[best[row]]) ** 2 / 2
+                yield at, Reason((*found[0], pairs[at]._replace(entity=peer)), weight, found[1])
+        for at, rules in groupby(best_rules(text.words, text.counts, table, asked), key=itemgetter(0)):
+            _, column, weight, remark = next(rules)
+            fact, words = saying(text, pairs[at].entity, [text.vocabulary[column]])
+            yield at, Reason((fact,), weight, f"It says {words}. {remark}")
 
 
 def _stems(text: Text, columns: Integers) -> list[str]:
     return text.vocabulary.take(columns)
 
 
-def _sharing(text: Text, one: int, other: int, terms: Sparse) -> tuple[tuple[Fact, Fact], str] | None:
+def _sharing(text: Text, one: int, other: int, columns: Ids, weights: Floats) -> tuple[tuple[Fact, Fact], str] | None:
     """The texts of two nodes that have the heaviest of these shared words, if those are worth naming."""
-    terms = sparse.csr_array(terms)
-    if not terms.nnz or terms.data.max() < _WORTH_NAMING:
+    if not len(weights) or (heaviest := weights.max()) < _WORTH_NAMING:
         return None
-    best = np.argsort(-terms.data, kind="stable")[:3]
-    stems = _stems(text, terms.indices[best[terms.data[best] >= terms.data.max() / 4]])
+    best = np.argsort(-weights, kind="stable")[:3]
+    stems = _stems(text, columns[best[weights[best] >= heaviest / 4]])
     first, words = saying(text, one, stems)
     return (first, saying(text, other, stems)[0]), f"Both say {words}."
 
 
 def saying(text: Text, node: int, stems: list[str]) -> tuple[Fact, str]:
     """The node's shortest text with the first of these stems, and the words in it that have any of them."""
-    sources = text.sources[[node]]
-    found = [
-        (Fact(2 * int(number - 1), node, int(value)))
-        for value, number in zip(sources.indices, sources.data, strict=True)
-    ]
+    values, numbers = (each.tolist() for each in entries_of(text.sources, node))
+    found = [Fact(2 * int(number - 1), node, value) for value, number in zip(values, numbers, strict=True)]
     said = {fact: {stem(word): word for word in words_of(text.nodes[fact.value])} for fact in found}
     best = min(said, key=lambda fact: (stems[0] not in said[fact], len(said[fact])), default=Fact(-1, node, node))
     words = said[best] if said else {stem(word): word for word in words_of(text.nodes[node])}

@@ -20,7 +20,7 @@ from withprob.models.signals import (
     Words,
     regression,
 )
-from withprob.models.signals.base import Fact, squash
+from withprob.models.signals.base import Statements, squash
 from withprob.models.signals.rules import DOUBT
 
 BORN, YEAR, TEACHER = map(iri, ("born", "year", "teacher"))
@@ -43,8 +43,9 @@ class Asked:
         return self.nodes.take(np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)])
 
     def best_reason(self, entity, value):
-        pair = Fact(self.slot, *self.nodes.find([entity, value]).tolist())
-        reason = max(self.signal.support(self.dataset.evidence, self.parameters, pair), key=lambda one: one.weight)
+        asked = Statements(np.array([self.slot]), self.nodes.find([entity]), self.nodes.find([value]))
+        reasons = (reason for _, reason in self.signal.support(self.dataset.evidence, self.parameters, asked))
+        reason = max(reasons, key=lambda one: one.weight)
         facts = [
             (*self.dataset.layout.directed(slot), *self.nodes.take(np.array(ends))) for slot, *ends in reason.facts
         ]

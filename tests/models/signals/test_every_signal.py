@@ -5,7 +5,7 @@ Only whom its people follow has nothing to do with those: some stars are just mo
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ from withprob.models.data.schema import Schema
 from withprob.models.options import METHODS, Options
 from withprob.models.parallel import Workers
 from withprob.models.signals import SIGNALS, signals_of
-from withprob.models.signals.base import Fact, Signal
+from withprob.models.signals.base import Signal, Statements
 from withprob.models.validation.holdout import Splitter
 
 FOLLOWS, WORKS_WITH = iri("follows"), iri("worksWith")
@@ -112,14 +112,27 @@ def test_its_candidates_hold_more_hidden_facts_than_chance_would(kind):
     assert max(lifts) > 1.3 if kind.candidates is not Signal.candidates else not lifts
 
 
+def hidden_statements():
+    held = hold_out()
+    rows = [
+        (held.visible.layout.slots[name][0], *ends)
+        for name, hidden in held.hidden.items()
+        for ends in zip(hidden.subjects[:15], hidden.objects[:15], strict=True)
+    ]
+    return Statements(*np.array(rows, np.int32).T)
+
+
+def test_the_reasons_for_a_pair_do_not_depend_on_the_others_asked_with_it(kind):
+    support, asked = partial(kind.support, hold_out().visible.evidence, bound(kind)[1]), hidden_statements()
+    together = list(support(asked))
+    for at in range(0, len(asked.slots), 4):
+        alone = [reason for _, reason in support(Statements(*(part[[at]] for part in asked)))]
+        assert alone == [reason for place, reason in together if place == at]
+
+
 def test_what_it_cites_is_in_the_graph(kind):
     held, layout = hold_out(), hold_out().visible.layout
-    reasons = [
-        reason
-        for name, hidden in held.hidden.items()
-        for ends in zip(hidden.subjects[:15].tolist(), hidden.objects[:15].tolist(), strict=True)
-        for reason in kind.support(held.visible.evidence, bound(kind)[1], Fact(layout.slots[name][0], *ends))
-    ]
+    reasons = [reason for _, reason in kind.support(held.visible.evidence, bound(kind)[1], hidden_statements())]
     assert reasons or "support" not in vars(kind)
     for reason in reasons:
         assert 0 < reason.weight < np.inf
