@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from ..arrays import (
     NO_IDS,
@@ -49,6 +49,8 @@ _LARGEST_SYSTEM = 2500
 _MOST_COLUMNS = 12_000
 _MOST_ROWS = 20_000
 _WEIGHTS_PER_VALUE, _WEIGHTS_PER_FACT = 100, 20
+_LEAST_WEIGHT = 0.001
+_INVERTED_WHOLE = 200
 
 
 class Regression(Tabulated[Product]):
@@ -162,15 +164,17 @@ def _regress(shared: tuple[FeatureMatrix, Sparse, Ids, int], slot: int) -> tuple
 
     precision = _Precision(ones, _PENALTY + _PENALTY_PER_ONE * counts)
     most = min(len(columns), max(_WEIGHTS_PER_VALUE, int(_WEIGHTS_PER_FACT * counts[outputs].mean())))
-    inputs, weights = np.empty((len(outputs), most), np.int32), np.empty((len(outputs), most), np.float32)
+    inputs, weights = np.zeros((len(outputs), most), np.int32), np.zeros((len(outputs), most), np.float32)
     for run in runs(np.full(len(outputs), len(columns)), 1e6):
         block = precision.rows(outputs[run])
         own = np.arange(len(block)), outputs[run]
         block /= -block[own][:, None]
         block[own] = 0
-        best = np.argpartition(np.abs(block) * np.sqrt(counts), -most, axis=1)[:, -most:]
-        inputs[run], weights[run] = columns[best], np.take_along_axis(block, best, axis=1)
-    kept = np.abs(weights) >= 0.001
+        sizes = np.abs(block)
+        rows = np.flatnonzero(sizes.max(axis=1) >= _LEAST_WEIGHT)
+        best = np.argpartition(sizes[rows] * np.sqrt(counts), -most, axis=1)[:, -most:]
+        inputs[run.start + rows], weights[run.start + rows] = columns[best], block[rows[:, None], best]
+    kept = np.abs(weights) >= _LEAST_WEIGHT
     return columns[outputs].repeat(kept.sum(axis=1)), inputs[kept], weights[kept]
 
 
@@ -182,7 +186,7 @@ class _Precision:
         self._scaled = scale_columns(ones, 1 / penalties).T.tocsr()
         system = (ones @ self._scaled if self._is_dual else ones.T.tocsr() @ ones).toarray()
         system[np.diag_indices_from(system)] += 1 if self._is_dual else penalties
-        self._inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+        self._inverse = _inverted(system)
 
     def rows(self, wanted: Integers) -> Floats:
         if not self._is_dual:
@@ -191,3 +195,21 @@ class _Precision:
         block = np.ascontiguousarray(block)
         block[np.arange(len(wanted)), wanted] += 1 / self._penalties[wanted]
         return block
+
+
+def _inverted(system: Floats) -> Floats:
+    """Invert a positive definite matrix in place, by its Schur complement.
+
+    scipy's LAPACK routines would hold the interpreter's lock, and numpy's work in double precision.
+    """
+    if len(system) <= _INVERTED_WHOLE:
+        system[:] = np.linalg.inv(system)
+        return system
+    half = len(system) // 2
+    first, across, second = system[:half, :half], system[:half, half:], system[half:, half:]
+    solved = _inverted(first) @ across
+    second -= across.T @ solved
+    across[:] = solved @ -_inverted(second)
+    first -= across @ solved.T
+    system[half:, :half] = across.T
+    return system
