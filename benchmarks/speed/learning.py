@@ -16,7 +16,7 @@ from bench import Client
 from support.endpoint import AUTHORISED, endpoint
 from support.servers import oxigraph
 
-GRAPHS = {"CoDEx-S": "codex-s/train.nt.gz", "films": "films.ttl.gz", "Last.fm": "lastfm.ttl.gz"}
+GRAPHS = {"films": "films.ttl.gz", "CoDEx-S": "codex-s/train.nt.gz", "Last.fm": "lastfm.ttl.gz"}
 FILMS = "http://example.org/films/"
 CHANGED = 100
 
@@ -38,22 +38,23 @@ def first_answer(bench):
     compiling, compiled = (seconds(sys.executable, NUMBA_CACHE_DIR=kernels) for _ in range(2))
     print(f"first answer: {compiled:.1f} s; {compiling:.1f} s when the learner's loops have never been compiled")
     if bench.baseline:
-        before = seconds(bench.baseline)
-        bench.report("first answer / the release before", compiled, before, "s", at_most=0.2)
-        print(f"with compiling: {compiling / before:.2f}")
+        _compile(bench, bench.baseline)
+        bench.report("first answer / the release before", compiled, seconds(bench.baseline), "s", at_most=1)
 
 
 def default_model(bench):
     """`withprob learn`, with the file loaded beforehand."""
-    _compile(bench)
+    pythons = list(filter(None, (sys.executable, bench.baseline)))
+    for python in pythons:
+        _compile(bench, python)
     for name, file in GRAPHS.items():
         seconds = []
-        for python in filter(None, (sys.executable, bench.baseline)):
+        for python in pythons:
             source = bench.data / file, "--models", _emptied(bench.folder / "default")
             _withprob(python, "query", *source, "-q", "ASK {}")
             seconds.append(_withprob(python, "learn", *source, "--name", "default"))
         if bench.baseline:
-            bench.report(f"default model on {name} / the release before", *seconds, "s", at_most=0.5)
+            bench.report(f"default model on {name} / the release before", *seconds, "s", at_most=1)
         else:
             print(f"default model on {name}: {seconds[0]:.1f} s", flush=True)
 
@@ -134,10 +135,10 @@ def cluster(bench):
             print(f"{count} worker processes: {taken:.1f} s, {taken / first:.2f} of the time with one", flush=True)
 
 
-def _compile(bench):
+def _compile(bench, python=sys.executable):
     """Have the learner's loops compiled and cached, so that no measure pays for that."""
     (file,) = synthetic.write(_emptied(bench.folder / "compile"), 2 * synthetic.COMMUNITY)
-    _withprob(sys.executable, "learn", file, "--name", "default", "--models", file.parent / "models")
+    _withprob(python, "learn", file, "--name", "default", "--models", file.parent / "models")
 
 
 def _withprob(python, *arguments):

@@ -53,7 +53,7 @@ def unrelated_triples(bench):
 def population(bench):
     small, large = (_one_population(bench, members) for members in (bench.members // 10, bench.members))
     bench.report("learning and applying, large / small", large[0], small[0], "s", at_most=12)
-    bench.report("peak memory, large / allowed", large[1], 6, "GB", at_most=1)
+    bench.report("peak memory, large / allowed", large[1], 5, "GB", at_most=1)
     bench.report("top 10 estimates, large / small", large[2], small[2], "ms", at_most=2)
     bench.report(f"NDCG@{DEPTH}, large / small", large[3], small[3], "", at_least=0.85)
     if bench.baseline:
