@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from ...grammar.tree import Term
-from ...models.arrays import Ids, Mask, flags, pair_keys, run_starts
+from ...models.arrays import Ids, Mask, flags, pair_keys, run_starts, split_keys
 from ..rdf.terms import Triple
 
 
@@ -63,7 +63,13 @@ class Table:
             self._parts = [self.triples()[wanted]]
 
     def drop_repeats(self) -> None:
-        triples = self.triples()
-        triples = triples[np.lexsort((triples[:, 1], pair_keys(triples[:, 0], triples[:, 2])))]
-        self._parts = [triples]
-        self.keep(run_starts(triples[:, 0]) | run_starts(triples[:, 1]) | run_starts(triples[:, 2]))
+        """This leaves the triples sorted by property, which makes later sorts quick."""
+        subjects, properties, objects = self.triples().T
+        order = np.argsort(properties, kind="stable")
+        keys, properties = pair_keys(subjects, objects)[order], properties[order]
+        is_first = run_starts(properties)
+        for own in np.split(keys, np.flatnonzero(is_first)):
+            own.sort()
+        is_first |= run_starts(keys)
+        subjects, objects = split_keys(keys[is_first])
+        self._parts = [np.column_stack([subjects, properties[is_first], objects])]

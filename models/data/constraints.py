@@ -112,10 +112,9 @@ def find_bans(dataset: Dataset, name: str) -> Bans:
 
 def strong_components(subjects: Ids, objects: Ids) -> tuple[Ids, Mask]:
     """Give the strong component of each pair's subject, and whether the pair lies on a cycle."""
-    nodes, ends = np.unique(np.append(subjects, objects), return_inverse=True)
-    starts, stops = ends.reshape(2, -1)
-    _, components = connected_components(matrix(starts, stops, (len(nodes), len(nodes))), connection="strong")
-    return components[starts], components[starts] == components[stops]
+    size = 1 + max(subjects.max(initial=0), objects.max(initial=0))
+    _, components = connected_components(matrix(subjects, objects, (size, size)), connection="strong")
+    return components[subjects], components[subjects] == components[objects]
 
 
 def closing_pairs(relation: Relation, size: int) -> tuple[int, Keys]:

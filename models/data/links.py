@@ -5,7 +5,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..arrays import Ids, Mask, distinct, flags, ids_of, matches
+from ..arrays import Ids, Mask, distinct, flags, ids_of, matches, pair_keys
 from .facts import Facts
 from .intermediates import (
     RELATION_CLASS,
@@ -27,7 +27,7 @@ class Links:
     def __init__(self, facts: Facts, kept: Ids) -> None:
         """The `kept` nodes are entities, whatever their shape."""
         self.terms, size = facts.terms, len(facts.terms)
-        subjects, properties, objects = facts.triples[~facts.entailed].T
+        subjects, properties, objects = (column[~facts.entailed] for column in facts.triples.T)
         used = ids_of(flags(properties, size)).tolist()
         steps = {number: as_step(self.terms[number]) for number in used}
         self.links = [Directed(step, flipped) for step in sorted(set(steps.values())) for flipped in (False, True)]
@@ -59,19 +59,20 @@ class Links:
         self.is_read: Mask = self.is_described | flags(objects[flags(facts.members, size)[subjects]], size)
         self.is_unreferred: Mask = ~flags(objects, size)
 
-        order = np.argsort(both := np.append(links, links + 1), kind="stable")
-        self._nodes, self._others = np.append(subjects, objects)[order], np.append(objects, subjects)[order]
-        both = both[order]
-        self._starts = both.searchsorted(np.arange(len(self.links) + 1))
-        order = np.flatnonzero(self.is_open[self._nodes])
-        order = order[np.argsort(self._nodes[order], kind="stable")]
-        self._by_node = self._nodes[order], both[order], self._others[order]
+        order = np.argsort(links, kind="stable")
+        subjects, links, objects = subjects[order], links[order], objects[order]
+        self._ends = subjects, objects
+        self._starts = links.searchsorted(np.arange(0, len(self.links) + 1, 2, dtype=np.int32))
+        out, back = self.is_open[subjects], self.is_open[objects]
+        nodes, both = np.append(subjects[out], objects[back]), np.append(links[out], links[back] + 1)
+        order = np.argsort(pair_keys(nodes, both), kind="stable")
+        self._by_node = nodes[order], both[order], np.append(objects[out], subjects[back])[order]
 
     def pairs(self, link: Directed) -> tuple[Ids, Ids]:
         """Give every node that has a link, and the neighbour that it leads to."""
         number = self.numbers.get(link)
-        span = slice(0) if number is None else slice(*self._starts[number : number + 2])
-        return self._nodes[span], self._others[span]
+        span = slice(0) if number is None else slice(*self._starts[number // 2 : number // 2 + 2])
+        return self._ends[link.flipped][span], self._ends[not link.flipped][span]
 
     def around(self, nodes: Ids) -> tuple[Ids, Ids, Ids]:
         """Give each link of these nodes as its node, its number and its neighbour, in the nodes' order."""

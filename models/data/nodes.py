@@ -69,7 +69,8 @@ def _holder_links(links: Links) -> list[Directed]:
         others = distinct(links.pairs(link)[1])
         return standard_of(link) is None, not link.flipped, -int(links.is_iri[others].sum()), link
 
-    return sorted((link for link in links.links if link.property != TYPE.property), key=rank)
+    possible = (link for link in links.links if links.is_open[links.pairs(link)[0]].any())
+    return sorted((link for link in possible if link.property != TYPE.property), key=rank)
 
 
 def _by_shape(links: Links, nodes: Ids, holders: Ids, holder: Directed, is_node: Mask, is_entity: Mask) -> list[Kind]:

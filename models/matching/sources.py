@@ -44,12 +44,13 @@ class Sources:
         """A source is a namespace with a vocabulary, joined with those on its host that it has links to."""
         iris, size = records.entities.all(), len(records)
         starts = [start.groups("") if (start := _START.match(iri)) else ("", "") for iri in iris]
-        hosts, folders = (_numbered([start[:parts] for start in starts]) for parts in (1, 2))
+        folders = _numbered(starts)
+        hosts = _numbered([start[:1] for start in dict.fromkeys(starts)])[folders]
         general = records.entities.find(_ANYTHING)
         classes = keep(records.classes, ~np.isin(records.classes.indices, general))
         groups = np.unique(pair_keys(folders, _vocabularies(records, classes, folders, schema)), return_inverse=True)[1]
         one, other = records.links()
-        near = hosts[one] == hosts[other]
+        near = (hosts[one] == hosts[other]) & (groups[one] < groups[other])
         found = components(groups[one[near]], groups[other[near]], size)[groups]
 
         terms = records.entities.find([*(slot.property for slot in records.slots), *schema.constraints.retired_terms()])

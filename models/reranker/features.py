@@ -136,15 +136,15 @@ class BoundSignals:
         self, pairs: Shortlist, reader: Callable[[Features, Shortlist], Result], workers: Workers
     ) -> Iterator[Result]:
         """Give `reader(features, run)` for one run of the pairs after another. They must be sorted."""
-        inverse = self.evidence.matrix.inverse[pairs.slots]
-        order = np.argsort(pair_keys(inverse, pairs.values), kind="stable")
-        turned = Shortlist(inverse, pairs.values, pairs.entities)[order]
+        turned = Shortlist(self.evidence.matrix.inverse[pairs.slots], pairs.values, pairs.entities)
+        order = np.argsort(turned.keys(self.evidence.matrix.size))
+        turned = turned[order]
         backward, blocks = np.empty((len(pairs), self.width), np.int16), _blocks(turned)
         for block, found in zip(
             blocks, workers.map(BoundSignals.one_way, self, (turned[block] for block in blocks)), strict=True
         ):
             backward[order[block]] = found
-        del inverse, order, turned
+        del order, turned
         return workers.map(_both_ways, (self, reader), ((pairs[block], backward[block]) for block in _blocks(pairs)))
 
     def features(self, pairs: Shortlist, workers: Workers) -> Features:
