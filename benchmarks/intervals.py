@@ -1,10 +1,11 @@
 """Do the 80% intervals of numbers and dates hold, and is the median as close as that of boosted trees?
 
-    python benchmarks/intervals.py DATA [CASE...] [--seed N] [--bare]
+    python benchmarks/intervals.py DATA [CASE...] [--seed N] [--bare] [--new]
 
 DATA is the folder with lastfm.ttl.gz, music and mondial. The holders of a value are cut into five parts. Each in turn
 loses its values, and a model is learned from the rest. With --bare, a part loses its other numbers and dates too, as
-the entities do that a graph says little about.
+the entities do that a graph says little about. With --new, the model is learned without the part's entities, which
+then arrive as a change and get their distributions with no new fit.
 
 The baseline is scikit-learn's HistGradientBoostingRegressor with the absolute loss. It sees an entity's numbers, the
 mean numbers of what each property links it to, its count of each property, and the commonest values and words.
@@ -29,7 +30,7 @@ from withprob.app.stores.source import Source
 from withprob.app.training.reading import read_facts
 from withprob.models.data.quantities import LEVELS, magnitude
 from withprob.models.options import silent
-from withprob.models.pipeline import learn
+from withprob.models.pipeline import change_to, learn, update
 
 LASTFM, MUSIC = "http://example.org/lastfm/", "http://stardog.com/tutorial/"
 MONDIAL, PERSON = "http://www.semwebtech.org/mondial/10/meta#", "http://xmlns.com/foaf/0.1/Person"
@@ -74,9 +75,17 @@ def folds(facts, property, seed, bare):
         yield left, {facts.terms[entity]: truth[facts.terms[entity]] for entity in part}
 
 
-def by_model(facts, schema, options, entities):
+def by_model(facts, schema, options, entities, are_new):
     """Shape (entities, 3): the low end, the median and the high end, as users get them."""
-    quantiles = learn(facts, schema, options).quantiles(options.predict[0])
+    new = set(entities) if are_new else set()
+    absent = [i for i, term in enumerate(facts.terms) if term in new]
+    kept, members = ~np.isin(facts.triples, absent).any(axis=1), np.setdiff1d(facts.members, absent).astype(np.int32)
+    model = learn(
+        replace(facts, triples=facts.triples[kept], entailed=facts.entailed[kept], members=members), schema, options
+    )
+    if are_new:
+        model = update(model, change_to(model, facts, schema), schema)
+    quantiles = model.quantiles(options.predict[0])
     rows = quantiles.subjects.find(entities)
     assert (rows >= 0).all()
     return np.array([list(map(magnitude, quantiles.literals(rows, level))) for level in LEVELS.values()]).T
@@ -121,6 +130,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"some of {', '.join(CASES)}")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--bare", action="store_true")
+    parser.add_argument("--new", action="store_true")
     arguments = parser.parse_args()
 
     print(f"{'':18}{'values':>8}{'covered':>9}{'mean error':>12}{'of trees':>12}{'of one median':>15}")
@@ -129,7 +139,7 @@ def main():
         facts, schema, options = read(arguments.data / file, key, property)
         parts = []
         for left, hidden in folds(facts, options.predict[0], arguments.seed, arguments.bare):
-            found = by_model(left, schema, replace(options, seed=arguments.seed), list(hidden))
+            found = by_model(left, schema, replace(options, seed=arguments.seed), list(hidden), arguments.new)
             baseline = by_boosted_trees(left, options.predict[0], list(hidden))
             parts.append(np.column_stack([found, baseline, list(hidden.values())]))
         low, median, high, baseline, truth = np.vstack(parts).T

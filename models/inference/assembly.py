@@ -46,7 +46,7 @@ def assemble(
         for name, pairs in dataset.stored.items()
         if name in several or layout.resolve(name).property in several
     }
-    inputs = {name: regressor.inputs for name, regressor in basis.regressors.items()}
+    inputs = Lazy(basis.regressors, lambda name: basis.regressors[name].inputs)
     learned = Learned(fit, dataset.graph.nodes, dataset.evidence, stored, inputs, basis)
     families = {name: layout.resolve(name) for name in sorted(spellings)}
     aliases = aliases_of(learned.nodes)

@@ -1,16 +1,17 @@
 """The prediction of a number or date: each entity's distribution, spread over the values that the data has."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, contains, distinct, ids_of, locate, split_keys
+from ..arrays import NO_IDS, Doubles, Integers, contains, distinct, ids_of, locate, pair_keys, split_keys
 from ..calibration.missing import Missing
 from ..calibration.records import Record
 from ..calibration.whether import End
 from ..calibration.which import Leads
 from ..data.constraints import find_bans
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Numbers
 from ..data.quantities import bin_numbers
 from ..data.targets import Target
 from ..quantities import distributions
@@ -26,29 +27,44 @@ from .places import Places
 from .prediction import Prediction
 
 _MOST_QUESTIONS = 3000
+_MOST_DRIFT = 0.2
+"""A change that is small for the graph may be large for a rare quantity, which is then fitted again."""
 
 
 def quantity_prediction(
     dataset: Dataset, target: Target, end: End, missing: Missing, seed: int
 ) -> tuple[Prediction, Outcome, Regressor]:
     """Give the prediction, its record for the card, and what was fitted for it."""
-    fitted = distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed, _route(dataset, target.name))
+    fitted = _fitted(dataset, target, end, seed)
     prediction, (record, figures) = _prediction(dataset, target, end, fitted), _judge(dataset, target, end, fitted)
     sizes = len(end.nodes), len(prediction.objects)
     return prediction, Outcome(record, missing, sizes, is_mostly_lacking(end), figures), fitted.regressor
 
 
 def quantity_after(
-    earlier: Prediction, regressor: Regressor, dataset: Dataset, target: Target, end: End, changed: Ids
-) -> Prediction:
-    """Follow a small change with no new fit. Only new candidates and those near the `changed` get new distributions."""
+    earlier: Prediction, numbers: Numbers, regressor: Regressor, dataset: Dataset, target: Target, end: End, seed: int
+) -> tuple[Prediction, Regressor]:
+    """Follow a small change from the `earlier` prediction and the `numbers` of its time.
+
+    Only new candidates, and those near the changed nodes, get new distributions.
+    """
+    keys = [pair_keys(own.nodes, own.literals) for own in (numbers, dataset.evidence.numbers[end.slot])]
+    drift = regressor.drift + len(distinct(np.setxor1d(keys[0], keys[1], assume_unique=True) >> 32)) / len(numbers)
+    if drift > _MOST_DRIFT:
+        fitted = _fitted(dataset, target, end, seed)
+        return _prediction(dataset, target, end, fitted), fitted.regressor
     before, rows = earlier.background, locate(earlier.subjects.nodes, end.nodes)
     assert isinstance(before, Distributions)
-    anew = ids_of((rows < 0) | contains(regressor.columns.near(dataset.evidence.matrix, changed), end.nodes))
+    anew = ids_of((rows < 0) | contains(regressor.columns.near(dataset.evidence.matrix, dataset.changed), end.nodes))
     locations, spreads = before.locations[rows], before.spreads[rows]
     if len(anew):
         locations[anew], spreads[anew] = regressor.predict(dataset.evidence, end.nodes[anew])
-    return _prediction(dataset, target, end, distributions.Distributions(regressor, locations, spreads))
+    fitted = distributions.Distributions(replace(regressor, drift=drift), locations, spreads)
+    return _prediction(dataset, target, end, fitted), fitted.regressor
+
+
+def _fitted(dataset: Dataset, target: Target, end: End, seed: int) -> distributions.Distributions:
+    return distributions.predict_quantity(dataset.evidence, end.slot, end.nodes, seed, _route(dataset, target.name))
 
 
 def _prediction(dataset: Dataset, target: Target, end: End, fitted: distributions.Distributions) -> Prediction:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,8 +17,9 @@ from ..data.change import Change
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..parallel import Workers
+from ..quantities.distributions import Regressor
 from ..reranker.candidates import oriented, plan_around, propose
-from ..reranker.features import BoundSignals, Fitted, Shortlist
+from ..reranker.features import BoundSignals, Fitted, Shortlist, signal_named
 from ..signals.base import Settings
 from .assembly import assemble, link_prediction
 from .card import recounted
@@ -61,7 +62,10 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
     """Give the model after a change. It keeps its verdicts, its joined names and its way of reading the facts."""
     basis, fit, loaded = basis_of(model), model.learned.fit, _loaded(model.learned, basis_of(model), schema)
     dataset, layout = loaded.dataset.after(change), fit.layout
-    signals = cache(lambda: loaded.signals().after(dataset.evidence, dataset.changed))
+    parameters = Lazy(
+        fit.parameters, lambda name: signal_named(name).follow(fit.parameters[name], dataset.evidence, dataset.changed)
+    )
+    signals = cache(lambda: loaded.signals().after(dataset.evidence, dataset.changed, parameters))
     names = [name for name in dataset.open_targets() if name in basis.totals]
     links = _Links(model, basis, dataset, signals)
     groups = {
@@ -76,8 +80,9 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
             return together(groups[name])[name]
         totals, target = basis.totals[name], layout.targets[name]
         end = End(dataset, target, 0, totals.missing, totals.scopes[0])
-        earlier = _earlier(model, name)
-        return _Target(quantity_after(earlier, basis.regressors[name], dataset, target, end, dataset.changed), totals)
+        earlier = _earlier(model, name), model.learned.evidence.numbers[end.slot], basis.regressors[name]
+        prediction, regressor = quantity_after(*earlier, dataset, target, end, fit.options.seed)
+        return _Target(prediction, totals, regressor)
 
     def load_tables() -> tuple[Fitted, Fitted]:
         return (signals().tables, signals().layer) if fit.ensemble else ({}, {})
@@ -91,11 +96,14 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
         communities=dataset.communities,
         scores=Lazy(groups, links.scores),
         totals=Lazy(names, lambda name: targets[name].totals),
+        regressors=Lazy(
+            (name for name in names if name not in groups), lambda name: cast(Regressor, targets[name].regressor)
+        ),
         load_tables=load_tables,
         change=_share(basis, change),
     )
     predictions = Lazy(names, lambda name: targets[name].prediction)
-    updated = assemble(dataset, fit, predictions, recounted(model.card, dataset), later)
+    updated = assemble(dataset, replace(fit, parameters=parameters), predictions, recounted(model.card, dataset), later)
     _LOADED[updated.learned] = _Loaded(schema, dataset, signals)
     return updated
 
@@ -122,6 +130,7 @@ def _loaded(learned: Learned, basis: Basis, schema: Schema) -> _Loaded:
 class _Target(NamedTuple):
     prediction: Prediction
     totals: Totals
+    regressor: Regressor | None = None
 
 
 @dataclass(frozen=True, eq=False)

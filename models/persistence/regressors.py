@@ -23,6 +23,7 @@ def encode(one: Regressor, put: ArrayNames) -> Json:
         "blend": put(one.blend),
         "least_spread": one.least_spread,
         "errors": put(one.errors),
+        "drift": one.drift,
     }
 
 
@@ -41,4 +42,5 @@ def decode(one: Json, part: Part, inputs: Sequence[tuple[Input, float]]) -> Regr
         one["least_spread"],
         get(one["errors"]),
         inputs,
+        one.get("drift", 0),
     )

@@ -89,6 +89,8 @@ class Regressor:
     """Their quantiles at the `LEVELS`."""
     inputs: Sequence[tuple[Input, float]]
     """The most telling ones, each with the share of the variance that it explains alone."""
+    drift: float = 0
+    """The share of the holders whose value has come, gone or changed since the fit."""
 
     def predict(self, evidence: Evidence, nodes: Ids) -> tuple[Doubles, Doubles]:
         """Give the locations and spreads of some nodes in a later graph. No teacher's rest on the value that it had."""

@@ -9,10 +9,13 @@ import pytest
 from huggingface_hub import constants
 
 from support.encoder import encoder_of
-from support.graphs import NAME, dataset_of, iri, learned, probability, refreshed
+from support.graphs import NAME, dataset_of, facts_of, iri, learned, probability, refreshed
+from withprob.models.data.schema import Schema
 from withprob.models.data.terms import RDF_TYPE
 from withprob.models.options import LearningError
 from withprob.models.parallel import Workers
+from withprob.models.persistence.codec import encode
+from withprob.models.pipeline import change_to, update
 from withprob.models.signals import embeddings
 from withprob.models.signals.base import Settings
 from withprob.models.signals.embeddings import Embeddings
@@ -35,11 +38,52 @@ def shelved(n):
 BOOKS = [fact for n in range(160) for fact in book(n)] + [shelved(n) for n in range(5, 160)]
 
 
-def test_a_newcomer_is_placed_by_what_its_words_mean_and_so_is_one_that_a_refresh_brings():
-    model = learned(BOOKS, predict=(SHELF,), encoder=encoder_of(*SYNONYMS))
+@pytest.fixture(scope="module")
+def model():
+    return learned(BOOKS, predict=(SHELF,), encoder=encoder_of(*SYNONYMS))
+
+
+def updated(model, triples):
+    return update(model, change_to(model, facts_of(triples), Schema()), Schema())
+
+
+def test_a_newcomer_is_placed_by_what_its_words_mean_and_so_is_one_that_a_refresh_brings(model):
     assert min(probability(model, *shelved(n)) for n in range(5)) > 0.7
     assert model.explain(*shelved(0))[0].remark == "They are described alike."
     assert probability(refreshed(model, BOOKS + book(160)), *shelved(160)) > 0.7
+
+
+def test_updates_load_the_encoder_once_and_encode_only_what_is_new(model, monkeypatch):
+    calls, real = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda self, texts: calls.append((self, texts)) or real(self, texts))
+
+    for n in 160, 161:
+        later = updated(model, BOOKS + book(n))
+        assert probability(later, *shelved(n)) > 0.7
+        assert later.explain(*shelved(n))[0].remark == "They are described alike."
+
+    assert calls == [(calls[0][0], ["word100 volume"]), (calls[0][0], ["word107 volume"])]
+
+
+@pytest.mark.parametrize("follow", [updated, refreshed])
+def test_the_vector_of_an_erased_or_replaced_text_is_not_stored(model, follow):
+    gone, renamed = iri("book8"), iri("book9")
+    kept = [fact for fact in BOOKS if fact[0] != gone and fact[:2] != (renamed, NAME)]
+    odd = {gone: "word1 word2 word3", renamed: "word4 word5 word6"}
+    vectors = Encoder(encoder_of(*SYNONYMS))(list(odd.values())).astype(np.float16)
+
+    def found(one):
+        stored = b"".join(array.tobytes() for part in encode(one).values() for array in part.arrays.values())
+        return [vector.tobytes() in stored for vector in vectors]
+
+    before = follow(model, [*kept, *((who, NAME, f'"{text}"') for who, text in odd.items())])
+    after = follow(before, [*kept, (renamed, NAME, '"word3"')])
+
+    assert (found(before), found(after)) == ([True, True], [False, False])
+    own, nodes = after.learned.fit.parameters["embeddings"], after.learned.nodes
+    assert set(own["nearest"].flat) <= {-1, *own["nodes"]}
+    alike, node = nodes.find([iri("book19"), renamed])  # its title is word133
+    assert node in own["nearest"][own["nodes"] == alike][own["cosines"][own["nodes"] == alike] > 0.99]
 
 
 def test_a_text_has_one_vector_whatever_is_encoded_beside_it():
