@@ -152,6 +152,7 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
     for fold in range(folds):
         progress("trying them on held-out facts", 0.25 + 0.6 * fold / folds)
         held = splitter.fold(fold, options.seed)
+        vars(dataset).pop("evidence", None)  # it is as large as the hold-out's, and quick to make again
         unseen = fit_signals([signal_named(name) for name in names], held.visible.evidence, settings, workers)
         bound = BoundSignals(held.visible.evidence, unseen, names, settings, workers)
         trial, pairs = run_trial(held, bound, folds, options.seed + fold, workers)
@@ -171,9 +172,9 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
     del trials, trial, examples
     if ensemble and curve:
         progress("measuring the probabilities", 0.9)
-        records = _measured(
-            records, held, pairs, log_odds_of(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
-        )
+        log_odds = log_odds_of(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
+        del bound
+        records = _measured(records, held, pairs, log_odds)
     rank = parameters[LowRank.name]["basis"].shape[1] if LowRank.name in parameters else None
     return Fit(
         options,
@@ -206,7 +207,7 @@ def apply(
             dataset.evidence, fitted.parameters, fitted.signals, Settings(dataset.layout.predicted), workers
         )
         plan = plan_queries(dataset)
-        pairs, _ = find_candidates(dataset, signals, plan, workers)
+        pairs = find_candidates(dataset, signals, plan, workers)[0]
         progress("scoring candidates", 0.35)
         log_odds = log_odds_of(dataset, signals, pairs, fitted.ensemble.log_odds, fitted.curve, workers)
         tables, depth = signals.tables, plan.depth

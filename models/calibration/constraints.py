@@ -35,6 +35,7 @@ def keep_within_limits(dataset: Dataset, table: Probabilities, lacking: Sequence
                 fitting = table.tally.margin(f"limit {number}", side, fitting)
                 kept[is_counted] = np.minimum(kept, fitting[own])[is_counted]
     table.values = table.values * kept
+    del kept
     if "one" in (ends[0].values, ends[1].values):
         _sum_to_one(table)
 

@@ -120,22 +120,36 @@ def _estimate(
     ceilings: Callable[[Ids, Ids], Doubles] | None,
 ) -> list[Doubles]:
     """The `table` comes with each listed pair's chance of being a hidden fact. Give `Estimated.whether`."""
-    tally = table.tally
-    chances, ends, target = table.values, table.ends, dataset.layout.targets[table.ends[0].directed.property]
+    ends, (whether, lacking) = table.ends, _whether_and_which(dataset, table, record, missing, twins)
+    if ceilings:
+        table.values = np.minimum(table.values, ceilings(ends[0].nodes[table.cells[0]], ends[1].nodes[table.cells[1]]))
+    discount_cycles(dataset, table, missing.odds)
+    keep_within_limits(dataset, table, lacking)
+    table.values = table.values.clip(max=ALMOST_ONE)
+    return whether
+
+
+def _whether_and_which(
+    dataset: Dataset, table: Probabilities, record: Record, missing: Missing, twins: Sequence[Implication]
+) -> tuple[list[Doubles], list[Doubles]]:
+    """Turn the chances into probabilities. Give `Estimated.whether`, and how many values each candidate lacks."""
+    tally, ends, target = table.tally, table.ends, dataset.layout.targets[table.ends[0].directed.property]
+    is_open = table.values > 0  # in a large graph, most cells are facts
+    chances, cells = table.values[is_open], (table.cells[0][is_open], table.cells[1][is_open])
     # The networks' odds need examples that lack nothing. None is unlinked, or where all have a value.
-    is_judged = ~(ends[0].is_unlinked[table.cells[0]] | ends[1].is_unlinked[table.cells[1]] | ("one" in target.values))
+    is_judged = ~(ends[0].is_unlinked[cells[0]] | ends[1].is_unlinked[cells[1]] | ("one" in target.values))
     at_random = _at_random(chances, is_judged, len(dataset.graph.relations[target.name]), record, missing, tally)
-    at_random = np.maximum(at_random, lone_halves(dataset.graph, twins, table, missing))
+    at_random = np.maximum(at_random, lone_halves(dataset.graph, twins, table, missing)[is_open])
     fitting = [
         ratios(end.most_at_random(), sums_by(own, at_random, len(end.nodes))).clip(max=1)[own]
-        for end, own in zip(ends, table.cells, strict=True)
+        for end, own in zip(ends, cells, strict=True)
     ]
-    table.values = at_random = at_random * np.minimum(*fitting)
+    values = at_random = at_random * np.minimum(*fitting)
 
-    best = [maxima_by(own, chances, len(end.nodes)).clip(1e-30) for end, own in zip(ends, table.cells, strict=True)]
+    best = [maxima_by(own, chances, len(end.nodes)).clip(1e-30) for end, own in zip(ends, cells, strict=True)]
     whether, lacking, factors = [], [], []
     for side, end in enumerate(ends):
-        own, others = table.cells[side], table.cells[1 - side]
+        own, others = cells[side], cells[1 - side]
         sums = sums_by(own, chances, len(end.nodes))
         leads = tally.margin("lead", side, ratios(best[side], sums) * (sums > 0))
         which = chances * (record.leads[side].trust(leads, 1 - record.unlisted) / sums.clip(1e-30))[own]
@@ -146,21 +160,15 @@ def _estimate(
         rules, which = end.chance_of_gap(leads, record.leads[side]), 1 - (1 - which) ** end.shortfalls[own]
         # Of an entity without links the networks give this themselves, and know when its words point to nothing.
         which = np.where(end.is_unlinked[own] & (end.values != "one"), chances, which)
-        table.values = np.maximum(table.values, rules[own] * which + (1 - rules[own]) * at_random)
+        values = np.maximum(values, rules[own] * which + (1 - rules[own]) * at_random)
         whether.append(
             rules + (1 - rules) * saturate(tally.margin("at random", side, sums_by(own, at_random, len(sums))).copy())
         )
         lacking.append(np.where(end.degrees, rules, whether[-1]) * end.shortfalls)
         is_unasked = (leads == 0) & (side == target.key_is_object or table.symmetric or end.values == "one")
         factors.append(table.factors[side] * ratios(lacking[-1] * is_unasked, table.unlisted_sums(side)).clip(1))
-    table.factors = factors[0], factors[1]
-    if ceilings:
-        table.values = np.minimum(table.values, ceilings(ends[0].nodes[table.cells[0]], ends[1].nodes[table.cells[1]]))
-
-    discount_cycles(dataset, table, missing.odds)
-    keep_within_limits(dataset, table, lacking)
-    table.values = table.values.clip(max=ALMOST_ONE)
-    return whether
+    table.factors, table.values[is_open] = (factors[0], factors[1]), values
+    return whether, lacking
 
 
 def _at_random(

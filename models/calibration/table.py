@@ -9,6 +9,8 @@ from ..arrays import NO_IDS, Doubles, Ids, Integers, sums_by
 from .totals import Tally
 from .whether import End
 
+_CELLS_AT_ONCE = 1_000_000
+
 
 @dataclass
 class Probabilities:
@@ -56,7 +58,10 @@ class Probabilities:
     def unlisted_sums(self, end: int) -> Doubles:
         """Sum the base rates of the cells that are not listed in each row, or in each column if `end` is 1."""
         whole = self.base_sums(end)
-        left = whole - sums_by(self.cells[end], self.base_rates(*self.cells), len(whole))
+        left = whole.copy()
+        for start in range(0, len(self.values), _CELLS_AT_ONCE):
+            cells = [own[start : start + _CELLS_AT_ONCE] for own in self.cells]
+            left -= sums_by(cells[end], self.base_rates(*cells), len(whole))
         return np.where(left > 1e-12 * whole, left, 0)
 
     def sums(self, end: int) -> Doubles:

@@ -131,8 +131,10 @@ class FeatureMatrix:
     def links(self) -> Sparse:
         """Shape (nodes, nodes): a one wherever some fact joins the two."""
         to_nodes = matrix(np.arange(self.width), self.values, (self.width, max(self.size, self.values.max() + 1)))
-        links = binary(self.ones @ keep(to_nodes, self.is_link[self.slots]))[:, : self.size]
+        links = self.ones @ keep(to_nodes, self.is_link[self.slots])
+        links.resize(self.size, self.size)
         links.sort_indices()
+        links.data = self.ones.data[: links.nnz]
         return links
 
     def columns(self, slots: int | Integers, values: Integers) -> Keys:

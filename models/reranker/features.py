@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import NO_IDS, Ids, Keys, Mask, pair_keys, run_starts, runs
+from ..arrays import NO_IDS, Ids, Integers, Keys, Mask, pair_keys, run_starts, runs
 from ..data.dataset import Evidence
 from ..kernels import ids
 from ..parallel import Workers
@@ -57,7 +57,7 @@ class Shortlist:
     def __len__(self) -> int:
         return len(self.slots)
 
-    def __getitem__(self, chosen: Mask | Keys | slice) -> "Shortlist":
+    def __getitem__(self, chosen: Mask | Integers | slice) -> "Shortlist":
         return Shortlist(self.slots[chosen], self.entities[chosen], self.values[chosen])
 
 
@@ -137,15 +137,14 @@ class BoundSignals:
     ) -> Iterator[Result]:
         """Give `reader(features, run)` for one run of the pairs after another. They must be sorted."""
         turned = Shortlist(self.evidence.matrix.inverse[pairs.slots], pairs.values, pairs.entities)
-        order = np.argsort(turned.keys(self.evidence.matrix.size))
-        turned = turned[order]
-        backward, blocks = np.empty((len(pairs), self.width), np.int16), _blocks(turned)
-        for block, found in zip(
-            blocks, workers.map(BoundSignals.one_way, self, (turned[block] for block in blocks)), strict=True
+        order = np.argsort(turned.keys(self.evidence.matrix.size)).astype(np.int32)
+        places, blocks = [order[block] for block in _blocks(turned[order])], _blocks(pairs)
+        backward = np.empty((len(pairs), self.width), np.int16)
+        for own, found in zip(
+            places, workers.map(BoundSignals.one_way, self, (turned[own] for own in places)), strict=True
         ):
-            backward[order[block]] = found
-        del order, turned
-        return workers.map(_both_ways, (self, reader), ((pairs[block], backward[block]) for block in _blocks(pairs)))
+            backward[own] = found
+        return workers.map(_both_ways, (self, reader), ((pairs[block], backward[block]) for block in blocks))
 
     def features(self, pairs: Shortlist, workers: Workers) -> Features:
         """Give the features of all these sorted pairs at once."""

@@ -128,13 +128,18 @@ class Splitter:
         return HoldOut(self._dataset.with_relations(visible), gone, shares, newcomers)
 
     def _newcomers(self, number: int, seed: int) -> Ids:
-        """Members with text and no more links than is usual. There are more where the graph has many of its own."""
-        profiles, members, text = self._dataset.profiles, self._graph.members, self._dataset.text
+        """Some of the usual members. There are more where the graph has many newcomers of its own."""
+        profiles, members = self._dataset.profiles, self._graph.members
+        share = np.clip(profiles.is_unlinked[profiles.of_nodes[members]].mean(), *_NEWCOMER_SHARES)
+        return members.compress(self._is_usual & (scramble(members, seed) // share == number))
+
+    @cached_property
+    def _is_usual(self) -> Mask:
+        """For each member, whether it has text and no more links than is usual."""
+        members, text = self._graph.members, self._dataset.text
         assert text is not None
         degrees = lengths(self._dataset.evidence.matrix.ones)[members]
-        share = np.clip(profiles.is_unlinked[profiles.of_nodes[members]].mean(), *_NEWCOMER_SHARES)
-        is_usual = (degrees <= 2 * np.median(degrees) + 3) & (lengths(text.words)[members] > 0)
-        return members.compress(is_usual & (scramble(members, seed) // share == number))
+        return np.asarray((degrees <= 2 * np.median(degrees) + 3) & (lengths(text.words)[members] > 0))
 
     @cached_property
     def _superclasses(self) -> Sparse:
