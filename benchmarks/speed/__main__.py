@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
+import assuming
 import curation
 import growth
 import learning
@@ -24,6 +25,7 @@ from bench import Bench
 MEASURES = {
     "forwarding": serving.forwarding,
     "top10": queries.top_ten,
+    "assume": assuming.assumed_record,
     "italy": queries.italy,
     "pairs": queries.all_pairs,
     "merges": queries.large_merges,

@@ -88,8 +88,10 @@ class Client:
         self._address = urlsplit(url)
         self._connection = http.client.HTTPConnection(self._address.netloc, timeout=900)
 
-    def body(self, query):
-        self._connection.request("POST", self._address.path, urlencode({"query": new_text(query)}), FORM)
+    def body(self, query, more=None):
+        self._connection.request(
+            "POST", self._address.path, urlencode({"query": new_text(query), **(more or {})}), FORM
+        )
         response = self._connection.getresponse()
         body = response.read()
         assert response.status == 200, body

@@ -58,7 +58,7 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/cli.md", "docs/ontologies.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/cli.md", "docs/ontologies.md", "docs/assume.md"])
 def test_commands_give_what_is_shown(page, checkout, withprob):
     address = "http://127.0.0.1:8000"
     with ExitStack() as servers:
