@@ -21,7 +21,7 @@ class Statements:
         return self._pairs.get(predicate, ())
 
     def objects(self, subject: Term, predicate: Term) -> Sequence[Term]:
-        return self._graph(predicate).successors.get(subject, ())
+        return self._graph(predicate).successors.get(subject, ()) if predicate in self._pairs else ()
 
     def subjects(self, predicate: Term, object: Term) -> Sequence[Term]:
         return self._graph(predicate).predecessors.get(object, ())

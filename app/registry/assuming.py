@@ -9,12 +9,15 @@ import numpy as np
 
 from ...grammar import tree
 from ...grammar.tree import Term
+from ...models.arrays import contains
 from ...models.data.change import SOME_BLANK, Change
+from ...models.data.graph import NO_PAIRS, Graph, Relation
 from ...models.data.property_paths import as_step, iris_in, is_path, steps_of
 from ...models.data.schema import Directed
 from ...models.data.vocabularies import LINKS, SAME_AS
 from ...models.data.wikibase import ENTITY_CLASSES
 from ...models.inference.model import Model
+from ...models.inference.updating import basis_of
 from ..errors import LimitError, UsageError
 from ..query.execution.context import NO_AXIOMS
 from ..query.planner import unmarked_rows
@@ -52,9 +55,10 @@ def notices_on(assumption: Assumption, ontology: Ontology, names: Collection[str
     paths = [name for name in names if is_path(name)]
     steps = {step for name in paths for step in steps_of(name)}
     known = {*names, v.RDF_TYPE, *(step.property for step in steps), *chain(*map(iris_in, paths))}
+    statements = ontology.axioms.statements
     unknown = [
         property
-        for property in dict.fromkeys(p for _, p, _ in assumption.triples)
+        for property in dict.fromkeys(p for s, p, o in assumption.triples if o not in statements.objects(s, p))
         if as_step(property) not in known
         and known.isdisjoint(each.property for each in ontology.axioms.properties.above([Directed(property)]))
     ]
@@ -69,13 +73,13 @@ def change_by(
     assumption: Assumption, model: Model, definition: Mapping[str, Any], source: Source, ontology: Ontology
 ) -> Change:
     """`definition` is the version's own, and the source and the ontology are those of its graphs."""
-    retired, ignored, learned = ontology.retired, set(definition["ignore"]), model.learned
+    retired, ignored, graph = ontology.retired, set(definition["ignore"]), basis_of(model).indexed
     ontology = ontology.unlinked() if definition["infer"] else NO_AXIOMS
 
     def is_read(triple: Triple) -> bool:
         s, p, o = triple
         if p == v.RDF_TYPE and p not in ignored:  # such as owl:NamedIndividual, unless the ontology is the data
-            return not (o.startswith(v.BUILT_IN) or o in ENTITY_CLASSES) or learned.nodes.find([o])[0] >= 0
+            return not (o.startswith(v.BUILT_IN) or o in ENTITY_CLASSES) or graph.nodes.find([o])[0] >= 0
         return p not in ignored and o != v.NIL and s not in retired
 
     def following(triples: Iterable[Triple]) -> Assumed:
@@ -83,37 +87,41 @@ def change_by(
 
     assumed = following(assumption.triples)
     entities = {end for pairs in assumed.stated.values() for end in chain(*pairs) if is_iri(end)} - retired
-    fitting, members = _fitting(entities, assumed, definition, source), _members(entities, model)
-    if fitting is not None and (unread := _unread(entities - members, fitting, model, source)):
+    fitting, members = _fitting(entities, assumed, definition, source), _members(entities, graph)
+    if fitting is not None and (unread := _unread(entities - members, fitting, graph, source)):
         assumed = following([*assumption.triples, *unread])
-    found, nodes = _derived(assumed, model, definition["predict"])
-    for name in (assumed.properties & learned.properties.keys()) - ignored:
+    found, nodes = _derived(assumed, graph)
+    for name in assumed.properties - ignored:
         stated = set(assumed.stated.get(name, ()))
         found |= {(s, name, o): (s, o) not in stated for s, o in assumed.pairs(name)}
 
     terms = [term for term in {*entities, *chain(*(triple[::2] for triple in found))} if not is_blank(term)]
     usual = dict(zip(terms, model.aliases.usual_names(terms) if model.aliases else terms, strict=True))
-    numbers = dict(zip(terms, learned.nodes.find(list(usual.values())).tolist(), strict=True))
+    numbers = dict(zip(terms, graph.nodes.find(terms).tolist(), strict=True))
     added: dict[Triple, bool] = {}
     for (s, p, o), entailed in sorted(found.items(), key=lambda each: each[::-1]):
-        # That a stored fact also follows does not make it an entailed one.
-        is_known = entailed and learned.properties[p].has(numbers.get(s, -1), numbers.get(o, -1))
-        if is_iri(s) and nodes.isdisjoint((s, o)) and not is_known:
+        pairs, ends = graph.properties.get(p, NO_PAIRS), (numbers.get(s, -1), numbers.get(o, -1))
+        if is_iri(s) and nodes.isdisjoint((s, o)) and _is_news(pairs, *ends, entailed):
             added.setdefault((usual[s], p, usual.get(o, SOME_BLANK)), entailed)
     joining = {usual[term]: True for term in sorted((entities - nodes if fitting is None else fitting) - members)}
     # An entity may be a member under another of its names.
     leaving = () if fitting is None else (term for term in members - fitting if not _has_other_names(term, model))
-    return Change(added, members=joining | dict.fromkeys(leaving, False))
+    return Change(added, members=joining | dict.fromkeys(leaving, False)).within(model.learned.fit.layout)
 
 
-def _derived(assumed: Assumed, model: Model, predict: Collection[str]) -> tuple[dict[Triple, bool], set[Term]]:
+def _is_news(pairs: Relation, subject: int, object: int, entailed: bool) -> bool:
+    """Whether the relation lacks the pair, or only entails what is now stated."""
+    row = slice(*pairs.subjects.searchsorted(np.array([subject, subject + 1], np.int32)))
+    return all(is_entailed > entailed for is_entailed in pairs.entailed[row][pairs.objects[row] == object])
+
+
+def _derived(assumed: Assumed, graph: Graph) -> tuple[dict[Triple, bool], set[Term]]:
     """The facts of the model's derived properties, and the intermediate nodes in whose place they stand."""
-    facts, nodes, between = {}, set[Term](), model.card.get("intermediate_nodes", ())
-    for name in filter(is_path, model.learned.properties):
+    facts, nodes = {}, set[Term]()
+    for name in filter(is_path, graph.properties):
         for start, *inner, end in assumed.routes(name):
             # A predicted path may lead through entities, and a blank node with only qualifiers is a value too.
-            if name in between or name not in predict:
-                nodes.update(node for node in inner if name in between or not is_blank(node))
+            nodes.update(inner if name in graph.usual else filter(is_iri, inner) if name in graph.qualifiers else ())
             if start != end:
                 facts[start, name, end] = False
     return facts, nodes
@@ -132,20 +140,19 @@ def _fitting(entities: Set[Term], assumed: Assumed, definition: Mapping[str, Any
     return fitting if key or population else None
 
 
-def _members(entities: Collection[Term], model: Model) -> set[Term]:
-    terms, learned = list(entities), model.learned
-    nodes = learned.nodes.find(model.aliases.usual_names(terms) if model.aliases else terms)
-    return set(compress(terms, np.isin(nodes, learned.members)))
+def _members(entities: Collection[Term], graph: Graph) -> set[Term]:
+    terms = list(entities)
+    return set(compress(terms, contains(graph.members, graph.nodes.find(terms))))
 
 
 def _has_other_names(term: Term, model: Model) -> bool:
     return model.aliases is not None and model.aliases.names.find([term])[0] >= 0
 
 
-def _unread(outside: Set[Term], fitting: Set[Term], model: Model, source: Source) -> list[Triple]:
+def _unread(outside: Set[Term], fitting: Set[Term], graph: Graph, source: Source) -> list[Triple]:
     """A model of a population has read only its members' surroundings. These stored triples would join them."""
     terms, joining, found = list(outside), frozenset(outside & fitting), []
-    strangers = compress(terms, model.learned.nodes.find(terms) < 0)
+    strangers = compress(terms, graph.nodes.find(terms) < 0)
     for variable, wanted in ("s", joining.union(strangers)), ("o", joining):
         with suppress(LimitError):  # learning reads only some of so many
             request = Request(("s", "p", "o"), "?s ?p ?o", Restriction(variable, wanted))

@@ -108,11 +108,13 @@ class Registry:
             self.repository.damaged[current.id] = error
             raise
 
-    def learned(self, name: str, current: Current, model: Model) -> Learned:
+    def learned(self, name: str, current: Current, model: Model, *, to_update: bool = False) -> Learned:
         """What reasons and an audit need of a loaded version. If it cannot give that, it is to be learned again."""
         from ...models.inference.model import OutdatedError
 
         try:
+            if to_update and model.learned.basis is None:
+                raise OutdatedError
             return model.learned
         except OutdatedError:
             raise ModelOutdatedError(

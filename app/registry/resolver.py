@@ -409,21 +409,21 @@ class Resolver:
         return self._loaded[name]
 
     def _assuming(self, assumption: Assumption, status: ModelStatus, model: Model) -> Model:
-        from ...models.pipeline import update
+        from ...models.inference.updating import basis_of, update
         from .assuming import change_by, notices_on
 
         assert status.record is not None
         assert status.record.current is not None
         assert status.summary is not None
         registry, graphs = self._registry, tuple(self._graphs(status))
-        learned, ontology = (
-            registry.learned(status.name, status.record.current, model),
-            registry.ontology(Dataset(graphs)),
-        )
+        registry.learned(status.name, status.record.current, model, to_update=True)
+        ontology = registry.ontology(Dataset(graphs))
         if not self._loaded:
             others = (summary for each in self._statuses if each is not status and (summary := each.summary))
             read = [(each["covers"], (own["property"] for own in each["card"].get("readings", ()))) for each in others]
-            self.notices += notices_on(assumption, ontology, set(learned.properties).union(*chain(*read)))
+            self.notices += notices_on(
+                assumption, ontology, set(basis_of(model).indexed.properties).union(*chain(*read))
+            )
         source = Source(registry.store, registry.settings, graphs)
         if not (change := change_by(assumption, model, status.summary["definition"], source, ontology)):
             return model

@@ -13,8 +13,8 @@ from withprob.app.stores.base import Dataset
 from withprob.app.stores.source import Source
 from withprob.app.training.foreground import learn
 from withprob.app.training.reading import read_facts
-from withprob.models.data.change import change_to
 from withprob.models.options import silent
+from withprob.models.pipeline import change_to
 
 AXIOMS = """
 :loves rdfs:subPropertyOf :likes . :likes rdfs:domain :Person ; rdfs:range :Band . :Person rdfs:subClassOf :Agent .
@@ -62,7 +62,7 @@ def test_the_change_is_that_of_storing_the_triples(open_registry, tmp_path, stor
 
     with closing(open_store([str(after)], registry.settings)) as store:
         reading = read_facts(Source(store, registry.settings), ontology, status.record.definition, silent)
-    expected = change_to(model.learned, reading.facts)
+    expected = change_to(model, reading.facts, ontology.schema)
     assert dict(found.members) == dict(expected.members)
     assert found.members["<http://example.org/new>"]
     assert dict(found.added) == dict(expected.added)
