@@ -43,7 +43,7 @@ class Current(_Frozen):
     id: str
     """A model that is deleted and defined again has the same numbers, but not the same ids."""
     outdated: bool = False
-    """Whether it was learned from other data than today's, so that queries wait for its successor."""
+    """Whether it was made from other data than today's, so that queries wait for its successor."""
     preliminary: bool = False
     """Whether it is a rough version for a few properties, which a server answers from until the model is learned."""
     fingerprint: str | None = None
@@ -159,10 +159,12 @@ class Record(_Frozen):
         return self.to_learn(definition=definition, displaced=displaced, rejected=None)
 
     def for_files(self, inputs: Inputs) -> Self:
-        """The record as it must be for a process that reads these files: a model of other files is learned again."""
+        """The record as it must be for a process that reads these files: edited data orders a refresh."""
         if self.inputs is None or not self.inputs.differ_from(inputs):
             return self
-        return self.to_learn(inputs=inputs, current=self.current and self.current.left_behind(outdated=True))
+        is_edit = self.current and not self.learn_order and self.inputs.ontology == inputs.ontology
+        order = self.to_refresh if is_edit else self.to_learn
+        return order(inputs=inputs, current=self.current and self.current.left_behind(outdated=True))
 
     def failed(self, error: Exception, learned: Definition | None) -> Self:
         """A change of definition that is itself at fault is taken back. `learned` is that of the current version."""

@@ -6,6 +6,8 @@
         NAME/record.json     see record.py; replaced atomically, under the lock `.work/.lock`
         NAME/7/              a version, see docs/format.md
         NAME/audit.json      the latest audit, beside rules.json: see app/curation/auditing.py
+        NAME/mirror.npz      a live store's triples, from which a refresh starts: see app/training/mirror.py
+        NAME/scan.json       the checksums for which a check last ordered a refresh
         _matches*/           likewise a record and a version, of the entities that are the same: see matching.py
         .work/NAME.lock      held by the one process that learns NAME; it holds the progress too
         .work/NAME.draft/    a version that is being written
@@ -142,6 +144,12 @@ class Repository:
 
     def audit_file(self, name: str, work: Work = "audit") -> Path:
         return self.folder / name / f"{work}.json"
+
+    def mirror_file(self, name: str) -> Path:
+        return self.folder / name / "mirror.npz"
+
+    def scan_file(self, name: str) -> Path:
+        return self.folder / name / "scan.json"
 
     def audit_lock(self, name: str, work: Work = "audit") -> TrainingLock:
         return TrainingLock(self._work / f"{name}.{work}.lock")

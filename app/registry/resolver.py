@@ -474,7 +474,10 @@ def _definition(status: ModelStatus) -> Definition:
 
 def _is_coming(status: ModelStatus) -> bool:
     """Whether a newly fitted version is on its way."""
-    return status.record is not None and status.record.learn_order is not None and status.fault is None
+    record = status.record
+    if record is None or status.fault:
+        return False
+    return bool(record.learn_order or (record.refresh_order and record.current and record.current.outdated))
 
 
 def _is_preliminary(status: ModelStatus) -> bool:

@@ -63,7 +63,7 @@ def confirm(repository: Repository, name: str, begun: Record, origin: Origin) ->
     def confirmed(record: Record) -> Record:
         if record.supersedes(begun) or record.current is None:
             return record
-        current = _seen(record.current, origin, record, begun).changed(refreshed=origin.time)
+        current = _seen(record.current, origin, record, begun).changed(refreshed=origin.time, outdated=False)
         return record.with_orders_met(begun, inputs=origin.inputs, current=current)
 
     repository.update(name, confirmed)

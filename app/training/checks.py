@@ -1,6 +1,7 @@
 """Noticing that a live store has changed, at a cost to it that is bounded, and shared by all over one models folder."""
 
 import ipaddress
+import json
 import logging
 import math
 import socket
@@ -13,7 +14,7 @@ from urllib.parse import urlsplit
 
 from ...grammar.tree import Term
 from ..errors import NotFoundError, UsageError
-from ..registry.fingerprint import sample_fingerprint, sample_of, whole_fingerprint
+from ..registry.fingerprint import Scan, sample_fingerprint, sample_of, scan_store
 from ..registry.record import Current, Record
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus
@@ -60,7 +61,7 @@ class StoreChecks:
             repository.write_check(time.time() + _REQUEST_SECONDS, repository.last_check()[1])
         started, reading = time.monotonic(), 0.0
         try:
-            whole = cache(lambda graphs: whole_fingerprint(self._source(graphs)))
+            whole = cache(lambda graphs: scan_store(self._source(graphs)))
             for status in statuses:
                 with suppress(NotFoundError, UsageError):  # deleted meanwhile, or replaced by a newer release
                     reading += self._check(status, whole)
@@ -89,13 +90,14 @@ class StoreChecks:
         statuses = [ModelStatus.of(self._repository, name, record) for name, record in records]
         return [each for each in statuses if each.summary and not self._repository.training_lock(each.name).is_held()]
 
-    def _check(self, status: ModelStatus, whole: Callable[[tuple[Term, ...]], str | None]) -> float:
+    def _check(self, status: ModelStatus, whole: Callable[[tuple[Term, ...]], Scan | None]) -> float:
         """Returns the seconds of reading that a refresh was ordered for."""
         record, summary, started = status.record, status.summary, time.time()
         assert record and record.current and summary  # noqa: PT018
         graphs, current = tuple(summary["definition"]["graphs"]), record.current
         sample = sample_of(summary)
-        found = sample_fingerprint(self._source(graphs), sample) if sample else whole(graphs)
+        scan = None if sample else whole(graphs)
+        found = sample_fingerprint(self._source(graphs), sample) if sample else scan.fingerprint if scan else None
         if found is None and record.inputs and record.inputs.data is not None:
             return 0  # it was learned from a dump, to spare a large store just this reading
         has_changed = found is None or found != current.fingerprint
@@ -107,7 +109,11 @@ class StoreChecks:
             if record.current is None or record.current.id != current.id:
                 return record
             if is_due:
-                return _to_follow(record, str(found), has_changed)
+                ordered = _to_follow(record, str(found), has_changed)
+                if scan and ordered.refresh_order != record.refresh_order:
+                    kept = {ordered.refresh_order: scan._replace(seconds=0.0)}
+                    self._repository.scan_file(status.name).write_text(json.dumps(kept))
+                return ordered
             if sample or record.current.unsettled_since:
                 return record
             return record.changed(current=record.current.changed(checked=started))
@@ -120,6 +126,18 @@ class StoreChecks:
         settings = self._registry.settings
         patience = min(settings.store_timeout, _REQUEST_SECONDS)
         return Source(self._registry.store, replace(settings, store_timeout=patience), graphs)
+
+
+def scan_for_refresh(registry: Registry, status: ModelStatus, source: Source) -> Scan | None:
+    """None unless the model's mirror is to be patched. A check's scan serves the very order that it gave."""
+    repository, record = registry.repository, status.record
+    if not (record and record.current) or record.learn_order or record.current.unsettled_since:
+        return None
+    if source.store.fingerprint is not None or not repository.mirror_file(status.name).exists():
+        return None
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return Scan(*json.loads(repository.scan_file(status.name).read_bytes())[record.refresh_order])
+    return scan_store(source, source.settings.max_default_triples)
 
 
 def _trusted_seconds(current: Current, is_sampled: bool) -> float:
@@ -151,6 +169,7 @@ def delete_expired(registry: Registry) -> None:
         if time.time() - current.behind_since < DAY:
             return record
         log.warning("The model %s has been behind its source for a day, so its versions are deleted.", name)
+        registry.repository.mirror_file(name).unlink(missing_ok=True)
         order = record.learn_order or record.refresh_order
         return record.changed(current=None, first_kept=record.last_number + 1, learn_order=order)
 

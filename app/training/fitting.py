@@ -8,55 +8,71 @@ from typing import Any
 from ...models.data.facts import Verdict
 from ...models.data.property_paths import reversed_name
 from ...models.inference.model import Model, OutdatedError
+from ...models.inference.updating import is_small, update
 from ...models.options import Progress, between
 from ...models.persistence import codec
 from ...models.persistence.parts import Part
-from ...models.persistence.versions import FORMAT, DamagedError
-from ...models.pipeline import learn, learn_preliminary, refresh
+from ...models.persistence.versions import FORMAT, DamagedError, Version
+from ...models.pipeline import change_to, learn, learn_preliminary, refresh
 from ..reasoning import Ontology
 from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Decisions, Revision
 from ..registry.done import find_done
-from ..registry.fingerprint import sample_of
-from ..registry.record import Record
+from ..registry.fingerprint import Scan, sample_of
+from ..registry.record import Current, Record
 from ..registry.registry import Registry
 from ..registry.status import ModelStatus, timestamp
 from ..registry.versions import FACT_HASHES, Contents, Origin, confirm, publish
 from ..stores.source import Source
 from . import drift
 from .executors import open_readers, open_workers
+from .mirror import Mirror
 from .preliminary import with_preliminaries
 from .reading import Reading, check_predicted
-from .settling import read_settled
+from .settling import read_patched, read_settled
 
 _READING, _FITTING = 0.3, 0.97
 """The share of the work that is behind after each."""
 
 
-def make_version(registry: Registry, status: ModelStatus, source: Source, origin: Origin, progress: Progress) -> None:
-    """Meet the orders in `status`, or replace a refresh by an order to learn. The caller holds the training lock."""
+def make_version(
+    registry: Registry, status: ModelStatus, source: Source, origin: Origin, progress: Progress, scan: Scan | None
+) -> None:
+    """Meet the orders in `status`, or replace a refresh by an order to learn. The caller holds the training lock.
+
+    With a `scan` of the store, the model's mirror is patched.
+    """
     repository, settings, name, record = registry.repository, registry.settings, status.name, status.record
     assert record is not None
     before, definition = status.summary or {}, record.definition
 
     def is_refresh_under(ontology: Ontology) -> bool:
         """A fit holds for one ontology, which shapes its features and its rules."""
-        other_files = record.inputs and record.inputs.differ_from(origin.inputs)
+        other_files = record.inputs and record.inputs.ontology != origin.inputs.ontology
         return not (record.learn_order or other_files) and before.get("ontology") == ontology.fingerprint
 
     def covered(ontology: Ontology) -> Sequence[str]:
         return list(before["covers"]) if is_refresh_under(ontology) and not definition.takes_everything else ()
 
     started, begun, links = time.monotonic(), registry.decisions.revision(), registry.link_verdicts()
-    with open_readers(registry.sources, source) as readers:
-        found = read_settled(readers, status, definition, between(progress, 0.0, _READING), covered, verdicts=links)
+    mirror, report = Mirror.take(repository, name, wanted=bool(scan)), between(progress, 0.0, _READING)
+    found = read_patched(source, status, mirror, scan, report, links) if mirror and scan else None
+    del mirror
+    if found is None:
+        with open_readers(registry.sources, source) as readers:
+            found = read_settled(readers, status, definition, report, covered, verdicts=links, mirrored=True)
+    if found.mirror:
+        found.mirror.keep(repository, name)
     ontology, reading, hashes, sample = found.ontology, found.reading, found.hashes, found.sample
     is_refresh, origin = is_refresh_under(ontology), found.completed(origin)
+    if not (is_refresh or record.learn_order) and record.current and record.current.outdated:
+        _order_fit(registry, name, record, outdated=True)  # queries wait, and only a learn gives preliminary versions
+        return
     if not is_refresh:
         check_predicted(reading, source, ontology, definition, registry.prefixes)
     if record.current and record.current.unsettled_since and found.has_facts_of(status):
         repository.drop_audits(name)  # it may be of a store that was half loaded
-    reading_seconds = time.monotonic() - started
+    reading_seconds = time.monotonic() - started + (scan.seconds if scan else 0)
     has_every_link = registry.link_verdicts() == links  # or one was judged during the reading
     find_done(registry, registry.decisions.pending())
     revision = registry.decisions.revision() if has_every_link else begun
@@ -68,9 +84,9 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
     change = _change_since(registry, status, hashes)
     fit = before.get("fit") if is_refresh else None
     fit = fit or {"facts": len(hashes), "changes": 0, "properties": counts}
-    earlier = None
-    if is_refresh and record.current:
-        knows_decisions = revision == Revision.learned_by(before) and obeys(before, confirmed)
+    earlier = record.current if is_refresh else None
+    knows_decisions = revision == Revision.learned_by(before) and obeys(before, confirmed)
+    if earlier:
         if change and not change.count and sample == sample_of(before) and knows_decisions:
             confirm(repository, name, record, origin)
             return
@@ -79,16 +95,9 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
         if outgrown or fit["changes"] > drift.MOST_DRIFT * fit["facts"]:
             _order_fit(registry, name, record, outdated=bool(change and change.is_replacement))
             return
-        try:
-            if repository.version(name, record.current).format() < FORMAT:
-                raise OutdatedError
-            earlier = registry.load(name, record.current).learned
-        except (DamagedError, OutdatedError):
-            _order_fit(registry, name, record, outdated=False)
-            return
 
-    def save(model: Model, *, preliminary: bool = False) -> None:
-        parts = codec.encode(model)
+    def save(model: Model, updated: Version | None = None, *, preliminary: bool = False) -> None:
+        parts = codec.encode(model, updated)
         now = timestamp(time.time())
         summary: dict[str, Any] = {
             "source": repository.source,
@@ -125,15 +134,31 @@ def make_version(registry: Registry, status: ModelStatus, source: Source, origin
         if model := learn_preliminary(reading.facts, binding, options, properties, workers):
             save(model, preliminary=True)
 
+    def follow(current: Current) -> tuple[Model, Version | None]:
+        """The model for today's facts, and the version whose tables it shares if only a change was scored."""
+        if (version := repository.version(name, current)).format() < FORMAT:
+            raise OutdatedError
+        model = registry.load(name, current)
+        difference = change_to(model, reading.facts, binding) if knows_decisions else None
+        if difference is None or not is_small(model, difference):
+            return refresh(model.learned, reading.facts, binding, fitting, workers), None
+        fitting("scoring what has changed", 0.0)
+        return update(model, difference, binding), version
+
     options, fitting = definition.options(reading.predict), between(progress, _READING, _FITTING)
-    with open_workers(settings.scheduler) as workers:
-        if earlier is None:
-            fitting = with_preliminaries(fitting, repository, name, learn_first)
-            model = learn(reading.facts, ontology.schema, options, fitting, workers, binding=binding)
-        else:
-            model = refresh(earlier, reading.facts, binding, fitting, workers)
-    progress("saving", _FITTING)
-    save(model)
+    try:
+        with open_workers(settings.scheduler) as workers:
+            if earlier:
+                model, updated = follow(earlier)
+            else:
+                fitting, updated = with_preliminaries(fitting, repository, name, learn_first), None
+                model = learn(reading.facts, ontology.schema, options, fitting, workers, binding=binding)
+        progress("saving", _FITTING)
+        save(model, updated)
+    except (DamagedError, OutdatedError):  # a version's files are opened only as they are needed
+        if not earlier:
+            raise
+        _order_fit(registry, name, record, outdated=False)
 
 
 def _verdicts(decisions: Decisions) -> list[Verdict]:
@@ -161,7 +186,8 @@ def _order_fit(registry: Registry, name: str, begun: Record, *, outdated: bool) 
         if record.supersedes(begun) or record.current is None:
             return record
         # Under the token of the refresh, so that a server sees that its learner is still at the order it was given.
-        return record.changed(learn_order=begun.refresh_order, current=record.current.left_behind(outdated=outdated))
+        current = record.current.left_behind(outdated=outdated or record.current.outdated)
+        return record.changed(learn_order=begun.refresh_order, current=current)
 
     registry.repository.update(name, ordered)
 

@@ -74,7 +74,7 @@ class Follower:
         self._next_look = 0.0
 
     def follow_files(self) -> None:
-        """Load the files again if they have changed. Their models are learned again when they are needed."""
+        """Load the files again if they have changed. Their models are brought up to date when they are needed."""
         registry, started = self._registry, time.monotonic()
         if started < self._next_look:
             return

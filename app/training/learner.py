@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from ...models import options
@@ -17,6 +18,7 @@ from ..registry.status import ModelStatus
 from ..registry.versions import Origin, confirm
 from ..stores.source import Source
 from . import memory
+from .checks import scan_for_refresh
 from .orders import store_status
 
 _CHECK_SECONDS = 0.25
@@ -81,15 +83,17 @@ def _carry_out(registry: Registry, status: ModelStatus, progress: Progress) -> N
 
         make_matches(registry, status, source, origin, progress)
     else:
-        from .fitting import make_version
+        with ThreadPoolExecutor(1) as thread:  # the store scans during the imports
+            scan = thread.submit(scan_for_refresh, registry, status, source)
+            from .fitting import make_version
 
-        make_version(registry, status, source, origin, progress)
+        make_version(registry, status, source, origin, progress, scan.result())
 
 
 def _is_known_unchanged(registry: Registry, status: ModelStatus, origin: Origin) -> bool:
     """Whether the files are those that the current version was read from. A live store is always read again."""
     record, summary, settings = status.record, status.summary, registry.settings
-    if not (record and record.current and record.inputs and summary) or record.learn_order:
+    if not (record and record.current and record.inputs and summary) or record.learn_order or record.current.outdated:
         return False
     if Revision.learned_by(summary) != registry.decisions.revision():
         return False

@@ -34,7 +34,7 @@ from .edges import IN, OUT, Edges, Fetched, Side
 from .peers import read_peers
 from .population import read_members
 from .routes import Routes
-from .table import Table
+from .table import Stored, Table
 
 _MOST_STEPS = 64
 """Along a transitive property."""
@@ -57,6 +57,8 @@ class NeighbourhoodReader:
         """Those whose entities were not read as peers."""
         self.conjuncts: list[Triple] = []
         """What the definitions of an ontology's classes entail."""
+        self.stored: Stored | None = None
+        """All of a live store, if the facts follow from that and its blank nodes. If it is set, it is not read."""
         self._source = source
         self._ontology = ontology if definition.infer else Ontology()
         self._retired = ontology.retired
@@ -92,10 +94,13 @@ class NeighbourhoodReader:
 
     def _whole_graph(self) -> Ids:
         self._progress("reading facts", 0.0)
-        self._source.check_size()
-        table = self._table
-        table.add(self._edges.everything())
+        table = self._table = Table.of(self.stored) if self.stored else self._table
+        if not self.stored:
+            self._source.check_size()
+            table.add(self._edges.everything())
         self._is_ontology |= is_ontology(table, table.where(is_iri))
+        has_no_copy = self._source.store.fingerprint or self._is_ontology or self.routes or self._definition.ignore
+        self.stored = None if has_no_copy else Stored(table.terms(), table.triples())
         self._drop_axioms()
         members = ids_of(table.where(is_iri) & table.mark(table.triples()[:, ::2]))
         self._follow_blanks(members)

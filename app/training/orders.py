@@ -66,7 +66,7 @@ def order_refreshes(repository: Repository) -> None:
 
 
 def order_changed_files(registry: Registry) -> None:
-    """Have each model learned again whose files are not those that this process reads."""
+    """Have each model brought up to date whose files are not those that this process reads."""
     for name in registry.repository.names(with_matches=True):
         with suppress(NotFoundError, UsageError):  # a model of a newer format is left as it is
             store_status(registry.repository, name, registry.inputs())

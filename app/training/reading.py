@@ -24,6 +24,7 @@ from ..stores.source import Source
 from .axioms import with_conjuncts
 from .drift import member_facts
 from .neighbourhood import NeighbourhoodReader, stating
+from .table import Stored
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Reading:
     """The predicted paths that no member has."""
     sources: int = 1
     """How many describe entities. A graph with one is never matched for its gaps or its audit."""
+    stored: Stored | None = None
+    """What a mirror may keep for the next reading."""
 
 
 def read_facts(
@@ -47,17 +50,22 @@ def read_facts(
     covered: Sequence[Term] = (),
     *,
     joined: bool = True,
+    stored: Stored | None = None,
+    sources: int | None = None,
 ) -> Reading:
     """`covered` are the properties of a version that is to be refreshed. They are read as if they were predicted.
 
     Unless `joined`, each entity stays under its own IRI, and `owl:sameAs` and `owl:differentFrom` are facts.
+    `stored` and `sources` spare the reading of the whole graph, and the counting.
     """
     source.check_default_graph()
     is_joining = joined and definition.infer and SAME_AS not in definition.ignore
     ontology = ontology if is_joining else ontology.with_links(Links())
     reader, settings = NeighbourhoodReader(source, ontology, definition, progress, covered), source.settings
+    reader.stored = stored
     facts = reader.facts()
-    sources = count_sources(facts, ontology.schema) if joined and len(facts.triples) else 1
+    if sources is None:
+        sources = count_sources(facts, ontology.schema) if joined and len(facts.triples) else 1
     if joined:
         linking = stating(ontology, [SAME_AS] if is_joining else [])
         facts = join(facts, ontology.schema, linking, ontology.links.accepted, ontology.links.rejected)
@@ -77,9 +85,8 @@ def read_facts(
         ]
     facts = with_conjuncts(reader.folded(facts), reader.conjuncts)
     if definition.predict or covered or not reader.capped:
-        return Reading(
-            facts, definition.predict, notes, [each.path for each in reader.routes if not each.ends], sources
-        )
+        dead_ends = [each.path for each in reader.routes if not each.ends]
+        return Reading(facts, definition.predict, notes, dead_ends, sources, reader.stored)
     uncovered = [
         f"Some members have over {settings.max_edges:,} facts of {name} (--max-edges), so it serves as a feature "
         "only. Name it under `predict` to have it read in full and covered."

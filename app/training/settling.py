@@ -3,8 +3,11 @@
 Equal fingerprints before and after a reading prove nothing, as the store may have been cleared and loaded again in
 between. So the fingerprint is taken between two readings. One spell of writes cannot touch both and spare the
 fingerprint, so if the two agree, either it is that of their facts, or the next check finds another.
+
+A mirror needs one reading, since it is checked against the very checksums that the fingerprint is made of.
 """
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +22,12 @@ from ..reasoning import Ontology, read_ontology
 from ..reasoning.identity import Links
 from ..reasoning.reading import ontology_shapes
 from ..registry.definition import Definition
-from ..registry.fingerprint import EVERYTHING, Sample, Shapes, sample_fingerprint, whole_fingerprint
+from ..registry.fingerprint import EVERYTHING, Sample, Scan, Shapes, sample_fingerprint, scan_store
 from ..registry.status import ModelStatus
 from ..registry.versions import Origin
 from ..stores.source import Source
 from . import drift
+from .mirror import Mirror, blanks_digest
 from .neighbourhood import stating
 from .reading import Reading, read_facts
 
@@ -44,6 +48,9 @@ class Found:
     """What the fingerprint is of, if not of the whole store."""
     is_settled: bool = True
     """Whether the fingerprint is known to be that of these facts."""
+    mirror: Mirror | None = None
+    scanned: float = math.inf
+    """When the store was as the mirror is, if that was before the reading."""
 
     @property
     def digests(self) -> tuple[str, str]:
@@ -55,7 +62,8 @@ class Found:
         terms = chain(self.reading.facts.terms, supplied)
         if origin.inputs.locations and not any(term.startswith(_FILE_IRI) for term in terms):
             origin = origin._replace(inputs=origin.inputs.changed(locations={}))
-        return origin._replace(fingerprint=self.fingerprint, is_settled=self.is_settled)
+        moment = min(origin.time, self.scanned)
+        return origin._replace(time=moment, fingerprint=self.fingerprint, is_settled=self.is_settled)
 
     def has_facts_of(self, status: ModelStatus) -> bool:
         summary = status.summary or {}
@@ -75,6 +83,7 @@ def read_settled(
     *,
     verdicts: Links = Links(),
     joined: bool = True,
+    mirrored: bool = False,
 ) -> Found:
     """The ontology and the facts of a model, under the `verdicts` on links. See `read_facts` for the rest."""
     assert status.record is not None
@@ -89,20 +98,48 @@ def read_settled(
         return read(progress)
     found = read(between(progress, 0.0, 1 / _MOST_READINGS))
     for done in range(1, _MOST_READINGS):
-        fingerprint, sample = whole_fingerprint(source), None
+        scan = scan_store(source, source.settings.max_default_triples if mirrored and found.reading.stored else 0)
+        fingerprint, sample = scan.fingerprint if scan else None, None
         if fingerprint is None:
             sample = _sample(found, status.record.definition)
             fingerprint = sample_fingerprint(source, sample)
         found = replace(found, fingerprint=fingerprint, sample=sample)
         if found.has_facts_of(status) and found.has_fingerprint_of(status):
-            return found  # two earlier readings have settled this
+            break  # two earlier readings have settled this
         earlier = found.digests
         del found  # or two readings would be in memory at once
         found = read(between(progress, done / _MOST_READINGS, (done + 1) / _MOST_READINGS))
         found = replace(found, fingerprint=fingerprint, sample=sample)
         if found.digests == earlier:
-            return found
-    return replace(found, is_settled=False)
+            break
+    else:
+        return replace(found, is_settled=False)
+    return replace(found, mirror=Mirror.of(found.reading, scan)) if mirrored else found
+
+
+def read_patched(
+    source: Source, status: ModelStatus, mirror: Mirror, scan: Scan, progress: Progress, verdicts: Links
+) -> Found | None:
+    """What `read_settled` would find, from the buckets that differ. None if that cannot be had."""
+    assert status.record is not None
+    definition, before = status.record.definition, status.summary or {}
+    progress("reading what has changed", 0.0)
+    ontology = read_ontology(source.store, source.settings, source.dataset)
+    if ontology.fingerprint != before.get("ontology") or not (patched := mirror.patched(source, scan)):
+        return None
+    mirror, scan = patched.mirror, patched.scan
+    sources = None if patched.has_new_subjects else before.get("sources")
+    reading = read_facts(source, ontology.judged(verdicts), definition, progress, stored=mirror.stored, sources=sources)
+    if not reading.stored or blanks_digest(reading) != mirror.blanks:
+        return None
+    found = Found(
+        ontology, reading, drift.fact_hashes(reading.facts), scan.fingerprint, mirror=mirror, scanned=scan.time
+    )
+    if scan.fingerprint is None:
+        sample = _sample(found, definition)
+        found = replace(found, fingerprint=sample_fingerprint(source, sample, scan.size), sample=sample)
+    again = read_ontology(source.store, source.settings, source.dataset)
+    return found if (again.fingerprint, again.links) == (ontology.fingerprint, ontology.links) else None
 
 
 def _sample(found: Found, definition: Definition) -> Sample:

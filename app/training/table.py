@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from ...grammar.tree import Term
 from ...models.arrays import Ids, Mask, flags, pair_keys, run_starts, split_keys
 from ..rdf.terms import Triple
+
+
+class Stored(NamedTuple):
+    """All triples of a source, as it gave them."""
+
+    terms: Sequence[Term]
+    triples: Ids
 
 
 class _Numbering(dict[Term, int]):
@@ -20,6 +28,13 @@ class Table:
     def __init__(self) -> None:
         self._numbers = _Numbering()
         self._parts: list[Ids] = [np.empty((0, 3), np.int32)]
+
+    @classmethod
+    def of(cls, stored: Stored) -> "Table":
+        table = cls()
+        table._numbers.update(zip(stored.terms, range(len(stored.terms)), strict=True))
+        table._parts = [stored.triples]
+        return table
 
     def __len__(self) -> int:
         """The number of terms."""

@@ -38,6 +38,7 @@ MEASURES = {
     "default": learning.default_model,
     "rules": learning.rules,
     "refresh": learning.refresh,
+    "refresh10": learning.refresh_growth,
     "cluster": learning.cluster,
     "curation": curation.curation,
     "properties": properties.many_properties,

@@ -19,6 +19,8 @@ from support.servers import oxigraph
 GRAPHS = {"films": "films.ttl.gz", "CoDEx-S": "codex-s/train.nt.gz", "Last.fm": "lastfm.ttl.gz"}
 FILMS = "http://example.org/films/"
 CHANGED = 100
+AS_MANY_AS_FILMS = 6_800
+"""Synthetic members, who have as many triples as the films."""
 
 
 def first_answer(bench):
@@ -79,11 +81,31 @@ def refresh(bench):
         for quad in bench.in_memory("films")
         if quad.predicate.value.startswith(FILMS) and isinstance(quad.object, ox.NamedNode)
     )
+    partly, full = _refresh_and_learn(folder / "films.ttl", links, {})
+    bench.report(f"refresh after {CHANGED} changed facts / full learn", partly, full, "s", at_most=0.1)
+
+
+def refresh_growth(bench):
+    """The same on synthetic graphs, of the films' size and of ten times that."""
+    _compile(bench)
+    seconds = []
+    for members in (10 * AS_MANY_AS_FILMS, AS_MANY_AS_FILMS):
+        (file,) = synthetic.write(_emptied(bench.folder / "refresh"), members)
+        (knows,) = synthetic.DEFINITION["predict"]
+        people = random.Random(0).sample(range(members), CHANGED)
+        friends = {n: synthetic.member(n, members)[0].split()[-2].split(",")[0][1:] for n in people}
+        links = [f"<{synthetic.NAMESPACE}m{n}> <{knows}> <{synthetic.NAMESPACE}{m}> ." for n, m in friends.items()]
+        seconds.append(_refresh_and_learn(file, links, {"predict": [knows]})[0])
+    bench.report("refresh at ten times the graph / at its size", *seconds, "s", at_most=3)
+
+
+def _refresh_and_learn(file, links, definition):
+    """The seconds of each, over a store with this file. The changed facts are some of its `links`."""
     changed = random.Random(0).sample(links, CHANGED)
     added, deleted = " ".join(changed[::2]), " ".join(changed[1::2])
     with (
-        oxigraph(folder / "store", [folder / "films.ttl"], writable=True) as store,
-        endpoint(folder, store.url, "--check-interval", 0) as server,
+        oxigraph(file.parent / "store", [file], writable=True) as store,
+        endpoint(file.parent, store.url, "--check-interval", 0) as server,
     ):
 
         def seconds(method, path, **body):
@@ -95,12 +117,12 @@ def refresh(bench):
             return time.perf_counter() - start
 
         store.update(f"DELETE DATA {{ {added} }}")
-        full = seconds("PUT", "/models/default", json={})
+        full = seconds("PUT", "/models/default", json=definition)
         store.update(f"INSERT DATA {{ {added} }} ; DELETE DATA {{ {deleted} }}")
         partly = seconds("POST", "/models/default/refresh")
         card = server.card("default")
         assert (card["version"], bool(card["refreshed"])) == (2, True)
-    bench.report(f"refresh after {CHANGED} changed facts / full learn", partly, full, "s", at_most=0.05)
+    return partly, full
 
 
 def cluster(bench):

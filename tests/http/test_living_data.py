@@ -124,7 +124,7 @@ def test_a_server_follows_a_repointed_link_under_the_name_that_it_started_with(t
         eventually(lambda: server.query("ASK { <http://example.org/p63> ?p ?o }").json()["boolean"])
         assert len({row["who"] for row in server.select(ESTIMATED)}) == 64
         eventually(lambda: server.log.count("The model taste is ready") == 2)
-        assert (server.card("taste")["version"], server.log.count("Learning the model")) == (2, 2)
+        assert (server.card("taste")["version"], server.log.count("Refreshing the model")) == (2, 1)
         assert [each.source for each in repositories(tmp_path / "models")] == [str(first)]
         eventually(lambda: len(list((tmp_path / "models/.stores").glob("*/"))) == 1)
 

@@ -87,7 +87,7 @@ def test_a_model_is_served_for_its_own_source_only(open_registry, data, folder, 
         cover(other, "likes")
 
 
-def test_changed_files_are_learned_again(open_registry, data, folder):
+def test_queries_wait_for_a_version_of_changed_files(open_registry, data, folder):
     data.touch()
     assert open_registry(data).card("taste")["state"] == "ready"
 
@@ -98,6 +98,25 @@ def test_changed_files_are_learned_again(open_registry, data, folder):
     ensure(registry, "taste")
 
     assert (registry.card("taste")["members"], open_registry(data).card("taste")["state"]) == (64, "ready")
+
+
+@pytest.mark.parametrize(
+    ("edited", "version", "is_refresh"),
+    [
+        (clubs() + "# a comment", 1, True),
+        (clubs() + ":p1 :likes :band2 .", 2, True),
+        (clubs() + ":likes rdfs:subPropertyOf :hasHeard .", 2, False),
+        (clubs(seed=1), 2, False),
+    ],
+    ids=["no fact", "a fact", "an axiom", "most facts"],
+)
+def test_the_drift_decides_whether_an_edit_is_learned(open_registry, data, folder, edited, version, is_refresh):
+    data.write_text(edited)
+    ensure(registry := open_registry(data), "taste")
+
+    card = registry.card("taste")
+    assert (card["state"], card["version"], bool(card["refreshed"])) == ("ready", version, is_refresh)
+    assert cover(registry, "likes").model == "taste"
 
 
 def test_a_process_never_pairs_its_data_with_a_model_of_other_data(open_registry, registry, data, folder):

@@ -79,21 +79,29 @@ def test_a_real_stores_fingerprint_changes_with_any_triple_and_only_then(open_re
         ":a :p 1",
         ":a :p 1.5e0",
         ':a :p "1"',
+        ":c :r 2",
+        ":c :r 2.0e0",
+        ":c :r 2.0",
+        ':c :r "2"',
+        ":c :s true",
+        ":c :s 1",
+        ':c :t "x"@en',
+        ':c :t "x"@de',
     ]
-    (tmp_path / "data.ttl").write_text(PREFIXES + ":c :q [ :r 2 ] .")
+    (tmp_path / "data.ttl").write_text(PREFIXES + ':c :q [ :r 2 ] . :é :s 1 ; :t "x"@en .')
     with make(tmp_path / "store", [tmp_path / "data.ttl"], writable=True) as server:
         registry = open_registry(server.url)
         source = Source(registry.store, registry.settings)
-        found = [fingerprint.whole_fingerprint(source)]
+        found = [fingerprint.scan_store(source)]
         for triple in changes:
             data = f"GRAPH <{DATA_GRAPH}> {{ {triple} }}" if make is virtuoso else triple
             server.update(f"{PREFIX} INSERT DATA {{ {data} }}")
-            found.append(fingerprint.whole_fingerprint(source))
+            found.append(fingerprint.scan_store(source))
             server.update(f"{PREFIX} DELETE DATA {{ {data} }}")
 
-        assert None not in found
-        assert len(set(found)) == len(found)
-        assert fingerprint.whole_fingerprint(source) == found[0]
+        assert all(scan.fingerprint and scan.buckets for scan in found)
+        assert len({scan.fingerprint for scan in found}) == len(found)
+        assert fingerprint.scan_store(source).fingerprint == found[0].fingerprint
         assert fingerprint.checksum(source, [(ex("c"), None, None), (None, ex("r"), None)]).split()[0] == "2"
 
 

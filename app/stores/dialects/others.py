@@ -13,6 +13,7 @@ class Oxigraph(Dialect):
     name = "oxigraph"
     batch_factor = 20
     may_cap = False
+    joins_by_term = True
     unites_graphs = False
     stops_silently = False
 

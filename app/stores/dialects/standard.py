@@ -30,6 +30,8 @@ class Dialect:
     """Whether a blank node has the same label in every answer."""
     repeats_triples = True
     """Whether its own default graph may match a triple once for each named graph that holds it."""
+    joins_by_term = False
+    """Whether it is known to keep literals of equal value, such as 2 and 2.0, apart in joins and groups."""
     inserts_apart = False
     """Whether a value that is deleted comes back if the same request inserts an equal one."""
     system_graphs: tuple[str, ...] = ()
