@@ -6,19 +6,23 @@ than random pairs, so what siblings share counts for little.
 
 Unchecked, EM takes the likest pairs of any graph for its duplicates. So it may not move far from what holds for
 duplicates everywhere: they mostly have one name, and agree where a property has one value.
+
+EM reads the other pairs only through sums. So new pairs are scored by adding theirs to the `Tallies` of a fit.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, Ids, Integers, locate, maxima_by, pair_keys, split_keys, sums_by
+from ..arrays import Doubles, Floats, Ids, Integers, Keys, locate, maxima_by, pair_keys, split_keys, sums_by
 from ..matrices import lengths
 from ..products import paired_dots
 from .fields import Compared
 from .names import Likeness, likeness
 from .pairs import unordered
 from .sources import Sources
+from .tallies import Tallies
 from .texts import Texts
 from .vectors import Vectors
 
@@ -48,17 +52,18 @@ _LEAST_NAME_COSINE = 0.25
 
 
 class Deduplication:
-    def __init__(self, vectors: Vectors, sources: Sources) -> None:
-        self._vectors, self._kinds = vectors, sources.kinds
+    def __init__(self, vectors: Vectors, sources: Sources, tallies: Tallies) -> None:
+        self._vectors, self._kinds, self._tallies = vectors, sources.kinds, tallies
         self._sizes = sums_by(sources.kinds, sources.is_described)
         self._priors = _priors(vectors.texts)
         self._compared = np.empty(0, np.int64), np.empty(0, np.int8)
         """The pairs whose names have been compared, and their likeness."""
 
-    def odds(self, first: Ids, second: Ids, known: Doubles, compared: Iterable[Compared]) -> Doubles:
+    def odds(self, first: Ids, second: Ids, known: Doubles, compared: Iterable[Compared], share: float = 0) -> Doubles:
         """Give the odds of each of these ascending pairs. `known` is 1, 0 or NaN for each.
 
         A stratum holds the pairs of two kinds, and a cell those of a stratum whose names are equally alike.
+        A `share` of the entities is expected to have a duplicate of the same name, beyond those that are seen.
         """
         if not len(first):
             return np.empty(0)
@@ -67,7 +72,13 @@ class Deduplication:
         names, chances = self._likeness(first, second), self._vectors.name_chances
         namesakes = np.where(names >= Likeness.EXTENDED, population * np.maximum(chances[first], chances[second]), 1)
         respelled = _RESPELLED * (names == Likeness.SAME) * self._vectors.texts.are_respelled(first, second)
-        ratios = _LikelihoodRatios(strata, names, compared, self._priors)
+        ratios, tallies = _LikelihoodRatios(kinds, strata, names, compared, self._priors, self._tallies), self._tallies
+        cells, entities = strata * len(Likeness) + names, np.arange(len(self._kinds))
+
+        def others(name: str, values: Doubles, groups: Integers = cells, width: int = len(Likeness)) -> Doubles:
+            """The sum of each value's group without it, so that no pair is evidence for itself."""
+            return np.asarray(tallies.sums(name, kinds, width, groups, values)[groups] - values)
+
         # EM starts from above, where two entities with one name are duplicates.
         probabilities = (names >= Likeness.VARIANT).astype(np.float64)
         # With a factor of 1, the bound below would hold the share of duplicates in a cell wherever it happens to be.
@@ -75,13 +86,15 @@ class Deduplication:
         for _ in range(_STEPS):
             probabilities = np.where(np.isnan(known), probabilities, known)
             weights, shares = ratios.weights(probabilities)
-            crowds = _crowds(first, second, names, weights, probabilities)
-            duplicates = _duplicates(strata, names, weights, probabilities)
-            cells, distinct = strata * len(Likeness) + names, 1 - probabilities
-            uncrowded = distinct / (1 + crowds) ** 2
-            lookalikes = _others(cells, uncrowded) + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
+            distinct = 1 - probabilities
+            crowds = _crowds(first, second, names, weights, distinct, partial(tallies.sums, "bearers", entities, 1))
+            same = others("same", probabilities * (names == Likeness.SAME), strata, 1) + share * population
+            duplicates = _duplicates(names, same, others("shown", probabilities * -np.expm1(-weights.clip(0))))
+            uncrowded = others("uncrowded", distinct / (1 + crowds) ** 2)
+            lookalikes = uncrowded + _PRIOR_LOOKALIKES + population / 2 * (crowds + namesakes)
             # However well some fields agree, few duplicates differ in others, and distinct pairs agree as well.
-            bound = duplicates * (_LEEWAY * shares).clip(max=slack) / _as_alike(cells, weights, distinct)
+            as_alike = _as_alike(cells, weights, distinct, partial(tallies.sums, "bands", kinds))
+            bound = duplicates * (_LEEWAY * shares).clip(max=slack) / as_alike
             odds = np.minimum(duplicates / lookalikes * np.exp(weights + respelled), bound)
             probabilities = odds / (1 + odds)
         return np.asarray(odds)
@@ -100,7 +113,15 @@ class Deduplication:
 
 
 class _LikelihoodRatios:
-    def __init__(self, strata: Integers, names: Integers, compared: Iterable[Compared], priors: Doubles) -> None:
+    def __init__(
+        self,
+        kinds: Keys,
+        strata: Integers,
+        names: Integers,
+        compared: Iterable[Compared],
+        priors: Doubles,
+        tallies: Tallies,
+    ) -> None:
         blocks = [
             (each.pairs, each.slots, _LEVELS.searchsorted(each.similarity).astype(np.int8), np.exp(-each.information))
             for each in compared
@@ -110,16 +131,21 @@ class _LikelihoodRatios:
         self._priors, self._size = priors[split_keys(keys)[1]], len(strata)
         # Pairs with different names are candidates only because their fields agree, so they have a u of their own.
         self._cells = ((fields * 2 + (names == Likeness.DIFFERENT)[self._pairs]) * 4 + self._levels).astype(np.int32)
+        # A stratum's number depends on the pairs at hand, and its kinds do not.
+        one, other = split_keys(kinds[keys >> 32])
+        self._keys = (one.astype(np.int64) << 42) | (other.astype(np.int64) << 21) | split_keys(keys)[1]
+        self._tallies = tallies
+        self._counts = tallies.sums("pairs", self._keys, 8, self._cells, np.ones(len(self._cells))).reshape(-1, 2, 4)
 
     def weights(self, probabilities: Doubles) -> tuple[Doubles, Doubles]:
         """Give the logarithm of each pair's ratio, and the m of the rarest way in which it differs."""
-        pairs, levels, cells, size = self._pairs, self._levels, self._cells, 2 * self._priors.size
-        duplicates = sums_by(cells, probabilities[pairs], size).reshape(-1, 2, 4)
+        pairs, levels, cells = self._pairs, self._levels, self._cells
+        duplicates = self._tallies.sums("duplicates", self._keys, 8, cells, probabilities[pairs]).reshape(-1, 2, 4)
         m = _shares(duplicates.sum(axis=1) + _PAIRS_BEHIND_M * self._priors)
         m[:, 0] = np.minimum(m[:, 0], _LEEWAY * self._priors[:, 0])
         m[:, 3] = np.maximum(m[:, 3], self._priors[:, 3] ** _LEEWAY)
         m = _shares(m).repeat(2, axis=0).ravel()[cells]
-        u = _shares(np.bincount(cells, minlength=size).reshape(-1, 2, 4) - duplicates + _PAIRS_BEHIND_U * _BY_CHANCE)
+        u = _shares(self._counts - duplicates + _PAIRS_BEHIND_U * _BY_CHANCE)
         weights = np.log(m / np.maximum(u.ravel()[cells], self._chances * (levels > 0)))
         total = self._combined(weights.clip(min=0) * (levels > 0)) - self._combined(-weights.clip(max=0))
         return total.clip(-_MOST_NATS, _MOST_NATS), 1 - maxima_by(pairs, (1 - m) * (levels == 0), self._size)
@@ -143,39 +169,34 @@ def _priors(texts: Texts) -> Doubles:
     return np.asarray(single * (wordy * _TEXT + (1 - wordy) * _EXACT) + (1 - single) * _SET)
 
 
-def _crowds(first: Ids, second: Ids, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
+def _crowds(
+    first: Ids, second: Ids, names: Integers, weights: Doubles, distinct: Doubles, sums: Callable[..., Doubles]
+) -> Doubles:
     """How many clearly distinct entities bear a pair's name too. One like "Editorial" says little."""
     is_alike = names >= Likeness.VARIANT
-    apart = is_alike * (1 - probabilities) * np.expm1(weights.clip(max=0)) ** 2
-    bearers = sums_by(np.append(first, second), np.tile(apart, 2))
+    apart = is_alike * distinct * np.expm1(weights.clip(max=0)) ** 2
+    bearers = sums(np.append(first, second), np.tile(apart, 2))
     return np.asarray(is_alike * ((bearers[first] + bearers[second]) / 2 - apart).clip(0))
 
 
-def _duplicates(strata: Integers, names: Integers, weights: Doubles, probabilities: Doubles) -> Doubles:
+def _duplicates(names: Integers, same: Doubles, shown: Doubles) -> Doubles:
     """How many other duplicates of a pair's kind have names that are as alike as its own.
 
-    Those with the same name tell how many to expect. There are more only as far as their fields speak for them.
+    Those with the `same` name tell how many to expect. There are more only as far as their fields have `shown` them.
     """
-    same = _others(strata, probabilities * (names == Likeness.SAME)) + _PRIOR_DUPLICATES
-    expected = same * _NAMES[names] / _NAMES[Likeness.SAME]
-    shown = _others(strata * len(Likeness) + names, probabilities * -np.expm1(-weights.clip(0)))
+    expected = (same + _PRIOR_DUPLICATES) * _NAMES[names] / _NAMES[Likeness.SAME]
     return np.asarray(shown.clip(expected, _LEEWAY * expected))
 
 
-def _as_alike(cells: Integers, weights: Doubles, distinct: Doubles) -> Doubles:
+def _as_alike(cells: Integers, weights: Doubles, distinct: Doubles, sums: Callable[..., Doubles]) -> Doubles:
     """How many other distinct pairs in a pair's cell are expected to have at least its weight.
 
     Those that have less count by their likelihood ratio to it, so a pair gains by standing clear of them.
     """
     nats = np.arange(2 * _MOST_NATS + 1)
     bands = cells * len(nats) + (weights + _MOST_NATS).astype(np.intp)
-    counts = sums_by(bands, distinct, (int(cells.max()) + 1) * len(nats)).reshape(-1, len(nats))
+    counts = sums(len(Likeness) * len(nats), bands, distinct).reshape(-1, len(nats))
     return np.asarray((counts @ np.exp((nats[:, None] - nats).clip(max=0))).ravel()[bands] - distinct + _PRIOR_AS_ALIKE)
-
-
-def _others(groups: Integers, values: Doubles) -> Doubles:
-    """The sum of each value's group without it, so that no pair is evidence for itself."""
-    return np.asarray(sums_by(groups, values)[groups] - values)
 
 
 def _shares(counts: Doubles | Floats) -> Floats:

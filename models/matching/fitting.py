@@ -25,6 +25,7 @@ from .parts import with_parts
 from .records import Records
 from .rivals import CERTAIN
 from .sources import MOST_SOURCES, Sources
+from .tallies import Tallies
 from .texts import Texts
 from .vectors import Vectors
 
@@ -46,7 +47,8 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
     known = Pairs.joined(links.without(rejected), accepted)
 
     progress("finding candidates", 0.2)
-    rounds = _Rounds(vectors, sources, blocking, distinctions, through_parts, known, rejected)
+    tallies = Tallies()
+    rounds = _Rounds(vectors, sources, blocking, distinctions, through_parts, known, rejected, tallies)
     last: _Round | None = None
     for number in range(_ROUNDS):
         progress("comparing the candidates", 0.4 + 0.5 * number / _ROUNDS)
@@ -64,11 +66,13 @@ def find_matches(facts: Facts, schema: Schema, progress: Progress = silent, work
         sources.numbers,
         sources.names,
         _correspondences(last.alignment, records),
-        _holders(vectors.texts, last.clusters),
+        value_holders(vectors.texts, last.clusters),
         _most_similar(vectors.profiles(last.clusters), blocking),
         odds,
         links,
         distinctions,
+        last.alignment,
+        tallies.kept(),
         first=NO_IDS,
         second=NO_IDS,
         probabilities=np.empty(0, np.float32),
@@ -95,6 +99,7 @@ class _Rounds:
         through_parts: Collection[str],
         known: Pairs,
         rejected: Pairs,
+        tallies: Tallies,
     ) -> None:
         self._vectors, self._sources, self._blocking, self._through_parts = vectors, sources, blocking, through_parts
         self._distinctions, self._known, self._rejected = distinctions, known, rejected
@@ -103,7 +108,8 @@ class _Rounds:
         """The clusters of the stored and the accepted links."""
         self._related = distinct(unordered(*vectors.texts.records.links()))
         self._by_text = np.append(blocking.nearest(vectors.names), blocking.nearest(vectors.words))
-        self._deduplication, self._linkage = Deduplication(vectors, sources), Linkage(vectors, sources)
+        self._deduplication = Deduplication(vectors, sources, tallies)
+        self._linkage = Linkage(vectors, sources, tallies)
 
     def after(self, last: _Round | None) -> _Round:
         found, clusters = (last.probabilities, last.clusters) if last else (self._known, self.joined)
@@ -164,7 +170,8 @@ def _correspondences(alignment: Alignment, records: Records) -> tuple[Correspond
     )
 
 
-def _holders(texts: Texts, clusters: Ids) -> Ids:
+def value_holders(texts: Texts, clusters: Ids) -> Ids:
+    """Give for each entry of the records' values how many entities have it under that property."""
     records = texts.records
     meanings = np.append(clusters, len(clusters) + texts.of_literals)[records.values.indices]
     slots = records.field_slots[row_numbers(records.values)]

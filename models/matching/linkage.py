@@ -10,12 +10,13 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Doubles, Floats, Ids, Integers, Keys, Sparse, pair_keys, run_starts, scramble, sums_by
+from ..arrays import Doubles, Floats, Ids, Integers, Keys, Mask, Sparse, pair_keys, run_starts, scramble, sums_by
 from ..matrices import lengths
 from ..products import paired_dots
 from .fields import Compared
 from .rivals import CERTAIN, Rivalry
 from .sources import Sources
+from .tallies import Tallies
 from .vectors import Vectors
 
 _CONSTANT, _NAME, _TEXT, _CONTEXT, _NEIGHBOURS, _AGREEING, _DIFFERING, _RUNNER_UP = range(8)
@@ -29,11 +30,13 @@ _MOST_AGREEMENT = 0.95
 _STEPS, _SWEEPS = 12, 4
 _SAMPLE, _FEWEST_PAIRS = 50_000, 50
 _LARGEST_LOG_ODDS = 20
+_WEIGHTS, _LIKEST = "weights", "likest"
+"""Tallies: by two kinds, their weights less the prior; by entity and source, its best two likenesses."""
 
 
 class Linkage:
-    def __init__(self, vectors: Vectors, sources: Sources) -> None:
-        self._vectors, self._sources = vectors, sources
+    def __init__(self, vectors: Vectors, sources: Sources, tallies: Tallies) -> None:
+        self._vectors, self._sources, self._tallies = vectors, sources, tallies
         self._sizes = sums_by(sources.kinds, sources.is_described)
 
     def features(self, first: Ids, second: Ids, neighbours: Sparse, compared: Iterable[Compared]) -> Floats:
@@ -59,14 +62,36 @@ class Linkage:
         `known` is 1, 0 or NaN for each, and `before` the probabilities of an earlier round. `duplicates` are the
         clusters within sources, which go by their likest pair.
         """
-        likeness, sources = features[:, _NAME:_NEIGHBOURS].mean(axis=1), self._sources.numbers
-        best, places = _best_of_each(pair_keys(duplicates[first], duplicates[second]), likeness + (known == 1))
-        first, second, features = duplicates[first[best]], duplicates[second[best]], features[best]
-        for own, other in ((first, second), (second, first)):
-            features[:, _RUNNER_UP] += _second_largest(pair_keys(own, sources[other]), likeness[best]) / 2
-        before = before if before is None else before[best]
-        odds, probabilities = self._fitted(first, second, known[best], features, before)
+        first, second, features, best, places = self._of_clusters(first, second, known == 1, features, duplicates)
+        odds, probabilities = self._fitted(
+            first, second, known[best], features, before if before is None else before[best]
+        )
         return odds[places], probabilities[places]
+
+    def fitted_odds(self, first: Ids, second: Ids, features: Floats, duplicates: Ids) -> Doubles:
+        """Give the odds of further pairs by an earlier fit's weights, or by the prior where it had no such pairs."""
+        first, second, features, _, places = self._of_clusters(first, second, False, features, duplicates)
+        kinds = self._sources.kinds
+        weights = _PRIOR + self._tallies.earlier(_WEIGHTS, pair_keys(kinds[first], kinds[second]), len(_PRIOR))
+        return np.asarray(np.exp(np.minimum((weights * features).sum(axis=1), _LARGEST_LOG_ODDS))[places])
+
+    def _of_clusters(
+        self, first: Ids, second: Ids, is_same: Mask | bool, features: Floats, duplicates: Ids
+    ) -> tuple[Ids, Ids, Floats, Ids, Ids]:
+        """The ends and features of each two clusters, the place of their likest pair, and the clusters of each pair."""
+        likeness, sources = features[:, _NAME:_NEIGHBOURS].mean(axis=1), self._sources.numbers
+        best, places = _best_of_each(pair_keys(duplicates[first], duplicates[second]), likeness + is_same)
+        first, second, features = duplicates[first[best]], duplicates[second[best]], features[best]
+        ends = np.append(pair_keys(first, sources[second]), pair_keys(second, sources[first]))
+        keys, groups = np.unique(ends, return_inverse=True)
+        earlier = self._tallies.earlier(_LIKEST, keys, 2).ravel()
+        likest = _two_largest(
+            np.append(groups, np.arange(len(keys)).repeat(2)), np.append(np.tile(likeness[best], 2), earlier)
+        )
+        self._tallies.keep(_LIKEST, keys, likest)
+        # Where many things are alike, a likeness means less.
+        features[:, _RUNNER_UP] = likest[groups, 1].reshape(2, -1).mean(axis=0)
+        return first, second, features, best, places
 
     def _fitted(
         self, first: Ids, second: Ids, known: Doubles, features: Floats, before: Doubles | None
@@ -100,10 +125,16 @@ class Linkage:
                 owners[pairs] = number
             log_odds = sum(weights[owners, i] * column for i, column in enumerate(features.T))
             # The regression gives the odds among all pairs. Those of two entities that are still free are higher.
-            for sizes, places in ends:
-                log_odds += np.log(sizes / (sizes - sums_by(places, targets * (owners > 0))).clip(1))[places]
-            odds = np.exp(np.minimum(log_odds, _LARGEST_LOG_ODDS))
+            gains = sum(
+                np.log(sizes / (sizes - sums_by(places, targets * (owners > 0))).clip(1))[places]
+                for sizes, places in ends
+            )
+            odds = np.exp(np.minimum(log_odds + gains, _LARGEST_LOG_ODDS))
             probabilities = expectation(odds)
+        keys, firsts = np.unique(pair_keys(kinds[first], kinds[second]), return_index=True)
+        moved = weights[owners[firsts]] - _PRIOR
+        moved[:, _CONSTANT] += np.asarray(gains)[firsts]
+        self._tallies.keep(_WEIGHTS, keys, moved)
         return odds, probabilities
 
 
@@ -121,13 +152,10 @@ def _best_of_each(groups: Keys, values: Floats) -> tuple[Ids, Ids]:
     return order[is_best], places
 
 
-def _second_largest(groups: Keys, values: Floats) -> Floats:
-    """For each value, the second largest of its group, or 0. Where many things are alike, a likeness means less."""
+def _two_largest(groups: Integers, values: Doubles) -> Doubles:
+    """Of each group, which has two values at least."""
     order = np.lexsort((-values, groups))
-    starts, found = run_starts(groups[order]), np.empty_like(values)
-    following = np.append(values[order][1:] * ~starts[1:], 0)
-    found[order] = following[starts][starts.cumsum() - 1]
-    return found
+    return np.asarray(values[order[np.flatnonzero(run_starts(groups[order]))[:, None] + np.arange(2)]])
 
 
 def _strata(keys: Integers) -> list[Integers]:

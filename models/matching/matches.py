@@ -14,9 +14,11 @@ from ..data.vocabularies import SAME_AS
 from ..matrices import components
 from .clusters import LIKELY, settle
 from .constraints import Distinctions, pairs_among
+from .fields import Alignment
 from .pairs import Pairs
 from .records import Records
 from .side_by_side import Comparison, compared
+from .tallies import Tally
 
 
 class Correspondence(NamedTuple):
@@ -49,6 +51,9 @@ class Matches:
     links: Pairs
     """The stored `owl:sameAs` links."""
     distinctions: Distinctions
+    alignment: Alignment
+    tallies: tuple[Tally, ...]
+    """What EM has fitted, by which new records are scored."""
     first: Ids
     second: Ids
     probabilities: Floats

@@ -13,11 +13,11 @@ _NEARLY_ALL = 0.9
 _FEWEST = 3
 
 
-def with_parts(facts: Facts) -> tuple[Facts, frozenset[str]]:
+def with_parts(facts: Facts, *, every_link: bool = False) -> tuple[Facts, frozenset[str]]:
     """Add each part's facts to its holder, under paths of two steps, and give the names of those paths.
 
     Unlike an intermediate node, a part may have a name and stays an entity. It is a value of a property whose values
-    nearly all have facts, and no other holder.
+    nearly all have facts, and no other holder. A few facts cannot show that, so with `every_link` any value counts.
     """
     terms, size = facts.terms, len(facts.terms)
     used = distinct(facts.triples[:, 1]).tolist()
@@ -25,7 +25,8 @@ def with_parts(facts: Facts) -> tuple[Facts, frozenset[str]]:
     subjects, properties, objects = facts.triples[~facts.entailed & ~np.isin(facts.triples[:, 1], formal)].T
     is_private = ((np.bincount(objects, minlength=size) == 1) & (np.bincount(subjects, minlength=size) > 0))[objects]
     private = sums_by(properties, is_private)
-    links = ids_of(is_private & (private >= np.maximum(_NEARLY_ALL * np.bincount(properties), _FEWEST))[properties])
+    is_usual = private >= np.maximum(_NEARLY_ALL * np.bincount(properties), _FEWEST)
+    links = ids_of(is_private & (is_usual[properties] | every_link))
     links = links[np.argsort(objects[links])]
     own, held = matches(objects[links], subjects)
     leads_on = objects[own] != subjects[links[held]]

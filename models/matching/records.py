@@ -5,7 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Ids, Integers, Keys, Mask, Sparse, distinct, flags, ids_of, locate, pair_keys, run_starts
+from ..arrays import (
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Sparse,
+    distinct,
+    flags,
+    ids_of,
+    locate,
+    pair_keys,
+    run_starts,
+    split_keys,
+)
 from ..data.facts import Facts
 from ..data.property_paths import is_path
 from ..data.schema import Directed, Schema
@@ -76,6 +89,33 @@ class Records:
             binary(matrix(starts.cumsum() - 1, values, (int(starts.sum()), len(iris) + len(literals)))),
             binary(matrix(subjects[typing], objects[typing], (len(iris), len(iris)))),
             flags(subjects[stored | (typing & ~facts.entailed)], len(iris)),
+        )
+
+    def extended(self, other: "Records") -> "Records":
+        """Add the other's entities, literals and values. Entities keep their numbers. Unknown slots are left out."""
+        entities, literals = (
+            Terms.of(list(dict.fromkeys([*own.all(), *more.all()])))
+            for own, more in ((self.entities, other.entities), (self.literals, other.literals))
+        )
+        size, numbers, parts = len(entities), {slot: number for number, slot in enumerate(self.slots)}, []
+        kept = np.append(np.arange(len(self)), size + np.arange(len(self.literals)))
+        moved = np.append(entities.find(other.entities.all()), size + literals.find(other.literals.all()))
+        for each, places in ((self, kept), (other, moved)):
+            fields = row_numbers(each.values)
+            slots = np.array([numbers.get(slot, -1) for slot in each.slots], np.int32)[each.field_slots[fields]]
+            keys, values = pair_keys(places[each.owners[fields]], slots), places[each.values.indices]
+            typed, classes = places[row_numbers(each.classes)], places[each.classes.indices]
+            parts.append((keys[slots >= 0], values[slots >= 0], typed, classes, places[ids_of(each.is_subject)]))
+        keys, values, typed, classes, subjects = map(np.concatenate, zip(*parts, strict=True))
+        keys, rows = np.unique(keys, return_inverse=True)
+        return Records(
+            entities,
+            literals,
+            self.slots,
+            *split_keys(keys),
+            binary(matrix(rows, values, (len(keys), size + len(literals)))),
+            binary(matrix(typed, classes, (size, size))),
+            flags(subjects, size),
         )
 
     def __len__(self) -> int:

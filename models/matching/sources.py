@@ -1,21 +1,24 @@
 """Which entities come from one source, and which are of one kind, as far as their IRIs and vocabularies tell."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from ..arrays import Ids, Integers, Mask, Sparse, flags, ids_of, pair_keys, run_starts, sums_by
 from ..data.property_paths import OWL, RDF, RDFS
 from ..data.schema import Schema
 from ..data.syntax import shared_namespace
 from ..data.vocabularies import LABEL_PROPERTIES, use_of
-from ..matrices import binary, column_lengths, components, keep, lengths, matrix, row_numbers
+from ..matrices import binary, column_lengths, components, keep, lengths, matrix, row_numbers, with_values
 from .records import Records
 
 MOST_SOURCES = 64
 """The smallest of any more count as one."""
 _LEAST_SHARE = 0.1
+_UNSEEN_SHARE = 1e-5
+"""Of a kind, taken to have a class, a property or a namespace that none of it has."""
 _START = re.compile(r"<([^:]*:(?://)?[^/#:]*)([/#:][^/#:\d]+\d{0,2}(?=[/#:].))?")
 """The host, and the first segment of the path if more follows and it is no entity's code."""
 _PROPERTIES = f"<{RDF}Property>", *(f"<{OWL}{kind}Property>" for kind in ("Object", "Datatype", "Annotation"))
@@ -71,6 +74,26 @@ class Sources:
         kinds = np.unique(pair_keys(numbers, largest + 1), return_inverse=True)[1].astype(np.int32)
         users = matrix(classes.indices, numbers[row_numbers(classes)], (size, MOST_SOURCES))
         return cls(numbers, names, is_described, kinds, largest, binary(classes.T @ classes).tocsr(), binary(users))
+
+    def extended(self, records: Records) -> "Sources":
+        """Take records with further entities. Each joins the kind that its classes, properties and IRI make likeliest.
+
+        That is naive Bayes, so a record from a form, which may lack a class or a lasting IRI, finds its kind too.
+        """
+        size, new = len(self.numbers), np.arange(len(self.numbers), len(records))
+        fields = matrix(records.owners, records.field_slots, (len(records), len(records.slots)))
+        traits = sparse.hstack([fields, records.classes], format="csr")
+        kinds, firsts, sizes = np.unique(self.kinds, return_index=True, return_counts=True)
+        shares = matrix(self.kinds, np.arange(size), (len(kinds), size), 1 / sizes[self.kinds]) @ traits[:size]
+        scores = (traits[new] @ with_values(shares, np.log1p(shares.data / _UNSEEN_SHARE)).T).toarray() + np.log(sizes)
+        is_home = [[iri.startswith(name, 1) for name in self.names] for iri in records.entities.take(new)]
+        homes = np.zeros((len(new), MOST_SOURCES))
+        homes[:, : len(self.names)] = np.reshape(is_home, (len(new), len(self.names)))
+        alike = firsts[(scores - np.log(_UNSEEN_SHARE) * homes[:, self.numbers[firsts]]).argmax(axis=1)]
+        models = np.append(np.arange(size), alike)
+        is_described = np.append(self.is_described, ~flags(records.classes.indices, len(records))[new])
+        grown = {name: getattr(self, name)[models] for name in ("numbers", "kinds", "classes")}
+        return replace(self, is_described=is_described, **grown)
 
     def are_compatible(self, first: Integers, second: Integers) -> Mask:
         """Two classes that one source uses, and that share no instance, hold different things: a film and a city."""

@@ -118,8 +118,9 @@ def _spelled_out(records: Records, kinds: Ids, is_nameless: Mask) -> Ids:
 
 
 def _paths(records: Records, kinds: Ids, entities: Ids) -> list[str]:
-    """What follows, in each of these ascending IRIs, the namespace that those of its kind share."""
+    """What follows, in each of these IRIs, the namespace that those of its kind share."""
     iris, own = records.entities.take(entities), kinds[entities].tolist()
-    firsts, lasts = dict(zip(own[::-1], iris[::-1], strict=True)), dict(zip(own, iris, strict=True))
+    ascending = sorted(zip(own, iris, strict=True))
+    firsts, lasts = dict(ascending[::-1]), dict(ascending)
     starts = {kind: len(shared_namespace(firsts[kind], lasts[kind])) for kind in firsts}
     return [iri[starts[kind] : -1] for iri, kind in zip(iris, own, strict=True)]

@@ -9,14 +9,17 @@ from scipy import sparse
 from ..data.schema import Directed
 from ..data.terms import Terms
 from ..matching.constraints import Distinctions
+from ..matching.fields import Alignment
 from ..matching.matches import Correspondence, Matches
 from ..matching.pairs import Pairs
 from ..matching.records import Records
+from ..matching.tallies import Tally
 from .parts import ArrayNames, Json, Part
 
-FORMAT = 1
+FORMAT = 2
 _CLASSES: dict[str, Any] = {
-    each.__name__: each for each in (Matches, Records, Terms, Pairs, Distinctions, Correspondence, Directed)
+    each.__name__: each
+    for each in (Matches, Records, Terms, Pairs, Distinctions, Correspondence, Directed, Alignment, Tally)
 }
 
 
