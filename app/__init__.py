@@ -26,6 +26,7 @@ __all__ = [
     "Finding",
     "Gap",
     "Interval",
+    "Lack",
     "LearningError",
     "LimitError",
     "Match",
@@ -40,6 +41,7 @@ __all__ = [
     "RuleDecision",
     "Similar",
     "StoreError",
+    "Twin",
     "UsageError",
     "Which",
     "WithProbError",
@@ -58,6 +60,7 @@ if TYPE_CHECKING:
         Finding,
         Gap,
         Interval,
+        Lack,
         Match,
         Page,
         Provenance,
@@ -67,6 +70,7 @@ if TYPE_CHECKING:
         Rule,
         RuleDecision,
         Similar,
+        Twin,
         Which,
     )
 else:

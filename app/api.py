@@ -42,8 +42,8 @@ from .results import (
     Rule,
     RuleDecision,
     Similar,
+    to_audit,
     to_decision,
-    to_doubt,
     to_duplicate,
     to_explanation,
     to_gap,
@@ -181,8 +181,7 @@ class Connection:
     ) -> Page[Doubt]:
         """The stored facts that are most likely wrong, or each of one `finding`. It is worked out at first need."""
         options = self._list_options(predict, key, entity, model, limit, offset)
-        page = self._engine.curator.audit(replace(options, finding=finding, assume=self._assumption(assume)))
-        return Page(list(map(to_doubt, page["rows"])), page["more"], to_labels(page), page["notices"])
+        return to_audit(self._engine.curator.audit(replace(options, finding=finding, assume=self._assumption(assume))))
 
     @_quietly()
     def rules(

@@ -236,6 +236,28 @@ class Duplicate:
 
 
 @dataclass(frozen=True)
+class Lack:
+    """An assumed entity has no value of a property, against a rule."""
+
+    entity: Identifier
+    property: Predicate
+    flipped: bool
+    """Whether it would be the object."""
+    doubt: float
+    remark: str
+    rule: str
+
+
+@dataclass(frozen=True)
+class Twin:
+    """An assumed entity, and the stored one that it may be."""
+
+    entities: list[Identifier]
+    probability: float
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
 class Similar:
     entity: Identifier
     similarity: float
@@ -251,6 +273,10 @@ class Page(Generic[Row]):
     labels: Mapping[Predicate, str] = field(repr=False)
     notices: list[str]
     questions: list[Question] = field(default_factory=list)
+    lacking: list[Lack] = field(default_factory=list)
+    matches: list[Twin] = field(default_factory=list)
+    clean: bool | None = None
+    """These three are for the audit of assumed triples. It is clean if nothing was found or left unchecked."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -316,6 +342,19 @@ def _which(found: Mapping[str, Any]) -> Which | None:
 def to_doubt(row: Mapping[str, Any]) -> Doubt:
     finding = row["finding"] and Finding(*(row["finding"][each.name] for each in fields(Finding)))
     return Doubt(_triple(*row["triple"]), row["doubt"], _reasons(row), list(map(to_gap, row["instead"])), finding)
+
+
+def to_audit(page: Mapping[str, Any]) -> Page[Doubt]:
+    lacking = [
+        Lack(to_rdflib(row["entity"]), _predicate(row["property"]), *(row[each.name] for each in fields(Lack)[2:]))
+        for row in page.get("lacking", ())
+    ]
+    matches = [
+        Twin(list(map(to_rdflib, row["entities"])), row["probability"], _comparisons(row))
+        for row in page.get("matches", ())
+    ]
+    rows = list(map(to_doubt, page["rows"]))
+    return Page(rows, page["more"], to_labels(page), page["notices"], [], lacking, matches, page.get("clean"))
 
 
 def to_rule(row: Mapping[str, Any]) -> Rule:

@@ -105,7 +105,7 @@ def _write(page: Mapping[str, Any], format: str, options: MatchOptions, curator:
     elif page["rows"]:
         captions = curator.captions(page)
         for rank, row in enumerate(page["rows"], options.offset + 1):
-            _print_row(rank, row, captions)
+            print_duplicate(rank, row, captions)
         tell("To judge a pair: withprob decide SOURCE --same A B, or --different A B. To judge many: --format csv.")
     if page["more"]:
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
@@ -113,7 +113,7 @@ def _write(page: Mapping[str, Any], format: str, options: MatchOptions, curator:
         tell(f"No {'further ' * bool(options.offset)}duplicates: no open pair here reaches {options.min_prob:g}.")
 
 
-def _print_row(rank: int, row: Mapping[str, Any], captions: Captions) -> None:
+def print_duplicate(rank: int, row: Mapping[str, Any], captions: Captions) -> None:
     """A cluster shows its first entities beside its last, which is the least likely. All are named above them."""
     entities, size = row["entities"], len(row["entities"]) + row["more_entities"]
     lines = [f"{rank}. {size} entities are the same with probability {figure(row['probability'])}"]

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from ...models.data.syntax import opening
+from ...models.data.vocabularies import SAME_AS
 from ..curation.options import ListOptions
 from ..settings import DATA, QUERY, STORE
+from .duplicates import print_duplicate
 from .options import assume_option, command, is_given, model_option, sources_argument
 from .session import open_engine
 from .tables import Cell, number, print_table, probability
@@ -95,6 +97,8 @@ def audit(
 
     The first audit takes about as long as learning, and is kept until the facts change. To judge its rows, fill in the
     verdict or the correction column of --format csv, and give the file to `withprob decide`.
+
+    With --assume it judges just that file's triples, and tells which of its records are probably stored already.
     """
     from ..curation.findings import read_baseline
 
@@ -103,12 +107,18 @@ def audit(
         options = replace(options, assume=engine.registry.assumption(assume))
         page = engine.curator.audit(options, each_fact=format == "csv")
         gravest = replace(options, limit=1, offset=0, above=fail_above)
-        failing = engine.curator.audit(gravest) if fail_above is not None else {"rows": []}
+        failing = engine.curator.audit(gravest) if fail_above is not None else None
     _write("audit", page, format, options, engine.curator)
-    for row in failing["rows"]:
-        fact = opening(engine.curator.captions(failing).triple(row["triple"]))
+    for terms in _gravest(failing)[:1] if failing else ():
+        fact = opening(engine.curator.captions(failing or {}).triple(terms))
         tell(f"A {'new ' * bool(baseline)}finding or conflict has a doubt above {fail_above:g}: {fact}", "Error", "red")
         sys.exit(1)
+
+
+def _gravest(page: Mapping[str, Any]) -> list[Sequence[str]]:
+    lacking = ([row["entity"], row["property"], '"is lacking"'] for row in page.get("lacking", ()))
+    matches = ([row["entities"][0], SAME_AS, row["entities"][1]] for row in page.get("matches", ()))
+    return [*(row["triple"] for row in page["rows"]), *lacking, *matches]
 
 
 def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions, curator: Curator) -> None:
@@ -121,10 +131,16 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
     else:
         _print_questions(page.get("questions", ()), curator.captions(page))
         _print_rows(list, page["rows"], curator.captions(page))
+        if "clean" in page:
+            _print_assumed(page, curator.captions(page))
         if any(row.get("finding") for row in page["rows"]):
             tell("To open a finding: --finding ID. To judge it: withprob decide --repair, --keep or --drop ID.")
     if format != "json" and page.get("more"):
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
+    elif format != "json" and "clean" in page:
+        if not (page["rows"] or page["lacking"] or page["matches"]):
+            said = "Nothing here is in doubt."
+            tell(f"The {page['assumed']:,} assumed triples are clean. {said}" if page["clean"] else said)
     elif format != "json" and not page["rows"]:
         tell(
             f"No {'further ' * bool(options.baseline)}fact here is in doubt."
@@ -142,6 +158,27 @@ def _print_questions(questions: Sequence[Mapping[str, Any]], captions: Captions)
         write_text("\n".join(map(visible, lines)) + "\n\n")
     if questions:
         tell("To answer for a whole group: withprob decide SOURCE --yes ID, or --no ID.\n")
+
+
+def _print_assumed(page: Mapping[str, Any], captions: Captions) -> None:
+    """What the audit of assumed triples has beside its rows."""
+    cells: list[list[Cell | str]] = [
+        [
+            number(row["doubt"], ".2f"),
+            opening(captions.term(row["entity"])),
+            "^" * row["flipped"] + captions.term(row["property"]),
+            row["remark"],
+        ]
+        for row in page["lacking"]
+    ]
+    if cells:
+        if page["rows"]:
+            write_text("")
+        print_table(["doubt", "entity", "lacks", "rule"], cells)
+    if page["matches"]:
+        write_text("\n" * bool(page["rows"] or cells) + "An assumed record (A) may be stored already (B):")
+    for rank, row in enumerate(page["matches"], 1):
+        print_duplicate(rank, {**row, "probabilities": [row["probability"]], "more_entities": 0}, captions)
 
 
 def _print_rows(list: str, rows: Sequence[Mapping[str, Any]], captions: Captions) -> None:

@@ -30,7 +30,7 @@ from ..training import memory
 if TYPE_CHECKING:
     from ...models.rules.suspects import Audit
 
-_FORMAT = 3
+_FORMAT = 4
 _READING = {"audit": 0.1, "rules": 0.6}
 """The share of the work that is behind once the facts are read."""
 
@@ -180,7 +180,9 @@ def _worked_out(
     today, checking = Facts(registry, definition.graphs, found.ontology), between(progress, _READING[work], 1)
     try:
         index = TripleIndex(facts, schema, chosen, out_of_range(today, facts))
-        audit = Audit(find_rules(index, confirmed, between(checking, 0, 1 if work == "rules" else 0.05)), [])
+        untold: list[Rule] = []
+        rules = find_rules(index, confirmed, between(checking, 0, 1 if work == "rules" else 0.05), untold.append)
+        audit = Audit(rules, [], untold)
         if work == "audit":
             from ...models.audit import unusual_facts
             from ..training.executors import open_workers

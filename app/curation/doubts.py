@@ -77,7 +77,7 @@ class Doubts:
         if options.finding and not any(options.finding in each.findings for each in weighed.values()):
             raise NotFoundError(f"There is no finding with the id {options.finding[:50]!r}.")
         lists = [
-            _within(weighed[model].rows, own, self._names(model, options.entity), options)
+            within(weighed[model].rows, own, self._names(model, options.entity), options)
             for model, own in properties.items()
         ]
         shown = set[str]()
@@ -104,12 +104,12 @@ class Doubts:
         rulebook, contradicted = self._registry.rulebook(), others.contradicted() if others else ()
         in_conflict = before.in_conflict if before else conflicting_facts(audit.rules).union(contradicted)
         on_rules = {each.rule.key(): found.is_true for each in audit.rules if (found := rulebook.on(each.rule))}
-        verdicts = on_rules, self._verdicts(in_conflict)
+        verdicts = on_rules, verdicts_on(self._registry, in_conflict)
         if before and before.verdicts == verdicts:
             return before
         rows, findings = [], defaultdict(list)
         doubted = [
-            each for each in suspects(others.excusing(audit) if others else audit, *verdicts) if _is_named(each.triple)
+            each for each in suspects(others.excusing(audit) if others else audit, *verdicts) if is_named(each.triple)
         ]
         doubted = others.weighed(doubted, verdicts[1]) if others else doubted
         weights = others.weights([one.triple[0] for one in doubted]).tolist() if others else repeat(1)
@@ -121,20 +121,13 @@ class Doubts:
         rows.sort(key=lambda row: -row.priority)
         return _Weighed(audit, others, in_conflict, verdicts, rows, findings)
 
-    def _verdicts(self, triples: Iterable[Triple]) -> Mapping[Triple, bool]:
-        """Under every name of those that are judged."""
-        decisions, declared = self._registry.decisions, self._registry.statement_names()
-        judged = decisions.find(name for each in triples for name in declared.spellings(each))
-        judged.sort(key=lambda each: each.is_true)  # a value is true if one of its spellings is
-        return {name: each.is_true for each in judged for name in declared.spellings(each.triple)}
-
     def _open(self, rows: Iterator[Doubt], names: Names, key: Term | None, size: int) -> Iterator[Doubt]:
         """Those that are unjudged and still stored, each statement once, though several models may have audited it."""
         seen: set[Triple] = set()
 
         def unjudged() -> Iterator[Doubt]:
             while batch := list(islice(rows, _LOOKED_UP)):
-                seen.update(self._verdicts(row.suspect.triple for row in batch))
+                seen.update(verdicts_on(self._registry, (row.suspect.triple for row in batch)))
                 for row in batch:
                     if row.suspect.triple not in seen:
                         seen.update(names.spellings(row.suspect.triple))
@@ -155,10 +148,10 @@ class Doubts:
             members = facts.members(key, {term for one in suspects for term in one.triple[::2]})
             suspects = [one for one in suspects if not members.isdisjoint(one.triple[::2])]
         cited = [fact for one in suspects for cause in one.causes for fact in cause.facts]
-        others = _statable(triple for one in suspects for triple, _ in one.instead)
-        stored = facts.stored(filter(_is_named, [*(one.triple for one in suspects), *cited, *others.values()]))
-        verdicts = self._verdicts([*cited, *others.values()])
-        holding = {fact for fact in cited if (fact in stored or not _is_named(fact)) and verdicts.get(fact, True)}
+        others = statable(triple for one in suspects for triple, _ in one.instead)
+        stored = facts.stored(filter(is_named, [*(one.triple for one in suspects), *cited, *others.values()]))
+        verdicts = verdicts_on(self._registry, [*cited, *others.values()])
+        holding = {fact for fact in cited if (fact in stored or not is_named(fact)) and verdicts.get(fact, True)}
         vanished = facts.vanished(term for triple in others.values() for term in triple[::2])
         others = {given: triple for given, triple in others.items() if verdicts.get(triple, True)}
 
@@ -178,22 +171,30 @@ class Doubts:
                 yield one._replace(causes=causes, instead=tuple(each for each in possible if each[0] not in stored))
 
 
-def _is_named(triple: Sequence[Term]) -> bool:
+def verdicts_on(registry: Registry, triples: Iterable[Triple]) -> Mapping[Triple, bool]:
+    """Under every name of those that are judged."""
+    decisions, declared = registry.decisions, registry.statement_names()
+    judged = decisions.find(name for each in triples for name in declared.spellings(each))
+    judged.sort(key=lambda each: each.is_true)  # a value is true if one of its spellings is
+    return {name: each.is_true for each in judged for name in declared.spellings(each.triple)}
+
+
+def is_named(triple: Sequence[Term]) -> bool:
     """Nobody could decide on a blank node, or tell a store of it."""
     return is_iri(triple[0]) and (is_iri(triple[2]) or is_literal(triple[2]))
 
 
-def _statable(triples: Iterable[Triple]) -> dict[Triple, Triple]:
+def statable(triples: Iterable[Triple]) -> dict[Triple, Triple]:
     """Those that a store could be given, each in canonical form."""
     found = {}
-    for subject, property, object in filter(_is_named, triples):
+    for subject, property, object in filter(is_named, triples):
         with suppress(UsageError):
             to_oxigraph(object)
             found[subject, property, object] = subject, property, canonical(object)
     return found
 
 
-def _within(
+def within(
     rows: Sequence[Doubt], properties: Collection[Term], entity: Set[Term], options: ListOptions
 ) -> Iterator[Doubt]:
     """`entity` has the names of the one that the list is narrowed to, if any."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from ...models.data.rules import Measured
 from ...models.rules import sentence
 from ...models.rules.suspects import Cause, Suspect
 from ..errors import UsageError
@@ -22,12 +23,12 @@ def audit_rows(doubts: Sequence[Doubt], resolver: Resolver, *, each_fact: bool) 
     guesses = [_guess(doubt.suspect) for doubt in doubts]
     grounds = resolver.explain((guess for guess in guesses if guess and resolver.cover(guess[1])), ruled_out=True)
     return [
-        _audit_row(doubt, grounds[guess].reasons if guess in grounds else (), each_fact)
+        audit_row(doubt, grounds[guess].reasons if guess in grounds else (), each_fact=each_fact)
         for doubt, guess in zip(doubts, guesses, strict=True)
     ]
 
 
-def _audit_row(doubt: Doubt, support: Sequence[Reason], each_fact: bool) -> Json:
+def audit_row(doubt: Doubt, support: Sequence[Reason], *, each_fact: bool) -> Json:
     row = _row(doubt.suspect, doubt.model, support)
     if not (doubt.alike and (cause := doubt.suspect.shared_cause)):
         return row
@@ -93,11 +94,14 @@ def _row(suspect: Suspect, model: str, support: Sequence[Reason]) -> Json:
     return {"triple": list(triple), **told}
 
 
+def rule_remark(measured: Measured) -> str:
+    record = f"That holds in {measured.holds:,} of {measured.holds + len(measured.breaches):,} cases."
+    return f"{sentence(measured.rule)} {'That is declared.' if measured.origin == 'declared' else record}"
+
+
 def _reason(cause: Cause, triple: Triple) -> Json:
-    remarks, measured = [cause.remark], cause.rule
-    if measured:
-        record = f"That holds in {measured.holds:,} of {measured.holds + len(measured.breaches):,} cases."
-        remarks += [sentence(measured.rule), "That is declared." if measured.origin == "declared" else record]
+    measured = cause.rule
+    remarks = [cause.remark, measured and rule_remark(measured)]
     return {
         "triple": list(cause.facts[0] if cause.facts else triple),
         "facts": list(map(list, cause.facts)),

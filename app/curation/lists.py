@@ -77,7 +77,8 @@ class Lists:
     def audit(self, options: ListOptions, *, earlier: bool = False, each_fact: bool = False) -> Json:
         """In a server, `AuditPendingError` names the model whose audit is due. With `earlier`, an old one will do."""
         self._catch_up(models=True)
-        page = partial(self._audit_page, options.resolved(self._registry.prefixes), each_fact)
+        options = options.resolved(self._registry.prefixes)
+        page = partial(self._assumed_page, options) if options.assume else partial(self._audit_page, options, each_fact)
         return self._worked_out(page, earlier)
 
     def rules(self, options: RuleOptions, *, earlier: bool = False) -> Json:
@@ -126,7 +127,7 @@ class Lists:
             return spreadsheet.summary_csv(page, self.captions(page))
         writers = {
             "gaps": spreadsheet.gaps_csv,
-            "audit": spreadsheet.audit_csv,
+            "audit": spreadsheet.assumed_csv if "assumed" in page else spreadsheet.audit_csv,
             "duplicates": spreadsheet.duplicates_csv,
         }
         return writers[list](page, offset + 1, self.captions(page))
@@ -224,6 +225,23 @@ class Lists:
         doubts, more = options.page(head, lambda doubt: doubt.suspect.triple)
         rows = audit_rows(doubts, resolver, each_fact=each_fact)
         return self._page(rows, more, [*resolver.notices, *self._if_empty(head, options)])
+
+    def _assumed_page(self, options: ListOptions, earlier: bool) -> Json:
+        from .submissions import audited  # the matcher is slow to import
+
+        assert options.assume
+        found = audited(self._registry, self._rules.kept, options, earlier=earlier)
+        comparisons = [each for row in found.matches for each in row["comparisons"]]
+        terms = chain(
+            *((row["entity"], row["property"]) for row in found.lacking),
+            *(row["entities"] for row in found.matches),
+            *(values for each in comparisons for values in each["values"]),
+            (own["property"] for each in comparisons for own in each["properties"] if own),
+        )
+        labels = self._labelled(list(zip(found.lacking, repeat("remark"))), terms, options.assume)
+        page = self._page(found.rows, found.more, found.notices, (), options.assume)
+        told = {"assumed": len(options.assume.triples), "clean": found.is_clean}
+        return page | told | {"lacking": found.lacking, "matches": found.matches, "labels": labels | page["labels"]}
 
     def _matched(self, work: Callable[["Duplicates", MatchOptions], T], options: MatchOptions) -> T:
         from .duplicates import Duplicates  # the matcher is slow to import

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...grammar.tree import Term
 from ...models.data.property_paths import is_path
+from ...models.data.vocabularies import SAME_AS
 from ..errors import UsageError
 from .captions import Captions
 from .reading import HISTORY, Handed, placed, read_row
@@ -58,6 +59,30 @@ def audit_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:
     )
     header = ["rank", *_LABELS, "doubt", "verdict", "note", "instead", "reasons", "model", *_TERMS]
     return _written([*header, "correction", "finding"], rows)
+
+
+def assumed_csv(page: Mapping[str, Any], _first: int, captions: Captions) -> bytes:
+    """The audit of assumed triples. It has no column for verdicts, since it is about nothing that is stored."""
+    rows = [
+        [
+            "doubtful",
+            *_labels(row, captions),
+            row["doubt"],
+            captions.instead(row),
+            captions.reasons(row),
+            *row["triple"],
+        ]
+        for row in page["rows"]
+    ]
+    for row in page["lacking"]:
+        triple = (row["entity"], row["property"], "")[:: -1 if row["flipped"] else 1]
+        labels = (term and captions.term(term) for term in triple)
+        rows.append(["lacking", *labels, row["doubt"], "", row["remark"], *triple])
+    for row in page["matches"]:
+        triple, compared = (row["entities"][0], SAME_AS, row["entities"][1]), row["comparisons"]
+        reasons = captions.comparisons([each for each in compared if each["outcome"] != "alone"], 0)
+        rows.append(["duplicate", *map(captions.term, triple), row["probability"], "", reasons, *triple])
+    return _written(["kind", *_LABELS, "doubt", "instead", "reasons", *_TERMS], rows)
 
 
 def duplicates_csv(page: Mapping[str, Any], first: int, captions: Captions) -> bytes:

@@ -37,7 +37,7 @@ def as_stored(audit: Audit, index: TripleIndex, today: Facts) -> Audit:
 
     rules = [rule._replace(breaches=list(map(breach, rule.breaches))) for rule in audit.rules]
     rules = [_for_each_name(rule) if rule.rule.property in index.texts | index.bookkeeping else rule for rule in rules]
-    return Audit(rules, list(map(suspect, audit.unusual)))
+    return audit._replace(rules=rules, unusual=list(map(suspect, audit.unusual)))
 
 
 def _for_each_name(measured: Measured) -> Measured:

@@ -29,7 +29,9 @@ _WRONG_OBJECTS, _WRONG_SUBJECTS = 7, 1
 """Errors that are planted for each fact."""
 _MOST_PLANTED = 500_000
 _ALTERNATIVES = 4
-_FEWEST_FACTS = 50
+FEWEST_FACTS = 50
+LEAST_CHANCE = 0.02
+"""Of a value that is suggested instead."""
 _MOST_ERRORS = 0.05
 _MOST_DOUBT = 0.5
 """However much a fact looks like an error, it may only be rare."""
@@ -50,7 +52,7 @@ def doubtful_links(
     """Give the links of the targets that are in some doubt or join `involved` nodes, with what may have been meant."""
     layout = dataset.layout
     facts = sum(len(dataset.graph.relations[target.name]) for target in layout.link_targets)
-    if facts < _FEWEST_FACTS:
+    if facts < FEWEST_FACTS:
         return
     splitter, settings, count = (
         Splitter(dataset),
@@ -77,10 +79,14 @@ def doubtful_links(
     ensemble = Ensemble.fit(examples[kinds != _ALTERNATIVE], len(layout.roles), seed, workers)
     # How much likelier an error is to look like this than a stored fact is
     ratios = np.exp(ensemble.unseen_log_odds(examples.features, examples).astype(np.float64).clip(-30, 30))
-    odds = ratios * _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED])
-    doubts = odds / (1 + odds / _MOST_DOUBT)
+    doubts = doubt_by_odds(ratios * _error_rate(ratios[kinds == _FACT], ratios[kinds == _PLANTED]))
     wanted = (doubts >= LEAST_DOUBT) | (involved[pairs.entities] & involved[pairs.values])
     yield from _findings(dataset, pairs, kinds, ratios, np.where(wanted, doubts, 0))
+
+
+def doubt_by_odds(odds: Doubles) -> Doubles:
+    """Give the doubt in links that are errors by these odds."""
+    return odds / (1 + odds / _MOST_DOUBT)
 
 
 def _run_fold(
@@ -158,7 +164,7 @@ def _findings(
         shares = dict(zip(pairs.values[rivals[::-1]].tolist(), chances[rivals[::-1]].tolist(), strict=True))
         total, order = max(sum(shares.values()), 1), -1 if flipped else 1
         best = sorted(
-            ((share / total, other) for other, share in shares.items() if share > max(chances[place], 0.02)),
+            ((share / total, other) for other, share in shares.items() if share > max(chances[place], LEAST_CHANCE)),
             reverse=True,
         )[:3]
         instead = [((other, entity) if flipped else (entity, other), float(share)) for share, other in best]

@@ -28,15 +28,11 @@ def doubtful_numbers(dataset: Dataset, involved: Mask, seed: int) -> Iterator[Fi
             continue
         fitted = predict_quantity(dataset.evidence, layout.slots[name][0], own.nodes, seed)
         regressor, (low, middle, high) = fitted.regressor, map(fitted.quantiles, (0.1, 0.5, 0.9))
-        pairs, centre = graph.relations[name], np.interp(0.5, LEVELS, regressor.errors)
-        magnitudes = graph.magnitudes_of(name)
+        pairs, magnitudes = graph.relations[name], graph.magnitudes_of(name)
         pairs = pairs.only(~np.isnan(magnitudes[pairs.objects]))
         places = own.nodes.searchsorted(pairs.subjects)
         errors = (regressor.scale(magnitudes[pairs.objects]) - fitted.locations[places]) / fitted.spreads[places]
-        # Each side by its own width, since a skewed quantity has many a large value that is right
-        widths = np.abs(np.interp([0.03, 0.97], LEVELS, regressor.errors) - centre)
-        sizes = 2 * np.abs(errors - centre) / np.maximum(widths, widths.max() / 3)[1 * (errors > centre)]
-        doubts, medians = doubt_by_size(sizes), _nearest(own, middle)
+        doubts, medians = doubt_by_size(size_of(errors, regressor.errors)), _nearest(own, middle)
         telling = [source[1] for source, _ in regressor.inputs if source != TRAITS and source[0] == ITSELF]
         for i in ids_of((doubts >= LEAST_DOUBT) | involved[pairs.subjects]).tolist():
             entity, value, place = int(pairs.subjects[i]), int(pairs.objects[i]), places[i]
@@ -49,6 +45,14 @@ def doubtful_numbers(dataset: Dataset, involved: Mask, seed: int) -> Iterator[Fi
                 for literal in numbers[slot].literals[numbers[slot].nodes == entity].tolist()
             ]
             yield Finding(name, entity, value, float(doubts[i]), instead, remark, facts[:2])
+
+
+def size_of(errors: Doubles, usual: Doubles) -> Doubles:
+    """Give each error in standard deviations. `usual` are the errors at the `LEVELS`."""
+    centre = np.interp(0.5, LEVELS, usual)
+    # Each side by its own width, since a skewed quantity has many a large value that is right
+    widths = np.abs(np.interp([0.03, 0.97], LEVELS, usual) - centre)
+    return np.asarray(2 * np.abs(errors - centre) / np.maximum(widths, widths.max() / 3)[1 * (errors > centre)])
 
 
 def doubt_by_size(sizes: Doubles) -> Doubles:

@@ -1,7 +1,7 @@
 """The rules of a graph: those that are declared, those that users have confirmed, and what it nearly always does."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from math import log
 
 import numpy as np
@@ -49,22 +49,31 @@ def sentence(rule: Rule) -> str:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # numbers near the largest double
-def find_rules(index: TripleIndex, confirmed: Collection[Rule] = (), progress: Progress = silent) -> list[Measured]:
-    """Measure each rule once, and list those first that tell a reader most."""
+def find_rules(
+    index: TripleIndex,
+    confirmed: Collection[Rule] = (),
+    progress: Progress = silent,
+    on_untold: Callable[[Rule], None] = lambda rule: None,
+) -> list[Measured]:
+    """Measure each rule once, and list those first that tell a reader most.
+
+    `on_untold` gets the mined rules that are not listed, since they tell nothing while they hold.
+    """
     reasoning, found = index.with_reasoning(), []
     for number, (claim, kind) in enumerate(KINDS.items()):
         progress("finding rules", number / len(KINDS))
         own = {rule.key(): rule for rule in confirmed if rule.claim == claim}
-        measured = sorted(_measured(kind(index), kind(reasoning), own), key=lambda m: (-_worth(m), m.rule.key()))
-        repeats = Counter[object]()
-        for rank, each in enumerate(measured):
+        measured, repeats = _measured(kind(index), kind(reasoning), own, on_untold), Counter[object]()
+        for rank, each in enumerate(sorted(measured, key=lambda m: (-_worth(m), m.rule.key()))):
             # Rules about one property, or with the same entities in their gaps, tell much the same.
             repeats.update(topics := (each.rule.property, frozenset(gap[::2] for gap in each.gaps) or each.rule))
             found.append((_worth(each) / (1 + rank / _REPEATS_TO_HALVE) / max(map(repeats.__getitem__, topics)), each))
     return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> Iterator[Measured]:
+def _measured(
+    stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule], on_untold: Callable[[Rule], None]
+) -> Iterator[Measured]:
     """A confirmed rule keeps its own bounds. Its origin is "confirmed" only if it would not be listed otherwise."""
     sources: list[tuple[Origin, Kind, Iterable[Rule]]] = [
         ("declared", reasoning, sorted(reasoning.declared(), key=Rule.key)),
@@ -84,6 +93,8 @@ def _measured(stated: Kind, reasoning: Kind, confirmed: Mapping[str, Rule]) -> I
                 gaps = [gap for gap in outcome.gaps if stated.index.retired.isdisjoint([*gap, *iris_in(gap[1])])]
                 shape = kind.shape(rule) if kind.shapes.can_say(rule) else ""
                 yield Measured(rule, origin, outcome.holds, outcome.breaches, gaps, strength, shape)
+            elif origin == "mined" and outcome.is_usual:
+                on_untold(rule)
 
 
 def _worth(measured: Measured) -> float:

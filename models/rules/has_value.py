@@ -17,6 +17,7 @@ from .words import members, quoted
 
 class HasValue(Kind):
     claim, needs, interest = "has_value", ("scope",), 0.5
+    strictness, error_rate = 0.3, 0.005
 
     def mine(self) -> Iterator[Rule]:
         """For each property the widest scopes that each add to the holders, with classes before other properties."""

@@ -1,7 +1,7 @@
 """The doubt in each fact, from the rules that it breaks, how unusual it is, and users' verdicts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import islice
 from math import prod
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Doubles, Integers, maxima_by, sums_by
 from ..data.facts import ACCEPTED
-from ..data.rules import Breach, Measured
+from ..data.rules import Breach, Measured, Rule
 from ..data.schema import Triple
 from . import sentence
 from .base import FEWEST
@@ -69,6 +69,8 @@ class Audit(NamedTuple):
     rules: list[Measured]
     unusual: list[Suspect]
     """The facts that a model doubts. Those without a cause only count where they break a rule."""
+    untold: Sequence[Rule] = ()
+    """The mined rules that are not listed while nothing breaks them."""
 
 
 class _Charge(NamedTuple):
@@ -83,8 +85,12 @@ class _Charge(NamedTuple):
     """The number of breaches with the same `cause`."""
 
 
-def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Triple, bool] = {}) -> list[Suspect]:
+def suspects(
+    audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Triple, bool] = {}, among: Set[Triple] | None = None
+) -> list[Suspect]:
     """List the facts that are in some doubt, by falling doubt. `rules` has the verdicts on those, by their keys.
+
+    With `among`, only those facts are listed. The most doubted of them in a breach then stands for the conflict.
 
     Rules of one kind tend to be variants of each other, so only the strongest counts against a fact. A true exception
     often breaks several kinds too, so each cause after the first counts for a part only.
@@ -94,8 +100,13 @@ def suspects(audit: Audit, rules: Mapping[str, bool] = {}, verdicts: Mapping[Tri
     doubts = iter(_doubts(charges, unusual).tolist())
     for charge in charges:
         shares = list(islice(doubts, len(charge.suspects)))
-        most, total = max(shares), sum(shares)
-        for place, doubt in zip(charge.suspects, shares, strict=True):
+        listed = [
+            (place, doubt)
+            for place, doubt in zip(charge.suspects, shares, strict=True)
+            if among is None or charge.breach.facts[place] in among
+        ]
+        most, total = max((doubt for _, doubt in listed), default=0), sum(shares)
+        for place, doubt in listed:
             own, claim = strongest[charge.breach.facts[place]], charge.rule.rule.claim
             if claim not in own or doubt > own[claim][0]:
                 own[claim] = doubt, charge, place, most, total
@@ -132,6 +143,12 @@ def conflicting_facts(rules: Sequence[Measured]) -> set[Triple]:
     return {fact for rule in rules for breach in rule.breaches if len(breach.facts) > 1 for fact in breach.facts}
 
 
+def error_chance(measured: Measured, breach: Breach, is_confirmed: bool) -> float:
+    """Give the probability that a breach is an error, and no true exception."""
+    is_binding = is_confirmed or measured.origin == "declared"
+    return ACCEPTED if is_binding else min(measured.strength * breach.oddity, ACCEPTED)
+
+
 def _shared(charge: _Charge, triple: Triple, doubt: float) -> str:
     """A rule with many breaches is itself their common cause, unless it is only mined and the fact stands out."""
     if charge.company > 1:
@@ -152,9 +169,7 @@ def _charges(
         verdict = rules.get(measured.rule.key())
         causes = Counter(each.cause for each in measured.breaches if each.cause)
         for breach in measured.breaches if verdict or (verdict is None and measured.origin != "confirmed") else ():
-            judged = list(map(verdicts.get, breach.facts))
-            is_binding = verdict or measured.origin == "declared"
-            chance = ACCEPTED if is_binding else min(measured.strength * breach.oddity, ACCEPTED)
+            judged, chance = list(map(verdicts.get, breach.facts)), error_chance(measured, breach, bool(verdict))
             if (excess := breach.excess - judged.count(False)) > 0 and None in judged:
                 places = [place for place, each in enumerate(judged) if each is None]
                 yield _Charge(measured, breach, chance, places, excess, causes[breach.cause])

@@ -1,0 +1,129 @@
+"""The links and numbers of a submission that a learned model does not expect. Nothing is fitted for that.
+
+Each fact is hidden in one of a few folds, and the model is updated with the rest of the submission. A link is then
+weighed against an error as the audit plants them: a value that is drawn by its frequency.
+"""
+
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Integers, Mask, count_true, flags, ids_of, positions_of
+from ..data.change import SOME_BLANK, Change
+from ..data.facts import Facts, Folded
+from ..data.quantities import Scale
+from ..data.schema import Directed, Triple
+from ..inference.backgrounds import Distributions
+from ..inference.model import Model
+from ..inference.updating import basis_of
+from ..rules import TripleIndex
+from ..rules.base import FEWEST
+from ..rules.suspects import LEAST_DOUBT, Suspect
+from .links import FEWEST_FACTS, LEAST_CHANCE, doubt_by_odds
+from .numbers import doubt_by_size, size_of
+from .peers import Peers
+
+_FOLDS = 3
+_ERROR_RATE = 0.01
+"""Of submitted links. Set by judgement, since a few facts cannot show it."""
+_ALTERNATIVES = 3
+
+
+def facts_with(model: Model, change: Change) -> Facts:
+    """Give the version's facts with those that are added, also under properties that it lacks."""
+    graph = basis_of(model).indexed
+    terms = graph.nodes.all()
+    known = {term: number for number, term in enumerate(terms)}
+
+    def number(term: str) -> int:
+        if term not in known:
+            known[term] = len(terms)
+            terms.append(term)
+        return known[term]
+
+    # The columns are the subject, the property, the object, and whether it is only entailed.
+    columns: list[tuple[Integers | Mask | int, ...]] = [
+        *((pairs.subjects, number(name), pairs.objects, pairs.entailed) for name, pairs in graph.properties.items()),
+        *((nodes, number(name), number(SOME_BLANK), 0) for name, nodes in graph.blank_objects.items()),
+        *((number(SOME_BLANK), number(name), nodes, 0) for name, nodes in graph.blank_subjects.items()),
+    ]
+    added = np.array([[*map(number, fact), entailed] for fact, entailed in change.added.items()], np.int32)
+    rows = np.concatenate([*(np.column_stack(np.broadcast_arrays(*each)) for each in columns), added.reshape(-1, 4)])
+    members = np.append(graph.members, [number(term) for term, joins in change.members.items() if joins]).astype(int)
+    # An erased term has left a gap.
+    used = ids_of(flags(np.append(rows[:, :3], members), len(terms)))
+    places, folded = positions_of(used, len(terms)), Folded(qualifiers=graph.qualifiers, aliases=graph.aliases)
+    terms = [terms[i] for i in used.tolist()]
+    return Facts(terms, places[rows[:, :3]], rows[:, 3] > 0, places[members], folded=folded, aliases=model.aliases)
+
+
+def unusual_among(
+    submitted: Set[Triple], model: Model, change: Change, index: TripleIndex, updated: Callable[[Change], Model]
+) -> list[Suspect]:
+    """Judge those of the change's facts. The `index` has them, and `updated` gives the model after a change."""
+    judged = sorted((fact for fact in submitted if _is_judged(fact, model, index)), key=lambda fact: (fact[1], fact))
+
+    def unseen(facts: Sequence[Triple]) -> Iterator[tuple[Triple, Model]]:
+        """Inverses, twins and copies of a fact would give it away, so all that join two terms are hidden together."""
+        pairs = list(dict.fromkeys(frozenset(fact[::2]) for fact in facts))
+        for hidden in filter(None, (set(pairs[fold::_FOLDS]) for fold in range(_FOLDS))):
+            visible = {fact: entailed for fact, entailed in change.added.items() if frozenset(fact[::2]) not in hidden}
+            later = updated(replace(change, added=visible))
+            yield from ((fact, later) for fact in facts if frozenset(fact[::2]) in hidden)
+
+    own = [[fact for fact in judged if bool(model.quantiles(fact[1])) == wanted] for wanted in (False, True)]
+    links = [one for fact, later in unseen(own[0]) for one in _link(fact, model, later, index)]
+    numbers = [one for fact, later in unseen(own[1]) for one in _number(fact, later, index)]
+    if all(one.doubt < LEAST_DOUBT for one in (*links, *numbers)):
+        return [*links, *numbers]
+    peers = Peers(index)
+    return [*peers.against_links(links), *peers.against_numbers(numbers)]
+
+
+def _is_judged(fact: Triple, model: Model, index: TripleIndex) -> bool:
+    """A link between two new entities has nothing to stand against."""
+    if model.estimates(fact[1]) is None:
+        return False
+    facts = len(index.pairs(Directed(fact[1])))
+    if model.quantiles(fact[1]):
+        return facts >= FEWEST
+    return facts >= FEWEST_FACTS and model.learned.nodes.find(fact[::2]).max() >= 0
+
+
+def _link(fact: Triple, model: Model, later: Model, index: TripleIndex) -> Iterator[Suspect]:
+    """Each end that the model knew may be the one that is wrong."""
+    if (estimates := later.estimates(fact[1])) is None:
+        return
+    flipped = later.families[fact[1]].flipped
+    ends, axes = fact[::2], (estimates.subjects, estimates.objects)[:: -1 if flipped else 1]
+    places = [axis.find([end]) for axis, end in zip(axes, ends, strict=True)]
+    ratios, instead = [], list[tuple[Triple, float]]()
+    for side in np.flatnonzero(model.learned.nodes.find(ends) >= 0).tolist() if min(places) >= 0 else ():
+        asked = (np.arange(len(axes[side])), places[1 - side])[:: -1 if bool(side) != flipped else 1]
+        row = estimates.block(*asked).ravel().astype(np.float64)
+        if row[places[side][0]]:  # or a constraint rules it out, which is for the rules to say
+            chances, values = row / row.sum(), index.pairs(Directed(fact[1], not side)).values
+            own = chances[places[side][0]]
+            ratios.append((count_true(values == index.numbers[ends[side]]) - 0.5) / len(values) / own)
+            best = np.argsort(-chances)[:_ALTERNATIVES]
+            best = best[chances[best] > max(own, LEAST_CHANCE)]
+            others = ((fact[0], fact[1], term) if side else (term, *fact[1:]) for term in axes[side].take(best))
+            instead += zip(others, chances[best].tolist(), strict=True)
+    if ratios:
+        doubt = float(doubt_by_odds(_ERROR_RATE * np.mean(ratios)))
+        likelier = sorted(((other, doubt * p) for other, p in instead if not _is_in(other, index)), key=lambda e: -e[1])
+        yield Suspect(fact, doubt, (), tuple(likelier[:_ALTERNATIVES]))
+
+
+def _number(fact: Triple, later: Model, index: TripleIndex) -> Iterator[Suspect]:
+    estimates, magnitude = later.estimates(fact[1]), index.typed(fact[1]).magnitudes[index.numbers[fact[2]]]
+    if estimates and isinstance(own := estimates.background, Distributions) and not np.isnan(magnitude):
+        for row in (found := estimates.subjects.find(fact[:1]))[found >= 0]:
+            error = (Scale(own.unit)(np.array([magnitude])) - own.locations[row]) / own.spreads[row]
+            yield Suspect(fact, float(doubt_by_size(size_of(error, own.errors))[0]), (), ())
+
+
+def _is_in(fact: Triple, index: TripleIndex) -> bool:
+    subject, object = (np.array([index.numbers.get(end, index.size)]) for end in fact[::2])
+    return bool(index.pairs(Directed(fact[1])).find(subject, object)[0] >= 0)
