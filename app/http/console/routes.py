@@ -80,7 +80,7 @@ def console_router(service: Service) -> APIRouter:
 
 
 def _labels(parameters: Parameters) -> Labels:
-    return Labels(tuple(parameters.all("term")))
+    return Labels(tuple(parameters.all("term")), parameters.assumption)
 
 
 def _matches(parameters: Parameters) -> Matches:

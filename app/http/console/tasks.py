@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ....grammar.tree import Term
 from ...query.answers import Options
+from ...stores.assumption import Assumption
 from ..workers.messages import JsonTask
 
 if TYPE_CHECKING:
@@ -21,11 +22,14 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Labels(JsonTask):
     terms: tuple[Term, ...]
+    assume: Assumption | None = None
 
     def answer(self, engine: Engine) -> object:
-        from ...stores.labels import labels
+        from ...stores.labels import labels, labels_in
 
-        return labels(self.terms, engine.store, time.monotonic() + engine.settings.timeout)
+        assumed = labels_in(self.assume.triples) if self.assume else {}
+        stored = labels(self.terms, engine.store, time.monotonic() + engine.settings.timeout)
+        return {term: assumed[term] for term in self.terms if term in assumed} | stored
 
 
 @dataclass(frozen=True)

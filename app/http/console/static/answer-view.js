@@ -11,6 +11,11 @@ import { TermViews } from "./term-view.js";
 import { closeWhy, showWhy } from "./why.js";
 
 const LONGEST_TEXT = 200_000;
+const ASSUMING = "This answer rests on the assumed triples, which are not stored.";
+
+/** A query with no mark sees the store alone, and the server says so. */
+const isAssuming = ({ fields, models }) =>
+  Boolean(fields.assume) && (models.length > 0 || markedVariables(fields.query).length > 0);
 
 export function answerView(answer) {
   const { title, controls, content, remarks = [] } = partsOf(answer);
@@ -20,6 +25,7 @@ export function answerView(answer) {
   const details = [duration(answer.seconds), models, matches].filter(Boolean).join(" · ");
   announce(title);
   return [
+    isAssuming(answer) && message("assumed", ASSUMING),
     [...answer.notices, ...remarks].map((notice) => message("notice", notice)),
     h(
       "div",
@@ -49,7 +55,7 @@ function textView(text) {
 
 function solutions(answer) {
   const { variables, probabilities, rows, fields } = answer;
-  const terms = new TermViews(shortener(fields.query));
+  const terms = new TermViews(shortener(fields.query), {}, fields.assume);
   const content = h("div", {});
   let shown;
 
@@ -87,7 +93,7 @@ function unseenProbabilities({ fields, probabilities }) {
   return [...new Set(markedVariables(fields.query))].filter((name) => !seen.has(name));
 }
 
-function chooser({ rows, probabilities }, show) {
+function chooser({ fields, rows, probabilities }, show) {
   const kindOf = (row) => {
     if (probabilities.some((name) => Number(row[name]?.value) < 1)) return "estimates";
     return probabilities.every((name) => row[name]) ? "facts" : "unbound";
@@ -95,7 +101,7 @@ function chooser({ rows, probabilities }, show) {
   const { facts = [], estimates = [], unbound = [] } = Object.groupBy(rows, kindOf);
   const choices = [
     ["All", rows],
-    [counted(facts.length, "fact"), facts],
+    [counted(facts.length, "fact") + (fields.assume ? " or assumed" : ""), facts],
     [counted(estimates.length, "estimate"), estimates],
     ...(unbound.length ? [[`${whole(unbound.length)} without probability`, unbound]] : []),
   ];

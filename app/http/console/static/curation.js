@@ -3,7 +3,7 @@
 import { allWritten } from "./decisions.js";
 import { h, replace } from "./dom.js";
 import { MATCHES, progressView, workTitle } from "./progress.js";
-import { json, modelCards, NOT_FOUND } from "./server.js";
+import { json, jsonAssuming, modelCards, NOT_FOUND } from "./server.js";
 import { SAME_AS } from "./terms.js";
 import { learningCards, patiently } from "./waiting.js";
 
@@ -24,8 +24,13 @@ const MATCHING = {
 const STARTS = { gaps: LEARNING, audit: LEARNING, duplicates: MATCHING };
 
 /** A page of the list `gaps`, `audit`, `duplicates`, `similar` or `rules`. */
-export const fetchPage = (name, parameters, signal) =>
-  allWritten().then(() => json(`${name}?${new URLSearchParams(parameters)}`, { signal }));
+export async function fetchPage(name, parameters, signal) {
+  await allWritten();
+  const others = new URLSearchParams(parameters);
+  const assume = others.get("assume");
+  others.delete("assume");
+  return jsonAssuming(name, others, assume, { signal });
+}
 
 /** The same, however long it takes. While a model or the list is being worked out, `place` shows how far it is. */
 export async function awaitPage(name, parameters, place, signal) {

@@ -30,12 +30,13 @@ export class Drafts {
   /** Begin a draft that the user did not type. */
   replace(fields) {
     const { fields: before, edited } = this.#current ?? {};
-    if (edited && before.query.trim() && before.query !== fields.query) {
+    const isKept = before?.query === fields.query && (before.assume ?? "") === fields.assume;
+    if (edited && before.query.trim() && !isKept) {
       const others = this.#setAside.filter(({ query }) => query !== before.query);
       this.#setAside = [before, ...others].slice(0, MOST_SET_ASIDE);
       this.#show();
     }
-    this.update({ fields, edited: Boolean(edited) && before.query === fields.query });
+    this.update({ fields, edited: Boolean(edited) && isKept });
   }
 
   #takeUp(fields) {

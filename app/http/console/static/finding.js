@@ -138,7 +138,7 @@ export class Finding extends ReviewRow {
   }
 }
 
-function groundsView({ triple, reasons }, terms, caption) {
+export function groundsView({ triple, reasons }, terms, caption) {
   const list = reasons.length ? reasonsView(reasons, terms) : noReasonsView();
   return h("div", { class: "grounds" }, evidenceView(triple, reasons, terms, caption), h("div", {}, list));
 }

@@ -1,6 +1,6 @@
 // Links to the pages, and to a query with its options. All stands in the fragment, which is sent to no server.
 
-const FIELDS = ["query", "model", "infer", "cutoff"];
+const FIELDS = ["query", "model", "infer", "cutoff", "assume"];
 const LONGEST_FRAGMENT = 1_000_000; // Firefox's limit on an address is 1 MiB
 
 export const pageLink = (page, parameters) => `#${page}?${new URLSearchParams(parameters)}`;

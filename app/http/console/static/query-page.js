@@ -1,6 +1,7 @@
 // The query page: from the form to an answer, a problem or the progress of learning.
 
 import { answerView } from "./answer-view.js";
+import { AssumeBox, isAboutAssumption } from "./assume-box.js";
 import { announce, byId, failure, h, message, replace } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
@@ -16,9 +17,11 @@ import { closeWhy } from "./why.js";
 
 const form = byId("query-form");
 const outcome = byId("outcome");
-const editor = new Editor(byId("query"), byId("highlighted"), () => drafts.update({ fields: fields(), edited: true }));
+const onEdit = () => drafts.update({ fields: fields(), edited: true });
+const editor = new Editor(byId("query"), byId("highlighted"), onEdit);
+const assumed = new AssumeBox(byId("query-assume"), { onEdit });
 const drafts = new Drafts((restored) => load(restored, "This is the text that you were editing."));
-const fields = () => Object.fromEntries(new FormData(form));
+const fields = () => ({ ...Object.fromEntries(new FormData(form)), assume: assumed.text });
 let running = null;
 let surveyedVersions = null;
 
@@ -39,6 +42,7 @@ export const close = closeWhy;
 function load(loaded, hint) {
   editor.rewrite(loaded.query);
   setOptions(loaded);
+  assumed.text = loaded.assume ?? assumed.text; // a starter is asked under the same assumption
   drafts.replace(fields());
   if (hint) rest(hint);
 }
@@ -64,6 +68,7 @@ async function survey() {
 function prefill(given) {
   editor.text = given.query;
   setOptions(given);
+  assumed.text = given.assume ?? assumed.text;
 }
 
 function declare(prefix) {
@@ -95,6 +100,7 @@ async function run(extra = {}) {
   const { signal } = (running = new AbortController());
   setBusy(true);
   editor.clearFault();
+  assumed.clearProblem();
   const asked = { ...(await completedFields()), ...extra };
   try {
     const answer = await awaitAnswer(asked, signal, (cards) => signal.aborted || showLearning(cards));
@@ -103,8 +109,13 @@ async function run(extra = {}) {
     if (answer.models.length || !surveyedVersions) survey();
   } catch (problem) {
     if (signal.aborted) return;
-    replace(outcome, failure(problem));
-    if (problem.line && editor.text === asked.query) editor.showFault(problem.line, problem.column);
+    if (isAboutAssumption(problem)) {
+      replace(outcome, h("p", { class: "hint" }, "The query was not run, because of the assumed triples."));
+      assumed.showProblem(problem, asked.assume);
+    } else {
+      replace(outcome, failure(problem));
+      if (problem.line && editor.text === asked.query) editor.showFault(problem.line, problem.column);
+    }
   }
   setBusy(false);
 }

@@ -1,5 +1,7 @@
 // The review page: the gaps, the doubtful facts or the duplicates, in rounds that each end in the changes so far.
 
+import { AssumeBox, isAboutAssumption } from "./assume-box.js";
+import { assumedView } from "./assumed-view.js";
 import { changesView } from "./changes.js";
 import { awaitPage, fetchPage } from "./curation.js";
 import { fetchDecisions } from "./decisions.js";
@@ -14,6 +16,7 @@ import { NOT_FOUND } from "./server.js";
 import { TermViews } from "./term-view.js";
 
 const ROUND = 20;
+const MOST_ASSUMED_ROWS = 100;
 const SECONDS_TO_RENEW = 10;
 const VIEW = "withprob-review-view";
 const NO_ROWS = { rows: [], more: false, labels: {}, notices: [] };
@@ -39,6 +42,9 @@ const page = byId("review-page");
 const place = byId("round");
 const ending = byId("round-end");
 const views = byId("review-views");
+const box = byId("review-assume");
+const ask = h("button", { class: "primary", "aria-keyshortcuts": "Control+Enter Meta+Enter", onclick: beginRound });
+const assumed = new AssumeBox(box, { onClear: beginRound, controls: ask });
 /**
  * The `list` with its `filters`, the ids of the rows `skipped` in earlier rounds, and the present `round`.
  * The review of one `finding` remembers the `outer` one that it was opened from.
@@ -59,6 +65,8 @@ export function open(parameters) {
   [byId("one-finding").hidden, byId("narrowing").hidden] = [!finding, Boolean(finding)];
   byId("one-finding").querySelector("a").hash = outer?.list === "audit" ? outer.address : "#review?list=audit";
   byId("review-about").textContent = LISTS[list].about;
+  box.hidden = list === "duplicates" || Boolean(finding);
+  ask.textContent = list === "audit" ? "Check them" : "Find their gaps";
   showFilters(list, review.filters);
   beginRound();
 }
@@ -77,6 +85,10 @@ async function beginRound() {
   begun.skipped.push(...(begun.round?.skipped ?? []));
   begun.round = null;
   ending.hidden = true;
+  assumed.clearProblem();
+  const assume = !box.hidden && assumed.text;
+  views.hidden = byId("review-about").hidden = Boolean(assume);
+  if (assume) return showAssumed(assume, signal);
   const parameters = [...begun.filters, ["limit", ROUND]];
   if (begun.finding) parameters.push(["finding", begun.finding]);
   if (begun.skipped.length) parameters.push(["skip", begun.skipped.join(".")]);
@@ -102,6 +114,20 @@ async function beginRound() {
     showEnding();
   } catch (problem) {
     if (!signal.aborted) replace(place, failure(problem));
+  }
+}
+
+async function showAssumed(assume, signal) {
+  const { list, filters } = review;
+  const parameters = [...filters, ["limit", MOST_ASSUMED_ROWS], ["questions", 0], ["assume", assume]];
+  try {
+    await loadPrefixes();
+    const found = await awaitPage(list, parameters, place, signal);
+    replace(place, assumedView(list, found, new TermViews(shortener(assume), found.labels)));
+  } catch (problem) {
+    if (signal.aborted) return;
+    replace(place, !isAboutAssumption(problem) && failure(problem));
+    if (isAboutAssumption(problem)) assumed.showProblem(problem, assume);
   }
 }
 
@@ -137,13 +163,18 @@ addEventListener("answered", () => {
 });
 addEventListener("focus", () => page.hidden || review.round?.look());
 
+box.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  beginRound();
+});
 views.addEventListener("change", ({ target }) => {
   localStorage.setItem(VIEW, target.value);
   showView();
 });
 
 document.addEventListener("keydown", (event) => {
-  const isTyping = event.target.closest("input:not([type=radio]), select, dialog");
+  const isTyping = event.target.closest("input:not([type=radio]), select, textarea, dialog");
   if (page.hidden || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (review.round?.press(event.key.toUpperCase(), event.shiftKey)) event.preventDefault();
 });

@@ -30,6 +30,13 @@ export async function request(path, { accept = "application/json", type, quiet =
 
 export const json = async (path, options) => (await request(path, options)).json();
 
+/** Turtle may be too long for an address, so with any to `assume`, that is the body. */
+export const jsonAssuming = (path, parameters, assume, options) =>
+  json(`${path}?${new URLSearchParams(parameters)}`, {
+    ...(assume && { method: "POST", type: "text/turtle", body: assume }),
+    ...options,
+  });
+
 export const runTask = (name, fields, options) =>
   json(`console/${name}`, { method: "POST", body: new URLSearchParams(fields), ...options });
 

@@ -9,7 +9,7 @@ import { estimateView, factView } from "./probability.js";
 import { isAskable, isNumber } from "./terms.js";
 
 /** `explain(row, variable, cell)` is called when an estimate is chosen. */
-export function tableView({ variables, probabilities }, rows, terms, explain) {
+export function tableView({ variables, probabilities, fields }, rows, terms, explain) {
   const kinds = columnClasses(variables, probabilities, rows);
   const head = h(
     "thead",
@@ -26,7 +26,7 @@ export function tableView({ variables, probabilities }, rows, terms, explain) {
     if (!row[name]) return null;
     if (!probabilities.includes(name)) return [terms.view(row[name], { linked: true }), aboutView(row[name])];
     const probability = Number(row[name].value);
-    if (probability === 1) return factView();
+    if (probability === 1) return factView(fields.assume ? "fact or assumed" : "fact");
     const onclick = ({ currentTarget }) => explain(row, name, currentTarget.closest("td"));
     const attributes = { tabindex: -1, "aria-label": `Estimate ${likelihood(probability)}. Why?`, onclick };
     return h("button", attributes, estimateView(probability), h("span", { class: "ask" }, "why"));

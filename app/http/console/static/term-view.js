@@ -16,12 +16,14 @@ const look = (label) => label.normalize().trim().replace(/\s+/g, " ");
 /** Shows the terms of one answer, and remembers their labels. */
 export class TermViews {
   #shorten;
+  #assume;
   #labels = new Map();
   /** For each label, the IRIs that have it. */
   #holders = new Map();
 
-  constructor(shorten, labels = {}) {
-    this.#shorten = shorten;
+  /** The Turtle in `assume` may have labels that the store lacks. */
+  constructor(shorten, labels = {}, assume = "") {
+    [this.#shorten, this.#assume] = [shorten, assume];
     this.learn(labels);
   }
 
@@ -72,7 +74,8 @@ export class TermViews {
     const iris = new Set(views.map((view) => view.dataset.iri));
     const lacking = [...iris].filter((value) => isAskable(iri(value)) && !this.#labels.has(value));
     if (!lacking.length) return views.forEach((view) => this.#named(view));
-    const fields = [["timeout", SECONDS_FOR_LABELS], ...lacking.map((value) => ["term", `<${value}>`])];
+    const fields = lacking.map((value) => ["term", `<${value}>`]);
+    fields.push(["timeout", SECONDS_FOR_LABELS], ["assume", this.#assume]);
     const found = await runTask("labels", fields, { quiet: true }).catch(() => null);
     if (!found) return; // the IRIs stand, and they are the answer
     for (const value of lacking) this.#learn(value, found[`<${value}>`]);

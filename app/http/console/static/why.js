@@ -6,7 +6,7 @@ import { byId, h, later, message, replace } from "./dom.js";
 import { counted, likelihood, whole } from "./format.js";
 import { estimateView, factView, probabilityView } from "./probability.js";
 import { intervalView, noReasonsView, reasonsView, whichView } from "./reasons.js";
-import { json, runTask } from "./server.js";
+import { jsonAssuming, runTask } from "./server.js";
 import { SAME_AS, toNTriples } from "./terms.js";
 import { tripleView } from "./triple-view.js";
 
@@ -71,18 +71,19 @@ function labelled(content, terms) {
 /** A match whose reasons are fetched when it is first opened. */
 function disclosure(match, subject, open) {
   const triples = match.marked.map((triple) => tripleView(triple, subject.terms, { linked: false }));
-  const summary = h("summary", {}, h("div", {}, triples), probabilityView(match.probability));
+  const isAssumed = match.probability === 1 && match.assumed?.length > 0;
+  const summary = h("summary", {}, h("div", {}, triples), isAssumed ? factView("assumed") : probabilityView(match.probability));
   const details = h("details", { class: "match", open }, summary);
   const fill = () => details.append(labelled(matchView(match, subject, match.marked.length > 1), subject.terms));
   details.addEventListener("toggle", fill, { once: true });
   return details;
 }
 
-function matchView({ marked, facts }, subject, titled = true) {
+function matchView({ marked, facts, assumed = [] }, subject, titled = true) {
   const factList = h(
     "ul",
     {},
-    facts.map((triple) => joinedView(triple, subject)),
+    facts.map((triple) => joinedView(triple, subject, assumed.map(String).includes(String(triple)))),
   );
   return [
     marked.length > 1 && muted(`All ${marked.length} of these must hold.`),
@@ -91,7 +92,8 @@ function matchView({ marked, facts }, subject, titled = true) {
   ];
 }
 
-function joinedView(triple, { terms, signal }) {
+function joinedView(triple, { terms, signal }, isAssumed) {
+  if (isAssumed) return h("li", {}, tripleView(triple, terms), h("small", {}, "assumed"));
   const mark = h("small", {});
   decisionOn(triple, { signal, quiet: true }).then(
     (decision) => replace(mark, decision && factMark(decision)),
@@ -128,9 +130,13 @@ async function statusView(triple, { answer, terms, signal }, titled) {
     which,
     decision,
     base_rate: isBaseRate,
-  } = await json(`why?${parameters}`, { signal });
+  } = await jsonAssuming("why", parameters, answer.fields.assume, { signal });
   terms.learn(labels);
-  const views = { estimate: () => estimateView(probability), none: () => muted("no estimate now") };
+  const views = {
+    estimate: () => estimateView(probability),
+    assumed: () => factView("assumed"),
+    none: () => muted("no estimate now"),
+  };
   const verdict = views[status]?.() ?? factView(`${status} fact`);
   const title = h("div", { class: "statement" }, tripleView(triple, terms), verdict);
   const judged = decision && verdictView(decision, status);
