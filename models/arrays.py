@@ -27,17 +27,18 @@ def split_keys(keys: Keys) -> tuple[Ids, Ids]:
     return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
 
 
-def run_starts(ascending: Integers) -> Mask:
+def run_starts(ascending: Integers | Doubles) -> Mask:
     """Mark the first of each run of equal values."""
-    starts = np.ones(len(ascending), np.bool_)
-    starts[1:] = ascending[1:] != ascending[:-1]
+    starts = np.empty(len(ascending), np.bool_)
+    starts[:1] = True
+    np.not_equal(ascending[1:], ascending[:-1], out=starts[1:])
     return starts
 
 
 def distinct(values: Integers) -> NDArray[Any]:
     """Give what `np.unique` does, whose hash table is many times slower than a sort on millions of integers."""
     ascending = np.sort(values)
-    return ascending[run_starts(ascending)]
+    return ascending[run_starts(ascending)] if len(ascending) > 1 else ascending
 
 
 def locate(ascending: Integers, wanted: Integers) -> Keys:

@@ -165,6 +165,8 @@ class Lookup:
             return ask(triples, end)
         # Virtuoso fails when a number is offered as a subject.
         literals = frozenset(filter(is_literal, end.named))
+        if not literals:
+            return ask(triples, end)
         return ask(triples, Wanted(end.named - literals, end.blanks)) + ask(as_object, Wanted(literals))
 
     def _matches(

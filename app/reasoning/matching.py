@@ -95,8 +95,9 @@ class _Matcher:
         self._lookup = lookup
         self._in_named_graph = in_named_graph
         self._max_rows = max_rows
-        self._linking = {*LINKS, *(source.property for source in ontology.sources(SAME_AS))}
-        self._identity = Identity(lookup, ontology.sources(SAME_AS), ontology.links, max_rows)
+        same_as = ontology.sources(SAME_AS)
+        self._linking = {*LINKS, *(source.property for source in same_as)}
+        self._identity = Identity(lookup, same_as, ontology.links, max_rows)
 
     def path(self, path: Path, subjects: End, objects: End) -> set[Pair]:
         match path:

@@ -85,7 +85,8 @@ class Registry:
 
     def ontology(self, dataset: Dataset) -> Ontology:
         """Read at first need, and again after a refresh or an update by any process, or a change to the axioms."""
-        stamp = self.repository.epoch(), self._ontology_file_stamps()
+        can_change = self.store.fingerprint is None or self.settings.ontology
+        stamp = (self.repository.epoch(), self._ontology_file_stamps()) if can_change else None
         return self._ontologies.get(training_dataset(()) if dataset == Dataset() else dataset, stamp)
 
     def load(self, name: str, current: Current) -> Model:

@@ -57,9 +57,15 @@ class Prediction:
 
     def leading(self, end: int, position: int, count: int) -> Keys | None:
         own = np.array([position])
-        listed = np.concatenate(
-            [np.empty(0, np.int64), *((one.by_column if end else one.by_row).entries(own)[1] for one in self.overlays)]
-        )
+        lines = [(one.by_column if end else one.by_row).entries(own)[1:] for one in self.overlays]
+        lines = [line for line in lines if len(line[0])]
+        if len(lines) == 1 and len(lines[0][0]) >= count:  # as a rule the best are listed, and nothing need be scored
+            columns, values = lines[0]
+            bar = np.partition(values, -count)[-count]
+            others = self.background.reaching(end, position, max(float(bar), 1e-45), 0)
+            if others is not None and len(others) <= len(columns):
+                return distinct(np.concatenate([columns[values >= bar], others]))
+        listed = np.concatenate([np.empty(0, np.int64), *(columns for columns, _ in lines)])
         # The best of the listed pairs and of the first in the background set a bar, which few others can reach.
         if (first := self.background.reaching(end, position, np.inf, count + len(listed))) is None:
             return None

@@ -115,3 +115,14 @@ def test_the_first_of_many_facts_come_without_reading_them_all(data, pattern):
     fans = data(f":likedBy owl:inverseOf :likes . :f0 :likedBy :ann . {facts}", ":u0 :likes :f0 0.5")
     query = f"SELECT ?a ?b {{ {pattern} WITH PROB ?p }}"
     assert fans.rows(f"{query} LIMIT 5 OFFSET 3", max_rows=60) == fans.rows(query)[3:8]
+
+
+@pytest.mark.parametrize("pattern", [":ann :likes ?film", "?film :likedBy :ann"])
+def test_only_the_first_facts_of_one_entity_are_joined_unless_those_fall_short(data, pattern):
+    facts = "".join(f':ann :likes :f{at} . :f{at} rdfs:label "{at}" .' for at in range(10, 60))
+    graph = data(f":likedBy owl:inverseOf :likes . :f58 :in :it . :f70 :in :it . {facts}", ":ann :likes :f70 0.5")
+    labelled = f"SELECT ?film ?p {{ {pattern} WITH PROB ?p . ?film rdfs:label ?label }} LIMIT 2 OFFSET 1"
+
+    assert graph.rows(labelled) == [":f11 1", ":f12 1"]
+    assert "<f20>" not in graph.plan(labelled)
+    assert graph.rows(f"SELECT ?film ?p {{ {pattern} WITH PROB ?p . ?film :in ?x }} LIMIT 2") == [":f58 1", ":f70 0.5"]

@@ -63,7 +63,7 @@ class Adjuster:
         denied = self.today.denied(subjects, symmetric=self.matrix.estimates.symmetric)
         pairs = chain(self.today.facts_around(frozenset(subjects), frozenset(objects)), denied)
         places = np.array([(subjects[s], objects[o]) for s, o in pairs if s in subjects and o in objects], np.int64)
-        return places.reshape(-1, 2)[:, 0], places.reshape(-1, 2)[:, 1]
+        return places.ravel()[0::2], places.ravel()[1::2]
 
     def _in_disjoint_classes(self, entities: _Places, classes: _Places) -> Iterator[tuple[Ints, Ints]]:
         """The pairs of an entity and a class that is disjoint from one of its own."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Protocol
 
@@ -51,10 +51,10 @@ class Demand:
     quota: Quota | None = None
 
     def narrowed(self, *partners: Relation) -> Demand:
-        return replace(self, partners=(*self.partners, *partners))
+        return self.only(*self.partners, *partners)
 
     def only(self, *partners: Relation) -> Demand:
-        return replace(self, partners=partners)
+        return Demand(partners, self.seed, self.graph, self.quota)
 
     def projected(self, variables: Collection[str]) -> Demand:
         return self.only(*(partner.project(variables) for partner in self.partners))

@@ -35,24 +35,26 @@ class TermDictionary:
     def ranks(self, ids: Ints) -> Ints:
         """Numbers that sort as the terms do: unbound, blank nodes, IRIs, numbers, other literals."""
         present = distinct(ids)
-        keys = [_sort_key(term) for term in self.terms(present)]
+        keys = [sort_key(term) for term in self.terms(present)]
         ranks = np.empty(len(keys), np.int64)
         ranks[sorted(range(len(keys)), key=keys.__getitem__)] = np.arange(len(keys))
-        return ranks[np.searchsorted(present, ids)]
+        return ranks[present.searchsorted(ids)]
 
 
 def doubles(values: Doubles) -> list[Term | None]:
     """Probabilities as Oxigraph writes them, which is without an exponent. NaN is unbound."""
     datatype = f"^^<{XSD}double>"
     return [
-        f'"{value if 1e-4 <= value < 1 else np.format_float_positional(value, trim="-")}"{datatype}'
-        if value == value
-        else None
+        f'"{value if 1e-4 <= value < 1 else _positional(value)}"{datatype}' if value == value else None
         for value in values.tolist()
     ]
 
 
-def _sort_key(term: Term | None) -> tuple[int, float, str, str]:
+def _positional(value: float) -> str:
+    return "1" if value == 1 else np.format_float_positional(value, trim="-")
+
+
+def sort_key(term: Term | None) -> tuple[int, float, str, str]:
     if term is None:
         return 0, 0, "", ""
     if is_iri(term):

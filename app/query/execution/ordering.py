@@ -1,11 +1,11 @@
 """Sorting and slicing, and finding the best rows without making the others."""
 
 from collections.abc import Callable
-from math import prod
+from functools import reduce
 
 import numpy as np
 
-from ....models.arrays import Doubles
+from ....models.arrays import Doubles, run_starts
 from ..planning import plan
 from .arrays import Ints, first_of_each
 from .context import Context, Quota
@@ -31,38 +31,40 @@ def arrange(node: plan.Order, rows: Relation, context: Context) -> Relation:
     end = None if node.limit is None else node.offset + node.limit
     if not rows.size or end == 0:
         return rows.take(np.arange(0))
-    if node.likeliest and end and end < rows.size and not node.distinct:
+    if node.likeliest and end and 2 * end < rows.size and not node.distinct:
         likelihood = _likelihood(node, rows)
         rows = rows.take(likelihood >= kth_best(likelihood, end))
     if end is None and not node.distinct:
         context.budget.admit_rows(rows.size, "sort")
-    if node.likeliest or node.keys or node.offset or end:
-        rows = rows.take(_order(node, rows, context))
+    is_sorted = node.likeliest or node.keys or node.offset or end
+    order = _order(node, rows, context) if is_sorted else np.arange(rows.size)
     if node.distinct:
-        projection = rows.project(node.ties).with_plain_numbers(context.dictionary)
-        rows = rows.take(first_of_each(list(projection.columns.values()), rows.size))
-    return rows.take(np.arange(min(node.offset, rows.size), min(end or rows.size, rows.size)))
+        projection = rows.project(node.ties).take(order).with_plain_numbers(context.dictionary)
+        order = order[first_of_each(list(projection.columns.values()), rows.size)]
+    return rows.take(order[node.offset : end])
 
 
 def _order(node: plan.Order, rows: Relation, context: Context) -> Ints:
     """Stable sorts, from the least significant key to the most."""
     unlikelihood = -_likelihood(node, rows)
-    order = np.argsort(unlikelihood)
-    if np.diff(unlikelihood[order]).all():
+    order = unlikelihood.argsort()
+    if np.count_nonzero(run_starts(unlikelihood[order])) == rows.size:
         return order
-    ranks = [
-        np.nan_to_num(rows.lineage[name].probability)
-        if name in rows.lineage
-        else context.dictionary.ranks(rows.column(name))
-        for name in reversed(node.ties)
-    ]
-    order = np.lexsort(ranks) if ranks else order
+    ranks: list[Ints | Doubles] = []
+    for name in node.ties:
+        if name in rows.lineage:
+            ranks.append(np.fmax(rows.lineage[name].probability, 0))
+            continue
+        ranks.append(context.dictionary.ranks(rows.column(name)))
+        if ranks[-1].max() == rows.size - 1:  # no two rows share a term, so no tie is left
+            break
+    order = np.lexsort(ranks[::-1]) if ranks else order
     if node.keys:
         order = order[context.residual.order(node.keys, rows.take(order))]
-    return order[np.argsort(unlikelihood[order], kind="stable")]
+    return order[unlikelihood[order].argsort(kind="stable")]
 
 
 def _likelihood(node: plan.Order, rows: Relation) -> Doubles:
     """The product of the probabilities, and 0 where one is unbound."""
-    product = prod((rows.lineage[name].probability for name in node.likeliest), start=np.ones(rows.size))
-    return np.where(np.isnan(product), 0.0, product)
+    factors = [rows.lineage[name].probability for name in node.likeliest]
+    return np.fmax(reduce(np.multiply, factors), 0) if factors else np.ones(rows.size)

@@ -48,7 +48,7 @@ def choice(statement: Number) -> Number:
     return statement - (statement >= _EXCLUSIVE) * (statement & (1 << _OBJECT_BITS) - 1)
 
 
-def rounded(probabilities: NDArray[np.floating]) -> Doubles:
+def rounded(probabilities: NDArray[np.floating] | np.floating) -> Doubles:
     """What rests on estimates, as it is printed and compared: never 0 or 1, and without the noise of arithmetic."""
     exact = np.minimum(np.maximum(probabilities.astype(np.float64), ALMOST_IMPOSSIBLE), ALMOST_CERTAIN)
     scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(exact)))

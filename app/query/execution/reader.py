@@ -35,14 +35,14 @@ class Reader:
         """The rows over the query's dataset, unless another is given."""
         restriction = self._portable(request.restriction)
         request = replace(request, restriction=restriction, dataset=dataset or self.dataset, base=self._base)
-        if request not in self._answers:
+        if (rows := self._answers.get(request)) is None:
             self.budget.check_time()
             max_rows = max_rows or self.budget.settings.max_rows
             rows = self._store.select(request, max_rows=max_rows, deadline=self.budget.deadline)
             self._answers[request] = rows
             if not self._store.stable_blanks and (variable := _variable_with_blanks(request, rows)):
                 self._ask_together(request, variable)
-        return self._answers[request]
+        return rows
 
     def _portable(self, restriction: Restriction | None) -> Restriction | None:
         """Without labels, so that the request is recognised when the evaluation starts over."""

@@ -45,7 +45,7 @@ class Relation:
 
     @cached_property
     def always_bound(self) -> frozenset[str]:
-        return frozenset(name for name, column in self.columns.items() if column.all())
+        return frozenset(name for name, column in self.columns.items() if np.count_nonzero(column) == len(column))
 
     def terms(self, variable: str, dictionary: TermDictionary) -> list[Term | None]:
         if variable in self.lineage:

@@ -1,6 +1,6 @@
 """One marked triple: its facts, read live, and its estimates as today's facts leave them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +15,15 @@ from .adjustment import Adjuster
 from .aliasing import under_each_name
 from .arrays import Ints
 from .context import Context, Demand, matches
+from .dictionary import sort_key
 from .matrix import Entries, Selection
 from .probability import ALMOST_CERTAIN, Lineage, rounded, statement
 from .relation import Relation
 from .selection import above, best, lowest_estimate
 from .today import Terms
+
+_FEW = 64
+"""Positions that are numbered quicker than their repeats are found."""
 
 
 def exclusive_end(score: plan.Score) -> tree.Term | tree.Var | None:
@@ -55,7 +59,10 @@ class Scorer:
     def known(self) -> Relation:
         """The facts, and the statements that only lack an accepted link to be facts."""
         today = self.adjuster.today
-        facts = today.facts(self.subjects, self.objects) if self.score.facts else ()
+        facts: Collection[Pair] = today.facts(self.subjects, self.objects) if self.score.facts else ()
+        if self.score.orders_facts and self._quota and len(facts) > self._quota.count:
+            end, self._quota.left_out = int(isinstance(self.score.subject, str)), ALMOST_CERTAIN
+            facts = sorted(facts, key=lambda pair: sort_key(pair[end]))[: self._quota.count]
         rows = matches(self.score.subject, self.score.object, *self.context.ends(facts))
         known = self._weighed(rows, Lineage.constant(rows.size, 1))
         accepted = today.accepted(self.subjects, self.objects) if self.floor <= np.float32(ACCEPTED) else {}
@@ -71,8 +78,10 @@ class Scorer:
         return _positions(estimates.subjects, self.subjects), _positions(estimates.objects, self.objects)
 
     def ids(self, candidates: Candidates, positions: Ints) -> Ints:
+        if len(positions) <= _FEW:
+            return self.context.dictionary.ids(candidates.take(positions))
         present = distinct(positions)
-        return self.context.dictionary.ids(candidates.take(present))[np.searchsorted(present, positions)]
+        return self.context.dictionary.ids(candidates.take(present))[present.searchsorted(positions)]
 
     def _entries(self, estimates: Estimates, facts: int) -> Entries:
         budget, quota = self.context.budget, self._quota
@@ -134,7 +143,8 @@ class Scorer:
 
     def _estimated(self, estimates: Estimates, entries: Entries) -> Relation:
         subjects, objects = self.ids(estimates.subjects, entries.rows), self.ids(estimates.objects, entries.columns)
-        lineage = Lineage.of(self._statements(estimates, entries), rounded(entries.probabilities))
+        chances = rounded(entries.probabilities)
+        lineage = Lineage(self._statements(estimates, entries)[:, None], chances[:, None], chances)
         rows = self._weighed(matches(self.score.subject, self.score.object, subjects, objects), lineage)
         return self.under_each_name(rows, self.score.certain)
 
@@ -155,4 +165,4 @@ def _positions(candidates: Candidates, terms: Terms) -> Selection:
     if terms is None:
         return None
     positions = candidates.find(list(terms))
-    return np.asarray(distinct(positions[positions >= 0]))
+    return distinct(positions[positions >= 0])

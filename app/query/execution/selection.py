@@ -22,13 +22,15 @@ _FEW = 16
 _SPARSE_RUN = 128
 """Candidates with sparse estimates that are scored together, against only the partners that they have."""
 
+_SMALLEST = np.finfo(np.float32).smallest_subnormal
+
 T = TypeVar("T")
 
 
 def lowest_estimate(floor: float) -> np.float32:
     """The least positive estimate that reaches `floor` once it is rounded."""
     if floor <= 1e-37:
-        return np.finfo(np.float32).smallest_subnormal
+        return _SMALLEST
     if floor > ALMOST_CERTAIN:
         return np.float32(1)
     neighbours = (np.float32(floor).view(np.int32) + np.arange(-16, 17, dtype=np.int32)).view(np.float32)
@@ -36,7 +38,7 @@ def lowest_estimate(floor: float) -> np.float32:
 
 
 def kth_best(values: Probabilities | Doubles, k: int) -> float:
-    return float(np.partition(values, len(values) - k)[len(values) - k])
+    return float(np.partition(values, -k)[-k])
 
 
 def in_blocks(work: Callable[[slice], T], rows: int, width: int, budget: Budget) -> Iterator[T]:
@@ -85,6 +87,8 @@ def best(
             yield entries.at_least(bar)
         elif rows is None and columns is not None and len(columns) <= _FEW:
             yield best_of_each(matrix, 1, columns, None, bar, count, spend=budget.spend_pairs)
+        elif rows is not None and len(rows) == 1:
+            yield best_of_each(matrix, 0, rows, columns, bar, count, spend=budget.spend_pairs)
         else:
             for run in _most_promising_first(matrix, rows, columns):
                 if not len(run := np.sort(run[matrix.ceilings(run) >= bar])):
@@ -97,8 +101,7 @@ def best(
             bar = np.float32(kth_best(found.probabilities, count))
             found = found.at_least(bar)
         budget.admit_joined_rows(len(found))
-    just_below = np.nextafter(np.array([bar]), np.float32(0))
-    return found, float(rounded(just_below)[0]) if bar > floor else 0.0
+    return found, float(rounded(np.nextafter(bar, np.float32(0)))) if bar > floor else 0.0
 
 
 def _most_promising_first(matrix: Matrix, rows: Selection, columns: Selection) -> Iterator[Ints]:
@@ -131,7 +134,9 @@ def best_of_each(
             spend(len(own) * len(partners))
         block = matrix.block(partners, own).T if end else matrix.block(own, partners)
         chosen = block >= floor
-        if len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
+        if len(own) == 1 and len(partners) > count:
+            chosen &= _among_best(block, count, ties)
+        elif len(partners) > count and len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
             chosen[crowded] = _among_best(block[crowded], count, ties)
         part = _entries(block, chosen, own, partners)
         parts.append(part.transposed() if end else part)
@@ -174,5 +179,5 @@ def _among_best(block: Probabilities, count: int, ties: bool) -> Mask:
 
 
 def _entries(block: Probabilities, chosen: Mask, rows: Ints, columns: Ints) -> Entries:
-    row, column = np.divmod(np.flatnonzero(chosen), len(columns))
+    row, column = np.divmod(chosen.ravel().nonzero()[0], len(columns))
     return Entries(rows[row], columns[column], block[row, column])

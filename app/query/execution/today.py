@@ -109,7 +109,7 @@ class Today:
     def retired(self, terms: frozenset[Term]) -> frozenset[Term]:
         """Those of the terms that get no estimate, as they are retired or the property is."""
         retired = self.ontology.retired
-        return terms & retired if retired.isdisjoint(iris_in(self._property.property)) else terms
+        return terms & retired if not retired or retired.isdisjoint(iris_in(self._property.property)) else terms
 
     def counts(self, end: int, terms: frozenset[Term], *, symmetric: bool) -> Counter[Term]:
         """How many values each of these terms has, as a model counts them. Retired ones are left out."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ....grammar import in_scope, tree
+from ....grammar import in_scope, tree, walk
 from ...stores.base import Row
 from ..analysis.syntax import always_bound, names_of
 from ..coverage import Covered
@@ -127,6 +127,7 @@ class Fetch(Plan):
         self.names = names_of(in_scope(self.pattern))
         self.variables = frozenset(self.names)
         self.certain = always_bound(self.pattern)
+        self.terms = frozenset(part for part in walk(self.pattern) if isinstance(part, str))
 
 
 @dataclass(eq=False)
@@ -166,6 +167,8 @@ class Score(Estimating):
     variable: str
     incidental: bool = False
     """Whether the property is only one of those that a variable predicate stands for."""
+    orders_facts: bool = False
+    """Whether the enclosing `Order` sorts the rows at 1 by this triple's only variable, so that its first facts do."""
 
     def __post_init__(self) -> None:
         self.certain = frozenset(names_of((self.subject, self.object)))

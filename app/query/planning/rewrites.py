@@ -56,6 +56,7 @@ def _push_limit(node: plan.Order) -> None:
     if node.deepens and node.ties and not node.keys and not branches:
         match [origin for variable in node.likeliest for origin in _origins(node.input, variable)]:
             case [plan.Score(facts=True) as score] if node.ties[0] in score.certain:
+                score.orders_facts = isinstance(score.subject, str) or isinstance(score.object, str)
                 node.led_by = score if cost(node.input, set()) == Cost.SCORE_OF_THE_BEST else None
 
 

@@ -119,7 +119,7 @@ class _Binder:
                 node.covered = cast(Covered, self._coverage.cover(node.property))
             case plan.Table():
                 node.rows = [tuple(map(self._term, row)) for row in node.rows]
-            case plan.Fetch():
+            case plan.Fetch() if not node.terms.isdisjoint(self._constants):
                 node.pattern = transform(node.pattern, self._term)
 
     def _term(self, part: T) -> T:

@@ -12,8 +12,9 @@ from ....grammar.tree import Term
 from ...errors import RejectedError, StoreError, UsageError, WithProbError
 from ...rdf.terms import Quad, is_blank, to_oxigraph
 from ..base import Dataset, Delivery, Extensions, Reply, Request, Row
-from ..requests import check_deadline, counted, earliest, looked_up, projection, select_query, values
+from ..requests import check_deadline, check_rows, counted, earliest, looked_up, projection, select_query, values
 from ..results import FORMATS, GRAPH_FORMATS, SOLUTION_FORMATS, Output, negotiate, write_result
+from .indexes import indexed_rows
 from .pipe import Pipe, Writers
 from .rows import RowReader
 from .snapshots import Snapshot
@@ -38,6 +39,11 @@ class EmbeddedStore:
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
         check_deadline(deadline := earliest(deadline))
+        with self._translated():
+            rows = indexed_rows(self.snapshot.database, request)
+        if rows is not None:
+            check_rows(len(rows), max_rows)
+            return rows
         reader = RowReader(len(request.variables), max_rows, deadline)
         # With the limit, Oxigraph stops at once; the reader would only when its buffer is full.
         limit = "" if max_rows is None else f" LIMIT {max_rows + 1}"
@@ -118,8 +124,13 @@ class EmbeddedStore:
             pipe.end(None)
 
     def _write(self, query: str, format: Callable[[type], str], output: Output, **options: Any) -> None:
-        try:
+        with self._translated():
             _run(self.snapshot.database, query, format, output, options)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
         except (OSError, RuntimeError) as error:
             if isinstance(error, OSError) or "corruption" in str(error).lower():
                 raise self._damaged(error) from error
