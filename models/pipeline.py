@@ -10,7 +10,7 @@ inference    do the same on all facts, and keep the result for queries
 After a small change, `update` does the last step for its surroundings alone.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -114,7 +114,9 @@ def refresh(
         name: signal_named(name).carry_over(own, dataset.evidence, nodes) for name, own in before.fit.parameters.items()
     }
     fitted = replace(before.fit, parameters={name: own for name, own in moved.items() if own is not None})
-    return apply(fitted, dataset, facts.verdicts, between(progress, 0.1, 1), workers)
+    return apply(
+        fitted, dataset, facts.verdicts, between(progress, 0.1, 1), workers, before.basis.totals if before.basis else {}
+    )
 
 
 def change_to(model: Model, facts: Facts, schema: Schema) -> Change | None:
@@ -196,6 +198,7 @@ def apply(
     verdicts: Sequence[Verdict] = (),
     progress: Progress = silent,
     workers: Workers = Workers(),
+    earlier: Mapping[str, Totals] | None = None,
 ) -> Model:
     """Shortlist and score the pairs of the whole population, and turn the scores into probabilities."""
     pairs, log_odds = Shortlist(NO_IDS, NO_IDS, NO_IDS), np.empty(0, np.float32)
@@ -213,7 +216,7 @@ def apply(
         tables, depth = signals.tables, plan.depth
         del signals, plan
     progress("working out probabilities", 0.85)
-    return estimate(dataset, fitted, pairs, log_odds, verdicts, tables, depth)
+    return estimate(dataset, fitted, pairs, log_odds, verdicts, tables, depth, earlier or {})
 
 
 def estimate(
@@ -224,6 +227,7 @@ def estimate(
     verdicts: Sequence[Verdict],
     tables: Fitted,
     depth: float,
+    earlier: Mapping[str, Totals],
 ) -> Model:
     """Make the model from the log odds of the shortlist. It keeps the signals' `tables` and the plan's `depth`."""
     layout, traits, records, twins = dataset.layout, Traits(dataset), fitted.records, find_twins(dataset.graph)
@@ -237,7 +241,7 @@ def estimate(
     }
     missing = measured_by_verdicts(assumed, verdicts, layout)
     predictions, outcomes, regressors, totals, scores, communities = {}, {}, {}, {}, {}, NO_IDS
-    for name, estimated in estimate_links(traits, twins, records, missing, pairs, log_odds):
+    for name, estimated in estimate_links(traits, twins, records, missing, pairs, log_odds, earlier):
         predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
         is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
         outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
@@ -261,7 +265,13 @@ def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_o
     """Serve a hold-out as a model would that is told the hidden share, and see how many estimates are hidden facts."""
     missing = {name: choose_missing(held.shares[name]) for name in records.keys() & held.visible.open_targets()}
     served = estimate_links(
-        Traits(held.visible), find_twins(held.visible.graph), records, dict(sorted(missing.items())), pairs, log_odds
+        Traits(held.visible),
+        find_twins(held.visible.graph),
+        records,
+        dict(sorted(missing.items())),
+        pairs,
+        log_odds,
+        {},
     )
     return records | {name: replace(records[name], bands=bands_of(one.table, held)) for name, one in served}
 

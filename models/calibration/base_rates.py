@@ -11,7 +11,7 @@ from ..data.targets import Target
 from ..matrices import distinct_rows
 from ..reranker.candidates import claims
 from .records import Record
-from .table import Probabilities
+from .table import Probabilities, ratios
 from .totals import Tally
 from .whether import End
 
@@ -60,14 +60,12 @@ def base_table(
     if record.local and len(dataset.communities):
         table.communities = dataset.communities[ends[0].nodes], dataset.communities[ends[1].nodes]
         table.lift = tally.constant("lift", lambda: _lift(table, record.local))
-    factor = tally.constant("base", lambda: np.sqrt(record.unlisted * odds * len(relation) / _spread(table, record)))
+    # An unlisted pair gets at most the base rate that it would have with no shortlist.
+    left_out, everywhere = record.unlisted, table.base_sums(0)
+    unlisted = tally.margin("unlisted", 0, ratios(table.unlisted_sums(0), everywhere)) @ everywhere
+    factor = np.sqrt(left_out * odds * len(relation) / max(unlisted, left_out * everywhere.sum(), 1e-30))
     table.factors = first * factor, second * factor
     return table
-
-
-def _spread(table: Probabilities, record: Record) -> float:
-    """An unlisted pair gets at most the base rate that it would have with no shortlist."""
-    return float(max(table.unlisted_sums(0).sum(), record.unlisted * table.base_sums(0).sum(), 1e-30))
 
 
 def _affinity(

@@ -65,16 +65,17 @@ def _sum_to_one(table: Probabilities) -> None:
 
 def discount_cycles(dataset: Dataset, table: Probabilities, odds: float) -> None:
     """Cap the summed estimates of the pairs that would close a cycle at what the facts on cycles may lack."""
-    if table.tally.constants.get("cycles") == 1:
+    relation = dataset.graph.relations[table.ends[0].directed.property]
+    if (table.ends[0].positions[relation.objects] < 0).all():  # no value could lead on
         return
-    on_cycles, keys = closing_pairs(dataset.graph.relations[table.ends[0].directed.property], dataset.graph.size)
+    on_cycles, keys = closing_pairs(relation, dataset.graph.size)
     rows, columns = (end.positions[nodes] for end, nodes in zip(table.ends, split_keys(keys), strict=True))
     rows, columns = rows[inside := (rows >= 0) & (columns >= 0)], columns[inside]
     values = _read(table, rows, columns) if len(rows) else np.zeros(0)
-    lacking = odds * on_cycles**2 / (on_cycles + _STRAY)
-    if (share := table.tally.constant("cycles", lambda: lacking / values.sum() if values.sum() > lacking else 1)) < 1:
+    total = table.tally.margin("closing", 0, sums_by(rows, values, len(table.ends[0].nodes))).sum()
+    if total > (lacking := odds * on_cycles**2 / (on_cycles + _STRAY)):
         highest = np.argsort(-values, kind="stable")[:_MOST_LISTED]
-        _write(table, rows[highest], columns[highest], values[highest] * share, np.minimum)
+        _write(table, rows[highest], columns[highest], values[highest] * lacking / total, np.minimum)
 
 
 def hierarchies(dataset: Dataset, names: Sequence[str]) -> list[list[str]]:

@@ -70,15 +70,18 @@ def estimate_links(
     missing: Mapping[str, Missing],
     pairs: Shortlist,
     log_odds: Floats,
+    earlier: Mapping[str, Totals],
 ) -> Iterator[tuple[str, Estimated]]:
-    """Give the probabilities of each link target that `missing` has."""
+    """Give the probabilities of each link target that `missing` has. It keeps the constants of `earlier` totals."""
     dataset = traits.dataset
     for group in hierarchies(dataset, [name for name in missing if name in records]):
         listed = {}
         for name in group:
             ends = ends_of(dataset, dataset.layout.targets[name], missing[name], traits)
             span = pairs.span(ends[0].slot, ends[1].slot)
-            listed[name] = Listed(ends, pairs[span], log_odds[span], Tally(ends))
+            listed[name] = Listed(
+                ends, pairs[span], log_odds[span], Tally(ends, earlier[name].constants if name in earlier else {})
+            )
         yield from estimate_together(dataset, listed, twins, records, missing).items()
 
 

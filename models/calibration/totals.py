@@ -26,17 +26,24 @@ class Totals:
     """For each end, as are the margins."""
     margins: Sequence[Margins] = ()
     constants: Mapping[str, float] = field(default_factory=dict)
+    """As learning found them. They follow a few extreme pairs, and would move every estimate at every refresh."""
 
 
 class Tally:
     """The `Totals` of a table while it is worked out."""
 
-    def __init__(self, ends: Sequence[End], earlier: Totals | None = None, is_whole: Mask | None = None) -> None:
-        """Given `earlier` totals, the table lists all pairs only of the nodes that are marked in `is_whole`."""
-        self._ends, self.constants = ends, dict(earlier.constants if earlier else {})
+    def __init__(
+        self,
+        ends: Sequence[End],
+        constants: Mapping[str, float],
+        earlier: Sequence[Margins] = (),
+        is_whole: Mask | None = None,
+    ) -> None:
+        """Given `earlier` margins, the table lists all pairs only of the nodes that are marked in `is_whole`."""
+        self._ends, self.constants = ends, dict(constants)
         self._numbers: list[dict[str, Doubles]] = [{} for _ in ends]
         self._earlier, self._kept = [], []
-        for end, margins in zip(ends, earlier.margins if earlier else [Margins()] * len(ends), strict=True):
+        for end, margins in zip(ends, earlier or [Margins()] * len(ends), strict=True):
             is_kept = end.positions[margins.nodes] >= 0
             is_kept &= True if is_whole is None else ~is_whole[margins.nodes]
             self._kept.append(end.positions[margins.nodes[is_kept]])

@@ -39,7 +39,7 @@ def estimates(odds, missing, record=RECORD, turned=False):
     listed = Shortlist(*map(ids, (0 * rows, fans[rows], bands[columns]))).turned(dataset.layout.inverse, turned)
     order = np.argsort(listed.keys(dataset.graph.size))
     fit = Fit(Options(), dataset.layout, None, (), {}, None, None, {LIKES: record}, {})
-    found = estimate(dataset, fit, listed[order], log_odds[order], (), {}, 0).estimates(LIKES)
+    found = estimate(dataset, fit, listed[order], log_odds[order], (), {}, 0, {}).estimates(LIKES)
     return found.pairs(rows, columns)[: len(odds)], found.block(np.arange(len(fans)), np.arange(len(bands))).sum()
 
 

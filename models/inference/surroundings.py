@@ -1,0 +1,115 @@
+"""One link target around a change: the pairs that are scored again, and the rivals that they are weighed with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import logit
+
+from ..arrays import Doubles, Floats, Ids, Mask, contains, flags, locate
+from ..calibration.probabilities import Listed, ends_of
+from ..calibration.totals import Tally, Totals
+from ..calibration.whether import End
+from ..data.dataset import Dataset
+from ..data.targets import Target
+from ..parallel import Workers
+from ..reranker.candidates import oriented, plan_around, propose
+from ..reranker.features import BoundSignals, Shortlist
+from .learned import Fit, Scores
+from .prediction import Prediction
+from .scoring import log_odds_of
+
+T = TypeVar("T")
+
+_SLIGHT = logit(0.01)
+_FEW = 30
+"""An entity that goes on having values proposes this many, and keeps the scores of its pairs that were `_SLIGHT`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    dataset: Dataset
+    """After the change."""
+    signals: Callable[[], BoundSignals]
+    fit: Fit
+    depth: float
+    target: Target
+    earlier: Prediction
+    totals: Totals
+    earlier_scores: Scores
+
+    def scores(self) -> Scores:
+        """Give the target's whole shortlist."""
+        return self.earlier_scores.replaced(self._is_changed, *self._scored)
+
+    def listed(self) -> Listed:
+        """Give the pairs of the nodes that are `whole`."""
+        (pairs, log_odds), (rivals, theirs) = self._scored, self.earlier_scores.around(self.whole & ~self._is_changed)
+        is_kept = ~(self._is_changed[rivals.entities] | self._is_changed[rivals.values])
+        pairs, log_odds = Shortlist.join([pairs, rivals[is_kept]]), np.append(log_odds, theirs[is_kept])
+        tally = Tally(self._ends, self.totals.constants, self.totals.margins, self.whole)
+        return Listed(self._ends, pairs, log_odds, tally, self._ceilings)
+
+    @cached_property
+    def whole(self) -> Mask:
+        """The changed nodes, and those whose other pairs are rivals of a pair with one."""
+        whole, pairs = self._is_changed.copy(), Shortlist.join([self._stale[0], self._scored[0]])
+        for nodes, has_rivalry in zip((pairs.entities, pairs.values), self._has_rivalry, strict=True):
+            whole[nodes] |= has_rivalry[nodes]
+        return whole
+
+    @cached_property
+    def _scored(self) -> tuple[Shortlist, Floats]:
+        """The pairs that the changed nodes had and those that they propose now, with their log odds."""
+        dataset, fit, (stale, log_odds) = self.dataset, self.fit, self._stale
+        if not (fit.ensemble and fit.curve):
+            return stale, log_odds
+        # All of an entity's scores count where they are shared out, and a new candidate has none yet.
+        is_deep = [self._is_changed & own for own in self._has_rivalry]
+        for own, axis in zip(is_deep, self._facing(self.earlier.subjects, self.earlier.objects), strict=True):
+            own[dataset.changed] |= ~contains(axis.nodes, dataset.changed)
+        plan = plan_around(dataset, dataset.layout.slots[self.target.name], dataset.changed, self.depth)
+        deep = np.where(plan.slots == self.earlier_scores.slot, is_deep[0][plan.entities], is_deep[1][plan.entities])
+        plan = replace(plan, counts=np.where(deep, plan.counts, plan.counts.clip(max=_FEW)))
+
+        is_left = dataset.admits(stale.slots, stale.entities, stale.values)
+        is_due = (log_odds > _SLIGHT) | is_deep[0][stale.entities] | is_deep[1][stale.values]
+        due = Shortlist.join([stale[is_left & is_due], propose(dataset, self.signals(), plan, Workers())[0]])
+        due = oriented(dataset, due)
+        due = due[np.unique(due.keys(dataset.graph.size), return_index=True)[1]]
+        fresh = log_odds_of(dataset, self.signals(), due, fit.ensemble.log_odds, fit.curve, Workers())
+        pairs = Shortlist.join([due, oriented(dataset, stale[is_left])])
+        firsts = np.unique(pairs.keys(dataset.graph.size), return_index=True)[1]
+        return pairs[firsts], np.append(fresh, log_odds[is_left])[firsts]
+
+    def _ceilings(self, subjects: Ids, objects: Ids) -> Doubles:
+        """A rival may only fall, since the room at its far end is not known here."""
+        earlier, ceilings = self.earlier, np.ones(len(subjects))
+        rivals = np.flatnonzero(self.whole[subjects] | self.whole[objects])
+        rivals = rivals[~(self._is_changed[subjects[rivals]] | self._is_changed[objects[rivals]])]
+        rows, columns = locate(earlier.subjects.nodes, subjects[rivals]), locate(earlier.objects.nodes, objects[rivals])
+        known = (rows >= 0) & (columns >= 0)
+        ceilings[rivals[known]] = replace(earlier, overlays=earlier.overlays[:1]).pairs(rows[known], columns[known])
+        return ceilings
+
+    @cached_property
+    def _stale(self) -> tuple[Shortlist, Floats]:
+        return self.earlier_scores.around(self._is_changed)
+
+    @cached_property
+    def _ends(self) -> tuple[End, End]:
+        return ends_of(self.dataset, self.target, self.totals.missing, self.totals.scopes)
+
+    @cached_property
+    def _has_rivalry(self) -> list[Mask]:
+        return [flags(end.nodes[end.has_rivalry()], self.dataset.graph.size) for end in self._facing(*self._ends)]
+
+    @cached_property
+    def _is_changed(self) -> Mask:
+        return flags(self.dataset.changed, self.dataset.graph.size)
+
+    def _facing(self, subjects: T, objects: T) -> tuple[T, T]:
+        """In the order of a shortlist's entities and values."""
+        return (objects, subjects) if self.target.more_objects else (subjects, objects)
