@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Mask, distinct, expand, run_starts
+from ..arrays import Floats, Ids, Keys, Mask, distinct, expand, run_starts
 from ..calibration.curve import Curve
 from ..calibration.records import Record
 from ..calibration.totals import Totals
@@ -15,6 +15,7 @@ from ..data.graph import Graph, Relation
 from ..data.layout import Layout
 from ..data.terms import Terms
 from ..data.verdicts import Judgements
+from ..kernels import compiled
 from ..options import Options
 from ..quantities.distributions import Regressor
 from ..quantities.inputs import Input
@@ -60,7 +61,7 @@ class Scores:
     def around(self, is_wanted: Mask) -> tuple[Shortlist, Floats]:
         """Give the pairs with one of these nodes at an end."""
         runs, starts = np.flatnonzero(is_wanted[self.entities]), np.append(0, self.stops)
-        places = distinct(np.append(expand(starts[runs], starts[runs + 1])[1], np.flatnonzero(is_wanted[self.values])))
+        places = distinct(np.append(expand(starts[runs], starts[runs + 1])[1], _marked(self.values, is_wanted)))
         entities = self.entities[self.stops.searchsorted(places, "right")]
         return Shortlist(np.full(len(places), self.slot, np.int32), entities, self.values[places]), self.log_odds[
             places
@@ -72,6 +73,12 @@ class Scores:
         kept = ~(is_changed[entities] | is_changed[self.values])
         entities, values = np.append(entities[kept], pairs.entities), np.append(self.values[kept], pairs.values)
         return Scores.of(self.slot, entities, values, np.append(self.log_odds[kept], log_odds))
+
+
+@compiled
+def _marked(values: Ids, is_wanted: Mask) -> Keys:
+    """The places of the wanted values. numpy would first copy all of them to 64 bits."""
+    return np.array([place for place in range(len(values)) if is_wanted[values[place]]], np.int64)
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,9 @@ class Model:
                 continue
             places = np.flatnonzero(np.minimum(rows, columns) >= 0)
             pairs = rows[places], columns[places]
-            is_scored = np.any([overlay.by_row.slots(*pairs) >= 0 for overlay in prediction.overlays], axis=0)
+            is_scored = np.any(
+                [overlay.lines(0, pairs[0]).slots(*pairs) >= 0 for overlay in prediction.overlays], axis=0
+            )
             places = places[is_scored & (prediction.pairs(*pairs) > 0)]
             names = zip(prediction.subjects.take(rows[places]), prediction.objects.take(columns[places]), strict=True)
             for at, ends in zip(places.tolist(), names, strict=True):

@@ -72,10 +72,11 @@ class Lines:
         return np.where((low < stops) & (self.columns.take(low, mode="clip") == columns), low, -1)
 
 
-@dataclass(frozen=True)
 class Overlay:
-    by_row: Lines
-    by_column: Lines
+    """The same entries, by row and by column."""
+
+    def __init__(self, by_row: Lines, by_column: Lines) -> None:
+        self.by_row, self.by_column, self.shape = by_row, by_column, (by_row.height, by_column.height)
 
     @classmethod
     def of(
@@ -85,15 +86,25 @@ class Overlay:
         by_row = Lines.of(rows, columns, values, shape[0])
         return cls(by_row, by_row if symmetric else Lines.of(columns, rows, values, shape[1]))
 
+    def lines(self, end: int, wanted: Integers) -> Lines:
+        """Give at least the `wanted` rows, or columns if `end` is 1."""
+        return self.by_column if end else self.by_row
+
+    @cached_property
+    def ceilings(self) -> Floats:
+        """For each row, a bound that none of its entries exceeds."""
+        return self.by_row.maxima()
+
     def write_block(self, block: Floats, rows: Integers, columns: Integers) -> None:
         """Write the entries into a block of these rows and columns."""
-        height, width = self.by_row.height, self.by_column.height
+        height, width = self.shape
         if len(rows) * width <= len(columns) * height:
-            self.by_row.write(block, rows, columns, width)
+            self.lines(0, rows).write(block, rows, columns, width)
         else:
-            self.by_column.write(block.T, columns, rows, height)
+            self.lines(1, columns).write(block.T, columns, rows, height)
 
     def write_pairs(self, values: Floats, rows: Integers, columns: Integers) -> None:
         """Write the entries over the values of these pairs."""
-        slots = self.by_row.slots(rows, columns)
-        values[slots >= 0] = self.by_row.values[slots[slots >= 0]]
+        lines = self.lines(0, rows)
+        slots = lines.slots(rows, columns)
+        values[slots >= 0] = lines.values[slots[slots >= 0]]

@@ -30,7 +30,7 @@ class Prediction:
     @cached_property
     def ceilings(self) -> Floats:
         ceilings: Floats = np.max(
-            [self.background.ceilings(), *(overlay.by_row.maxima() for overlay in self.overlays)], axis=0
+            [self.background.ceilings(), *(overlay.ceilings for overlay in self.overlays)], axis=0
         )
         return ceilings
 
@@ -57,7 +57,7 @@ class Prediction:
 
     def leading(self, end: int, position: int, count: int) -> Keys | None:
         own = np.array([position])
-        lines = [(one.by_column if end else one.by_row).entries(own)[1:] for one in self.overlays]
+        lines = [one.lines(end, own).entries(own)[1:] for one in self.overlays]
         lines = [line for line in lines if len(line[0])]
         if len(lines) == 1 and len(lines[0][0]) >= count:  # as a rule the best are listed, and nothing need be scored
             columns, values = lines[0]

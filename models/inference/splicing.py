@@ -1,41 +1,69 @@
 """Putting the cells that were worked out again among those of an earlier prediction."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ..arrays import Floats, Ids, Mask
+from ..arrays import Floats, Ids, Integers, Mask, distinct
 from ..calibration.table import Probabilities
 from ..kernels import Csr, compiled, ids
 from .overlay import Lines, Overlay
 from .prediction import Prediction
 
-
-def spliced(earlier: Prediction, table: Probabilities, is_whole: Mask) -> Overlay:
-    """The table has every cell of the nodes that are marked in `is_whole`, and every cell that is ruled out."""
-    ends, (rows, columns) = table.ends, table.cells
-    taken = is_whole[ends[0].nodes][rows] | is_whole[ends[1].nodes][columns] | (table.values == 0)
-    shape = len(ends[0].nodes), len(ends[1].nodes)
-    new = Overlay.of(rows[taken], columns[taken], table.values[taken].astype(np.float32), shape, table.symmetric)
-    moved = [
-        ids(np.where(is_whole[axis.nodes], -1, end.positions[axis.nodes]))
-        for axis, end in zip((earlier.subjects, earlier.objects), ends, strict=True)
-    ]
-    old = earlier.overlays[0]
-    by_row = _merged(old.by_row, new.by_row, *moved)
-    return Overlay(by_row, by_row if table.symmetric else _merged(old.by_column, new.by_column, *moved[::-1]))
+_FEW = 0.05
+"""The share of the rows from which on all are merged, once."""
 
 
-def _merged(old: Lines, new: Lines, rows: Ids, columns: Ids) -> Lines:
-    """`rows` and `columns` have today's position of each old one, or -1 if its entries are to go."""
-    sources, size = np.full(new.height, -1, np.int32), len(old.columns) + len(new.columns)
-    sources[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-    out = starts, positions, values = (
-        np.zeros(new.height + 1, np.int32),
-        np.empty(size, np.int32),
-        np.empty(size, np.float32),
-    )
-    _merge(_read_only(old), _read_only(new), sources, columns, out)
-    filled = np.flatnonzero(np.diff(starts)).astype(np.int32)
-    return Lines(new.height, filled, starts[filled + 1], positions[: starts[-1]], values[: starts[-1]])
+class Spliced(Overlay):
+    """An earlier overlay with a table's cells. A query that reads a few rows pays for merging those alone."""
+
+    def __init__(self, earlier: Prediction, table: Probabilities, is_whole: Mask) -> None:
+        """The table has every cell of the nodes that are marked in `is_whole`, and every cell that is ruled out."""
+        ends, (rows, columns) = table.ends, table.cells
+        taken = is_whole[ends[0].nodes][rows] | is_whole[ends[1].nodes][columns] | (table.values == 0)
+        self.shape, self._symmetric = (len(ends[0].nodes), len(ends[1].nodes)), table.symmetric
+        values = table.values[taken].astype(np.float32)
+        self._old, self._new = (
+            earlier.overlays[0],
+            Overlay.of(rows[taken], columns[taken], values, self.shape, table.symmetric),
+        )
+        # For each end: today's position of each earlier one, or -1 if its entries are to go; and the other way round.
+        self._moved, self._sources = [], []
+        for axis, end in zip((earlier.subjects, earlier.objects), ends, strict=True):
+            self._moved.append(moved := ids(np.where(is_whole[axis.nodes], -1, end.positions[axis.nodes])))
+            self._sources.append(np.full(len(end.nodes), -1, np.int32))
+            self._sources[-1][moved[moved >= 0]] = np.flatnonzero(moved >= 0)
+
+    @cached_property
+    def by_row(self) -> Lines:  # type: ignore[override]
+        return self._merged(0, np.arange(self.shape[0]))
+
+    @cached_property
+    def by_column(self) -> Lines:  # type: ignore[override]
+        return self.by_row if self._symmetric else self._merged(1, np.arange(self.shape[1]))
+
+    def lines(self, end: int, wanted: Integers) -> Lines:
+        return (
+            self._merged(end, distinct(wanted)) if len(wanted) < _FEW * self.shape[end] else super().lines(end, wanted)
+        )
+
+    @cached_property
+    def ceilings(self) -> Floats:
+        return np.maximum(self._new.ceilings, np.append(self._old.ceilings, np.float32(0))[self._sources[0]])
+
+    def _merged(self, end: int, rows: Integers) -> Lines:
+        sources = self._sources[end][rows]
+        old, new = self._old.lines(end, sources[sources >= 0]), self._new.lines(end, rows)
+        size = sum(
+            (lines.starts[own + 1] - lines.starts[own]).sum()
+            for lines, own in ((old, sources[sources >= 0]), (new, rows))
+        )
+        stops, columns, values = np.empty(len(rows), np.int32), np.empty(size, np.int32), np.empty(size, np.float32)
+        size = _merge(
+            _read_only(old), _read_only(new), ids(rows), sources, self._moved[1 - end], (stops, columns, values)
+        )
+        is_filled = np.diff(stops, prepend=0) > 0
+        return Lines(self.shape[end], ids(rows[is_filled]), stops[is_filled], columns[:size], values[:size])
 
 
 def _read_only(lines: Lines) -> tuple[Ids, Ids, Floats]:
@@ -46,13 +74,13 @@ def _read_only(lines: Lines) -> tuple[Ids, Ids, Floats]:
 
 
 @compiled
-def _merge(old: Csr, new: Csr, sources: Ids, moved: Ids, out: Csr) -> None:
+def _merge(old: Csr, new: Csr, rows: Ids, sources: Ids, moved: Ids, out: Csr) -> int:
     """Merge each new row with the old one that is its source, if any. Where both have an entry, the new one wins."""
     (old_starts, old_columns, old_values), (new_starts, new_columns, new_values) = old, new
-    starts, columns, values = out
+    stops, columns, values = out
     size = 0
-    for row, source in enumerate(sources):
-        place, stop = new_starts[row], new_starts[row + 1]
+    for number, source in enumerate(sources):
+        place, stop = new_starts[rows[number]], new_starts[rows[number] + 1]
         for entry in range(old_starts[source], old_starts[source + 1]) if source >= 0 else range(0):
             column = moved[old_columns[entry]]
             is_kept = column >= 0
@@ -66,4 +94,5 @@ def _merge(old: Csr, new: Csr, sources: Ids, moved: Ids, out: Csr) -> None:
         for entry in range(place, stop):
             columns[size], values[size] = new_columns[entry], new_values[entry]
             size += 1
-        starts[row + 1] = size
+        stops[number] = size
+    return size

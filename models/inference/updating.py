@@ -24,7 +24,7 @@ from .learned import Basis, Learned
 from .model import Model, OutdatedError
 from .prediction import Prediction
 from .quantities import quantity_after
-from .splicing import spliced
+from .splicing import Spliced
 from .surroundings import Surroundings
 
 _MOST_CHANGE = 0.02
@@ -87,7 +87,7 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
         )
         return {
             name: _Target(
-                link_prediction(dataset, own, spliced(links[name].earlier, own.table, links[name].whole)), own.totals
+                link_prediction(dataset, own, Spliced(links[name].earlier, own.table, links[name].whole)), own.totals
             )
             for name, own in estimate_together(dataset, listed, basis.twins, fit.records, missing).items()
         }
