@@ -42,7 +42,7 @@ def slip(term, draw):
     """Without one of its last letters."""
     end = term.rfind('"') if term[0] == '"' else len(term) - 1
     at = end - draw.randint(2, 3)
-    return term[:at] + term[at + 1 :]
+    return term if "\\" in term[at - 1 :] else term[:at] + term[at + 1 :]
 
 
 def plant(error, entity, record, values, draw):

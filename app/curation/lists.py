@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, filterfalse, islice, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
@@ -37,6 +37,7 @@ from .wording import Wording
 
 if TYPE_CHECKING:
     from .duplicates import Duplicates
+    from .twins import Twins
 
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
@@ -230,7 +231,7 @@ class Lists:
         from .submissions import audited  # the matcher is slow to import
 
         assert options.assume
-        found = audited(self._registry, self._rules.kept, options, earlier=earlier)
+        found = audited(self._registry, self._rules.kept, self._twins, options, earlier=earlier)
         comparisons = [each for row in found.matches for each in row["comparisons"]]
         terms = chain(
             *((row["entity"], row["property"]) for row in found.lacking),
@@ -242,6 +243,12 @@ class Lists:
         page = self._page(found.rows, found.more, found.notices, (), options.assume)
         told = {"assumed": len(options.assume.triples), "clean": found.is_clean}
         return page | told | {"lacking": found.lacking, "matches": found.matches, "labels": labels | page["labels"]}
+
+    @cached_property
+    def _twins(self) -> "Twins":
+        from .twins import Twins
+
+        return Twins(self._registry)
 
     def _matched(self, work: Callable[["Duplicates", MatchOptions], T], options: MatchOptions) -> T:
         from .duplicates import Duplicates  # the matcher is slow to import

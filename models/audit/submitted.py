@@ -99,17 +99,20 @@ def _link(fact: Triple, model: Model, later: Model, index: TripleIndex) -> Itera
     ends, axes = fact[::2], (estimates.subjects, estimates.objects)[:: -1 if flipped else 1]
     places = [axis.find([end]) for axis, end in zip(axes, ends, strict=True)]
     ratios, instead = [], list[tuple[Triple, float]]()
-    for side in np.flatnonzero(model.learned.nodes.find(ends) >= 0).tolist() if min(places) >= 0 else ():
-        asked = (np.arange(len(axes[side])), places[1 - side])[:: -1 if bool(side) != flipped else 1]
-        row = estimates.block(*asked).ravel().astype(np.float64)
-        if row[places[side][0]]:  # or a constraint rules it out, which is for the rules to say
-            chances, values = row / row.sum(), index.pairs(Directed(fact[1], not side)).values
-            own = chances[places[side][0]]
-            ratios.append((count_true(values == index.numbers[ends[side]]) - 0.5) / len(values) / own)
-            best = np.argsort(-chances)[:_ALTERNATIVES]
-            best = best[chances[best] > max(own, LEAST_CHANCE)]
-            others = ((fact[0], fact[1], term) if side else (term, *fact[1:]) for term in axes[side].take(best))
-            instead += zip(others, chances[best].tolist(), strict=True)
+    for side in np.flatnonzero(model.learned.nodes.find(ends) >= 0).tolist():
+        if (holder := places[1 - side])[0] < 0:
+            continue
+        row = estimates.block(*(np.arange(len(axes[side])), holder)[:: -1 if bool(side) != flipped else 1]).ravel()
+        if not row.any():  # a constraint allows no further value, which is for the rules to say
+            continue
+        chances, values = row / row.sum(dtype=np.float64), index.pairs(Directed(fact[1], not side)).values
+        # What is no candidate counts as the least likely one.
+        own = max(np.append(chances, 0)[places[side][0]], chances[chances > 0].min())
+        ratios.append((count_true(values == index.numbers[ends[side]]) - 0.5) / len(values) / own)
+        best = np.argsort(-chances)[:_ALTERNATIVES]
+        best = best[chances[best] > max(own, LEAST_CHANCE)]
+        others = ((fact[0], fact[1], term) if side else (term, *fact[1:]) for term in axes[side].take(best))
+        instead += zip(others, chances[best].tolist(), strict=True)
     if ratios:
         doubt = float(doubt_by_odds(_ERROR_RATE * np.mean(ratios)))
         likelier = sorted(((other, doubt * p) for other, p in instead if not _is_in(other, index)), key=lambda e: -e[1])

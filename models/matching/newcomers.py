@@ -33,12 +33,22 @@ _RESUBMITTED = 0.02
 """The share of new records that a graph is taken to have already, even one with no duplicates yet."""
 
 
-def with_newcomers(matches: Matches, facts: Facts, schema: Schema, verdicts: Sequence[Verdict] = ()) -> Matches:
+class Prepared:
+    """What is worked out once for the matched records, however many newcomers there are."""
+
+    def __init__(self, records: Records, schema: Schema) -> None:
+        self.records, self.schema, self.sources = records, schema, Sources.of(records, schema)
+        self.vectors = Vectors(Texts(records, self.sources.kinds))
+
+
+def with_newcomers(matches: Matches, prepared: Prepared, facts: Facts, verdicts: Sequence[Verdict] = ()) -> Matches:
     """Give the matches with these facts. Its estimates each pair an earlier entity, `first`, with a new one."""
+    schema = prepared.schema
     records = matches.records.extended(Records.of(with_parts(facts, every_link=True)[0], schema))
     size, is_new = len(records), np.arange(len(records)) >= len(matches.entities)
-    sources = Sources.of(matches.records, schema).extended(records)
-    vectors, blocking = Vectors(Texts(records, sources.kinds)), Blocking(sources, Workers())
+    sources = prepared.sources.extended(records)
+    vectors = Vectors(Texts(records, sources.kinds, prepared.vectors.texts), prepared.vectors)
+    blocking = Blocking(sources, Workers())
     distinctions, keyed = declared(facts, records, schema)
     related = distinct(unordered(*records.links()))
     tallies, numbers = Tallies(matches.tallies), sources.numbers

@@ -21,9 +21,19 @@ _UNSEEN_WORD = 0.02
 class Vectors:
     """Each matrix has a row for each entity, unless it is of fields."""
 
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, texts: Texts, earlier: "Vectors | None" = None) -> None:
+        """With `earlier`, only the texts that it lacks are cut into tokens."""
         self.texts, records = texts, texts.records
-        self._trigrams, self._words = _trigrams(texts.listed), _words(texts.listed)
+        first = len(earlier.texts.listed) if earlier else 0
+        self._vocabulary: dict[str, int] = dict(earlier._vocabulary) if earlier else {}
+        self._trigrams: Sparse = _trigrams(texts.listed[first:], first)
+        self._words: Sparse = _words(texts.listed[first:], self._vocabulary)
+        if earlier:
+            old, width = earlier._words, len(self._vocabulary)
+            self._words = stack(
+                [sparse.csr_array((old.data, old.indices, old.indptr), (first, width)), self._words], width
+            )
+            self._trigrams = stack([earlier._trigrams, self._trigrams], 1 << _BUCKET_BITS)
         self._rarity = _rarity(texts.entities @ self._trigrams)
         self.names = self._by_trigrams(texts.names)
         self.literal_fields = self._by_trigrams(texts.fields)
@@ -82,15 +92,15 @@ def _one_hot(columns: Ids, width: int) -> Sparse:
     return matrix(np.arange(len(columns)), columns, (len(columns), width))
 
 
-def _words(texts: Sequence[str]) -> Sparse:
-    numbers: dict[str, int] = {}
+def _words(texts: Sequence[str], numbers: dict[str, int]) -> Sparse:
+    """New words are added to the `numbers`."""
     counts = [text.count(" ") + 1 if text else 0 for text in texts]
     found = (numbers.setdefault(word, len(numbers)) for word in chain.from_iterable(map(str.split, texts)))
     columns = np.fromiter(found, np.int32, sum(counts))
     return matrix(np.arange(len(texts)).repeat(counts), columns, (len(texts), len(numbers)))
 
 
-def _trigrams(texts: Sequence[str]) -> Sparse:
+def _trigrams(texts: Sequence[str], first: int) -> Sparse:
     """Without spaces, which sources put in different places. A number is one token: 1993 is no misspelling of 1994."""
     blocks = []
     for run in runs(np.fromiter(map(len, texts), np.int64, len(texts)) + 2, _CHARACTERS_PER_BLOCK):
@@ -103,7 +113,7 @@ def _trigrams(texts: Sequence[str]) -> Sparse:
         letters = np.frombuffer("".join(padded).encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
         rows, places = expand(sizes.cumsum() - sizes, sizes.cumsum() - 2)
         keys = letters[places] << np.uint64(42) | letters[places + 1] << np.uint64(21) | letters[places + 2]
-        keys = np.where(is_number[rows], (rows + run.start).astype(np.uint64), keys)
+        keys = np.where(is_number[rows], (rows + run.start + first).astype(np.uint64), keys)
         buckets = keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BUCKET_BITS)
         blocks.append(matrix(rows, buckets, (len(padded), 1 << _BUCKET_BITS)))
     return stack(blocks, 1 << _BUCKET_BITS)

@@ -63,7 +63,8 @@ def test_the_review_has_gaps_and_an_audit_of_them_that_cannot_be_judged(page, se
     expect(review.get_by_role("region", name="Lacking values")).to_contain_text("has no :likes")
     expect(review.get_by_role("region", name="Perhaps stored already")).to_contain_text("only these 2 have it")
     expect(verdicts).to_have_count(0)
-    text.fill(NEW)
+    expect(review).to_contain_text("so only declared constraints check these")
+    text.fill(":new a :Person ; :likes :band1, :band5 ; :knows :p1, :p5 .")
     box.get_by_role("button", name="Check them").click()
-    expect(review).to_contain_text("Clean: nothing in the 7 assumed triples is in doubt.")
+    expect(review).to_contain_text("Clean: nothing in the 5 assumed triples is in doubt.")
     assert not server.client.get("/decisions").json()["decisions"]
