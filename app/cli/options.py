@@ -44,7 +44,7 @@ model_option = click.option(
 )
 assume_option = click.option(
     "--assume",
-    type=click.Path(readable=False, path_type=Path),
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
     help="Turtle to take as true, unstored.",
 )

@@ -26,6 +26,8 @@ class ResponseStream:
         self._spool = spool
         self._backlog: Backlog | None = None
         self._delivery: asyncio.Task[None] | None = None
+        self.notices: Headers = []
+        """Headers about the request itself, which outlast a try."""
         self.clear()
 
     @property
@@ -77,7 +79,7 @@ class ResponseStream:
             self._backlog.discard_file()
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [*self.headers, (b"vary", b"Accept"), (b"x-content-type-options", b"nosniff")]
+        headers = [*self.headers, *self.notices, (b"vary", b"Accept"), (b"x-content-type-options", b"nosniff")]
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
         while self._backlog and (chunk := await self._backlog.take()) is not None:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})

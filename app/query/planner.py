@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeAlias
 
-from ...grammar import ParseError, parse, tree
+from ...grammar import ParseError, parse, tree, walk
 from ..errors import DeadlineError, LimitError, RejectedError
 from ..reasoning import Ontology
 from ..reasoning.assumed import Assumed
@@ -115,10 +115,11 @@ def _answer(
 
     try:
         # A printed plan and a refusal show the query's own words, so these two are made from its own text.
-        # What is assumed decides which patterns the store can answer alone.
-        if isinstance(query, Instance) and not (options.plan or options.assume):
+        if isinstance(query, Instance) and not options.plan:
             with suppress(RefusalError, UnshareableError):
-                return query.answered(run, query.prepared(coverage, affects, following))
+                shared = query.prepared(coverage, affects, following)
+                if not (options.assume and any(map(_is_planned_by_assumption, walk(shared.query)))):
+                    return query.answered(run, shared)
         own = query if isinstance(query, tree.Query) else parsed(text, budget.settings, store.extensions)
         limit = budget.settings.max_rows
         assumed = Assumed(options.assume.triples, ontology, store.select, limit) if options.assume else None
@@ -127,6 +128,13 @@ def _answer(
         raise query_error(placed_refusal(refusal, text, own, dataset_of(own, options), store, coverage)) from None
     except RecursionError:
         raise LimitError(TOO_MANY_CHAINED) from None
+
+
+def _is_planned_by_assumption(part: object) -> bool:
+    """Whether this is a marked triple whose facts the store gives alone, unless some are assumed."""
+    return isinstance(part, tree.Triple) and (
+        part.within_mark or bool(part.mark and isinstance(part.predicate, tree.Var))
+    )
 
 
 def unmarked_rows(

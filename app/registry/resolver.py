@@ -421,9 +421,8 @@ class Resolver:
         if not self._loaded:
             others = (summary for each in self._statuses if each is not status and (summary := each.summary))
             read = [(each["covers"], (own["property"] for own in each["card"].get("readings", ()))) for each in others]
-            self.notices += notices_on(
-                assumption, ontology, set(basis_of(model).indexed.properties).union(*chain(*read))
-            )
+            known = set(basis_of(model).indexed.properties).union(*chain(*read))
+            self.notices += notices_on(assumption, ontology, known)
         source = Source(registry.store, registry.settings, graphs)
         if not (change := change_by(assumption, model, status.summary["definition"], source, ontology)):
             return model

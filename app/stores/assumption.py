@@ -20,6 +20,7 @@ from .embedded.mending import Mender
 from .embedded.parsing import PLACE
 
 _NO_BASE = "withprob-relative:/"
+_EXPANSION = 10
 _PREFIX_IN_USE = re.compile(r"(?<![\w-])([^\W\d_][\w.-]{0,200}+)?:")
 
 
@@ -39,9 +40,15 @@ class Assumption:
         # On a line of their own, so that the columns stay those of the document
         text = "".join(f"@prefix {prefix}: <{prefixes[prefix]}> ." for prefix in used) + f"\n{text}\n"
         meter, most = Meter(len(text), compressed=False), settings.max_assumed_triples
+        quads: list[ox.Quad] = []
         try:
             parser = ox.parse(guarded(text, meter), ox.RdfFormat.TURTLE, base_iri=base, lenient=True)
-            batches = list(Mender(base, meter, remarks).mended(islice(parser, most + 1)))
+            for batch in Mender(base, meter, remarks).mended(islice(parser, most + 1)):
+                quads += batch.quads
+                if meter.total > _EXPANSION * settings.max_assumed_bytes:
+                    raise FileLimitError(
+                        f"With its prefixes written out, it is over {_EXPANSION} times --max-assumed-bytes"
+                    )
         except SyntaxError as error:
             lines = text.split("\n")[1:-1]
             line, column = min((max((error.lineno or 1) - 1, 1), error.offset or 1), (len(lines), len(lines[-1]) + 1))
@@ -49,7 +56,7 @@ class Assumption:
             raise QueryError(f"{name}, line {line}, column {column}: {cause}.", line, column) from None
         except FileLimitError as error:
             raise LimitError(f"{name}: {error}.") from None
-        if len(quads := [quad for batch in batches for quad in batch.quads]) > most:
+        if len(quads) > most:
             raise LimitError(f"{name} has more than {most:,} triples. Assume fewer, or raise --max-assumed-triples.")
         if not quads:
             raise UsageError(f"{name} holds no triples.")

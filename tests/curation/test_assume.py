@@ -7,6 +7,7 @@ import pytest
 import rdflib
 
 from support.clubs import PREFIXES, ex
+from support.clubs import clubs as clubs_in_turtle
 from support.events import events, turtle
 from withprob.app import connect
 from withprob.app.errors import LimitError, QueryError, UsageError
@@ -51,8 +52,10 @@ def test_marked_patterns_match_what_is_assumed_and_unmarked_ones_do_not(clubs):
     assert ask(":p1 :knows :new WITH PROB ?p")
     assert not ask(":p1 :knows :new WITH PROB ?p", infer=False)
     assert not ask(":p1 :knows ?x WITH PROB ?p . ?x :name 'Newcomer'")
-    assert ask("{ :p1 :knows ?x . ?x :name 'Newcomer' } WITH PROB ?p")
-    assert ask(":new ?property 'Newcomer' WITH PROB ?p")
+    for _ in range(3):  # from the second time on, queries of one form share a plan
+        assert ask("{ :p1 :knows ?x . ?x :name 'Newcomer' } WITH PROB ?p")
+        assert ask(":new ?property 'Newcomer' WITH PROB ?p")
+    assert not clubs.query("ASK { :new ?property 'Newcomer' WITH PROB ?p FILTER(!BOUND(?p) || ?p = 1) }")
     stored_too = clubs.query("SELECT * { :p1 ?property :Person WITH PROB ?p }", assume=":p1 a :Person .")
     assert len(stored_too.rows) == 1
     first = clubs.query("SELECT * { ?s :likes ?band WITH PROB ?p } LIMIT 1", assume=NEW)
@@ -91,15 +94,19 @@ def test_why_provenance_and_plan_tell_what_is_assumed_from_what_is_stored(clubs)
 
 def test_gaps_fill_in_the_form(clubs):
     page = clubs.gaps(assume=NEW, limit=100)
-    assert all(EX.new in gap.triple for gap in page)
+    assert {frozenset({EX.new, EX.band5}.intersection(gap.triple)) for gap in page} == {
+        frozenset([EX.new]),
+        frozenset([EX.band5]),
+    }
     assert page.labels[EX.new] == "Newcomer"
     assert clubs.gaps(assume=NEW, predict=":livesIn", key=":Person").rows[0].triple == (EX.new, EX.livesIn, EX.town1)
-    assert {gap.triple[2] for gap in clubs.gaps(assume=NEW, predict=":likes", limit=3)} == CLUB - {EX.band1, EX.band5}
+    liked = clubs.gaps(assume=NEW, entity=":new", predict=":likes", limit=3)
+    assert {gap.triple[2] for gap in liked} == CLUB - {EX.band1, EX.band5}
     assert all(EX.p2 in gap.triple for gap in clubs.gaps(assume=NEW, entity=":p2"))
 
 
 def test_decisions_hold_for_an_assumed_record(clubs):
-    best = clubs.gaps(assume=NEW, predict=":likes").rows[0].triple
+    best = clubs.gaps(assume=NEW, entity=":new", predict=":likes").rows[0].triple
     clubs.decide(false=[best])
     assert best[2] not in values(clubs.query(LIKES, assume=NEW))
 
@@ -132,6 +139,7 @@ def test_a_file_and_a_graph_are_read_as_the_text_is(clubs, tmp_path):
         (":new :name 'é' .".encode("latin-1"), UsageError, "line 1: This is not UTF-8"),
         ("#" * 100_001, LimitError, "--max-assumed-bytes"),
         (f":new :likes {', '.join(map(str, range(1001)))} .", LimitError, "--max-assumed-triples"),
+        (f"@prefix x: <urn:{'x' * 9000}> . :new :likes {'x:a, ' * 200} 1 .", LimitError, "prefixes written out"),
         (":new owl:sameAs :p1 .", UsageError, "cannot be assumed"),
         (":Band rdfs:subClassOf :Person .", UsageError, "is an axiom"),
         (":likes a owl:FunctionalProperty .", UsageError, "is an axiom"),
@@ -150,10 +158,21 @@ def test_what_is_no_evidence_gets_a_notice(clubs):
     assert not clubs.query(LIKES, assume=NEW + known).notices
     (notice,) = clubs.query(LIKES, assume=NEW + ":new :lieks :band9 .").notices
     assert notice.startswith(f"No model knows {ex('lieks')}")
-    (notice,) = clubs.query(LIKES, assume="[] a :Person ; :likes :band1 .").notices
-    assert "blank node" in notice
+    assert "blank node" in clubs.query(LIKES, assume="[] a :Person ; :likes :band1 .").notices[0]
     with pytest.raises(UsageError, match="blank node"):
         clubs.gaps(assume="[] a :Person ; :likes :band1 .")
+
+
+def test_a_triple_holds_under_every_name_and_along_a_transitive_property(tmp_path):
+    more = ":p1 owl:sameAs :alias . :alias a :Person ."
+    more += ":in a owl:TransitiveProperty . :town0 :in :town1 . :town2 :in :town3 ."
+    (tmp_path / "linked.ttl").write_text(clubs_in_turtle(20) + more)
+    with connect(tmp_path / "linked.ttl", models=tmp_path / "models") as graph:
+        graph.learn("all", method="svd", rank=4)
+        record = ":alias :likes :band2 . :town1 :in :town2 ."
+        assert values(graph.query("SELECT * { :p1 :likes ?band WITH PROB ?p }", assume=record))[EX.band2] == 1
+        assert graph.why(":town0", ":in", ":town3", assume=record).status == "assumed"
+        assert graph.why(":town0", ":in", ":town1", assume=record).status == "stored"
 
 
 def test_an_assumed_event_is_a_fact_of_its_derived_property(tmp_path):

@@ -10,6 +10,7 @@ FILMS = "http://example.org/films/"
 RECORD = f"""@prefix : <{FILMS}> .
 :New a :Film ; rdfs:label "New Film" ; :directedBy :WesAnderson ; :starring :BillMurray, :OwenWilson ."""
 CAST = f"SELECT ?actor ?p {{ ?actor <{FILMS}actsIn> <{FILMS}New> WITH PROB ?p }} LIMIT 5"
+ROLES = f"SELECT ?film ?p {{ <{FILMS}BillMurray> <{FILMS}actsIn> ?film WITH PROB ?p }} LIMIT 20"
 
 
 @pytest.fixture(params=["embedded", "oxigraph"])
@@ -23,15 +24,18 @@ def served(request):
         server.client.delete("/models/roles", headers=AUTHORISED)
 
 
-def test_a_record_is_scored_by_post_without_a_token_and_nobody_else_sees_it(served):
+def test_a_record_is_scored_by_post_without_a_token_and_nobody_else_sees_it(served, embedded):
     rows = served.select(CAST, assume=RECORD)
+    for query in CAST, ROLES:
+        assert served.select(query, assume=RECORD, model="roles") == embedded.select(query, assume=RECORD)
     assert [row["actor"] for row in rows if float(row["p"]) == 1] == [f"{FILMS}BillMurray", f"{FILMS}OwenWilson"]
     triple = [f"<{rows[2]['actor']}>", f"<{FILMS}actsIn>", f"<{FILMS}New>"]
 
     why = served.client.post("/why", data=dict(zip("spo", triple, strict=True), assume=RECORD)).json()
     assert (why["status"], why["probability"]) == ("estimate", pytest.approx(float(rows[2]["p"])))
     assert why["labels"][triple[2]] == "New Film"
-    assert any(reason.get("assumed") for reason in why["reasons"])
+    fact = {"s": f"<{FILMS}BillMurray>", "p": triple[1], "o": triple[2], "assume": RECORD}
+    assert served.client.get("/why", params=fact).json()["status"] == "assumed"
 
     gaps = served.client.post("/gaps?model=roles", content=RECORD, headers={"content-type": "text/turtle"}).json()
     assert gaps["rows"][0]["triple"] == triple

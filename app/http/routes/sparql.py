@@ -73,7 +73,7 @@ class SparqlRoute:
         offered = formats_of(admission.form)
         format = offered[0] if options.plan else choose_format(request, parameters, offered)
         if options.assume and not admission.planned:
-            active.stream.headers.append((b"withprob-notice", json.dumps(UNMARKED).encode()))
+            active.stream.notices.append((b"withprob-notice", json.dumps(UNMARKED).encode()))
         if admission.planned:
             await service.answer(PlannedQuery(text, options, format), active)
         elif service.relay:
