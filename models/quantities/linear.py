@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import lsqr
 
-from ..arrays import Doubles, Floats, Integers, Sparse
+from ..arrays import Doubles, Floats, Integers, Mask, Sparse
 from .inputs import Cases, fences, ratio
 
 _MOST_QUANTILES = 257
@@ -92,7 +92,9 @@ def _stacked(columns: Doubles, truth: Doubles) -> tuple[float, Doubles, Doubles]
         return float(np.median(truth)), lines, np.zeros(len(fits) + 1)
     rows = _design(columns, lines)
     left = truth - centre - rows[:, -1]
-    weights = np.linalg.solve(rows.T @ rows + (10 * left.var() + floor) * np.eye(rows.shape[1]), rows.T @ left)
+    vagueness = _vagueness(~np.isnan(columns + lines[0]), lines)
+    penalties = (10 * left.var() + floor) * np.append(np.full(len(fits), vagueness[vagueness > 0].mean() ** 2), 1)
+    weights = np.linalg.solve(rows.T @ rows + np.diag(penalties), rows.T @ left)
     weights[-1] += 1  # the penalty draws towards the mean of the lines
     return float(centre), lines, weights
 
@@ -103,4 +105,12 @@ def _design(columns: Doubles, lines: Doubles) -> Doubles:
     is_absent = np.isnan(guesses)
     weights = np.where(is_absent, 0, lines[2])
     pooled = np.nan_to_num(ratio((np.where(is_absent, 0, guesses) * weights).sum(axis=1), weights.sum(axis=1)))
-    return np.column_stack([np.where(is_absent, 0, guesses - pooled[:, None]), pooled])
+    # What a weak line adds where the strong ones are absent would blur a row that has them.
+    distances = np.where(is_absent, 0, guesses - pooled[:, None]) * _vagueness(~is_absent, lines)[:, None]
+    return np.column_stack([distances, pooled])
+
+
+def _vagueness(has: Mask, lines: Doubles) -> Doubles:
+    """The variance of the mean of the lines that each row has, over that of the mean of all. It is 0 without any."""
+    precisions = np.nan_to_num(lines[2])
+    return np.nan_to_num(np.sqrt(ratio(np.full(len(has), precisions.sum()), has @ precisions)))
