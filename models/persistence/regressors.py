@@ -1,6 +1,7 @@
 """What is fitted for a number or date. docs/format.md lists the keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ..data.quantities import Scale
 from ..quantities.distributions import Features, Regressor, Trees
@@ -12,13 +13,17 @@ from .parts import ArrayNames, Json, Part
 
 def encode(one: Regressor, put: ArrayNames) -> Json:
     """Write all but its `inputs`, which are stored for the reasons."""
+
+    def arrays(fields: Iterable[Any]) -> list[str]:
+        return [*map(put, fields)]
+
     return {
         "unit": one.scale.unit,
         "teachers": put(one.teachers),
         "folds": put(one.folds),
-        "columns": [*map(put, one.columns)],
-        "linear": [*map(put, one.linear)],
-        "trees": one.trees and [[*map(put, arrays)] for arrays in one.trees],
+        "columns": arrays(one.columns),
+        "linear": arrays(one.linear),
+        "trees": one.trees and [arrays(own) for own in one.trees],
         "median": one.median,
         "blend": put(one.blend),
         "least_spread": one.least_spread,

@@ -27,7 +27,7 @@ class Forest(NamedTuple):
     """For each node, the column that it splits on. For a leaf, the number of its entries, negated."""
     thresholds: Floats
     jumps: NDArray[np.uint16]
-    """Within the tree, the position of the right child, or of a leaf's first entry."""
+    """Within the tree, the position of the right child, or of a leaf's first entry. No tree has 2¹⁶ rows."""
     bins: NDArray[np.uint8]
     counts: NDArray[np.uint16]
     edges: Doubles
@@ -38,7 +38,7 @@ class Forest(NamedTuple):
         from sklearn import config_context
         from sklearn.tree import ExtraTreeRegressor
 
-        rows, wanted, teachers = (each[teachers >= 0] for each in (rows, wanted, teachers))
+        rows, wanted, teachers = rows[teachers >= 0], wanted[teachers >= 0], teachers[teachers >= 0]
         # The outer bins end short of the extremes, or a quantile inside one would be drawn towards an outlier.
         edges = np.quantile(wanted, np.linspace(0, 1, _BINS + 1).clip(0.01, 0.99))
         bins, halves, trees = edges[1:-1].searchsorted(wanted), np.zeros(teachers.max() + 1, np.int32), []
