@@ -8,22 +8,29 @@ import asyncio
 import itertools
 import math
 import random
+import re
 import time
 
 import httpx
 
 EX = "http://example.org/"
 DEFINITION = {"key": f"<{EX}Reader>", "predict": [f"<{EX}likes>"]}
-READERS, SHELVES, BOOKS, LIKES = 200, 4, 10, 4
+READERS, SHELVES, BOOKS, LIKES = 2000, 4, 10, 4
 LIKES_IRI = f"<{EX}likes>"
 AXIOM = f"{LIKES_IRI} <http://www.w3.org/2000/01/rdf-schema#subPropertyOf> <{EX}hasRead> ."
 WRITE_SECONDS, AXIOM_EVERY = 2, 20
 ALLOWED = {"axiom": 15, "newcomer": 60, "disk": 120}
 """Seconds for which an answer may rest on a deleted axiom or lack a new reader, and a file may hold an erased one."""
+_READER_OR_NAME = re.compile(rb"<http://example\.org/r\d+>|surname[a-z]{6}")
 
 
 def reader(number):
     return f"<{EX}r{number}>"
+
+
+def name(number):
+    """One word, so that it would show in a model's vocabulary too."""
+    return "surname" + f"{number:06}".translate(str.maketrans("0123456789", "bcdfghklmn"))
 
 
 def likes(number):
@@ -32,7 +39,8 @@ def likes(number):
 
 
 def facts(number):
-    return " ".join(" ".join(triple) + " ." for triple in [(reader(number), "a", f"<{EX}Reader>"), *likes(number)])
+    own = [(reader(number), "a", f"<{EX}Reader>"), (reader(number), f"<{EX}name>", f'"{name(number)}"')]
+    return " ".join(" ".join(triple) + " ." for triple in [*own, *likes(number)])
 
 
 def first_facts():
@@ -42,15 +50,15 @@ def first_facts():
 class Referee:
     """It knows when the store confirmed each write. An answer is held to those from before it was asked for."""
 
-    def __init__(self, store):
+    def __init__(self, store, outages):
         self._store = store
         self._added = dict.fromkeys(map(reader, range(READERS)), -math.inf)
         """The readers that are there, and are not being erased."""
         self._deleted = {}
         """Readers and triples."""
         self._axiom = True, -math.inf
-        self.up_since = -math.inf
-        """The server cannot see a change while the store is down, so its time counts from the end of an outage."""
+        self._outages = outages
+        """When each began and ended. No change can be seen while the store or the server is down, so that is no lag."""
         self.lags = dict.fromkeys(ALLOWED, 0.0)
         self.writes = 0
 
@@ -61,7 +69,8 @@ class Referee:
                 return
             self._added[reader(READERS + step)] = await self._update(f"INSERT DATA {{ {facts(READERS + step)} }}")
             del self._added[reader(step)]
-            self._deleted[reader(step)] = await self._update(f"DELETE WHERE {{ {reader(step)} ?p ?o }}")
+            erased = await self._update(f"DELETE WHERE {{ {reader(step)} ?p ?o }}")
+            self._deleted[reader(step)] = self._deleted[name(step)] = erased
             triple = likes(step + READERS // 2)[0]
             self._deleted[triple] = math.inf  # it is under way
             self._deleted[triple] = await self._update(f"DELETE DATA {{ {' '.join(triple)} }}")
@@ -75,7 +84,7 @@ class Referee:
         asked, book = time.monotonic(), likes(draw.randrange(READERS))[0][2]
         named = {f"<{row['who']}>" for row in await load.select(f"SELECT ?who {{ ?who :likes {book} WITH PROB ?p }}")}
         # A deleted fact becomes an estimate by the same refresh that a new reader waits for.
-        lacking = [self._deleted.get((name, LIKES_IRI, book), self._added[name]) for name in self._added.keys() - named]
+        lacking = [self._deleted.get((who, LIKES_IRI, book), self._added[who]) for who in self._added.keys() - named]
         return self._is_in_time("newcomer", min(lacking, default=math.inf), asked) and self._exist(named, asked)
 
     async def reasons(self, load, draw):
@@ -90,28 +99,31 @@ class Referee:
             return self._exist([*cited, *itertools.chain(*cited)], asked)
         return True
 
+    async def gaps(self, load, draw):
+        """No erased reader is listed or cited."""
+        asked, page = time.monotonic(), await load.fetch("GET", "/gaps", params={"model": "readers", "limit": 5})
+        cited = [tuple(fact) for row in page["rows"] for reason in row["reasons"] for fact in reason["facts"]]
+        named = itertools.chain(*cited, *(row["triple"] for row in page["rows"]))
+        return len(page["rows"]) == 5 and self._exist([*cited, *named], asked)
+
     async def axiom(self, load, draw):
         asked = time.monotonic()
         rows = await load.select("SELECT * { ?who :hasRead ?book } LIMIT 1", infer="true")
         holds, since = self._axiom
         return bool(rows) == holds or self._is_in_time("axiom", since, asked)
 
-    def leaves_the_disk(self, models):
-        """Wait until no file holds an erased reader, and say whether that was in time."""
-        erased = {name.encode(): moment for name, moment in self._deleted.items() if isinstance(name, str)}
-        while True:
-            asked, content = time.monotonic(), b"".join(map(_content, models.rglob("*")))
-            if not (held := [moment for name, moment in erased.items() if name in content]):
-                return True
-            if not self._is_in_time("disk", min(held), asked):
-                return False
-            time.sleep(1)
+    def on_disk(self, content, read):
+        """How many erased readers and names the models' files held at that moment, and whether that was in time."""
+        found = (self._deleted.get(term.decode(), math.inf) for term in set(_READER_OR_NAME.findall(content)))
+        held = [moment for moment in found if moment < read]
+        return len(held), not held or self._is_in_time("disk", min(held), read)
 
     def _exist(self, things, moment):
         return all(self._deleted.get(thing, math.inf) > moment for thing in things)
 
     def _is_in_time(self, kind, written, asked):
-        lag = asked - max(written, self.up_since) if written > -math.inf else math.inf
+        down = sum(max(0, min(end, asked) - max(start, written)) for start, end in self._outages)
+        lag = asked - written - down
         self.lags[kind] = max(self.lags[kind], lag)
         return lag <= ALLOWED[kind]
 
@@ -125,10 +137,3 @@ class Referee:
             else:
                 self.writes += 1
                 return time.monotonic()
-
-
-def _content(path):
-    try:
-        return path.read_bytes()
-    except (IsADirectoryError, FileNotFoundError):
-        return b""

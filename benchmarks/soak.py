@@ -1,7 +1,8 @@
-"""A long mixed load on `withprob serve`, with relearning, updates, direct writes and one restart of the store.
+"""A long mixed load on `withprob serve`, with assumptions, relearning, updates and direct writes.
 
-It passes if no answer is wrong, no request fails outside the outage, and the server's memory stays flat.
-Everything runs on loopback, over a synthetic graph of people in communities.
+In the first half the server is killed during refreshes. In the second the store is restarted once. The run passes if no
+answer is wrong, no request fails outside an outage, no version is damaged, nothing assumed or erased turns up where it
+must not, and the server's memory stays flat. Everything runs on loopback, over a synthetic graph.
 """
 
 import argparse
@@ -13,14 +14,17 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import aiohttp
+import assumptions
 import direct_writes
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import kills
+
 from support import servers
 from support.endpoint import AUTHORISED, JSON, endpoint
 
@@ -30,6 +34,7 @@ PEOPLE, COMMUNITY, FRIENDS = 1000, 50, 8
 DEFINITION = {"key": f"<{EX}Person>", "predict": [f"<{EX}knows>"]}
 OUTAGE_SECONDS = 3
 MOST_GROWTH = 1.1
+CHECK_SECONDS = 5
 
 
 def write_graph(file):
@@ -48,16 +53,19 @@ def write_graph(file):
 class Load:
     """Each kind of request is a method that says whether the answer was right."""
 
-    def __init__(self, session, knows, referee):
-        self.session, self.knows, self.referee = session, knows, referee
+    def __init__(self, knows, referee):
+        self.session, self.knows, self.referee = None, knows, referee
         self.estimates = {}
         self.seconds = defaultdict(list)
         self.wrong = Counter()
         self.failures = []
+        self.leaks = Counter()
 
     async def fetch(self, method, path, **request):
         async with self.session.request(method, path, **request) as response:
             body = await response.read()
+            own = set(assumptions.TRACE.findall(repr(request).encode()))
+            self.leaks[f"an answer of {path}"] += not own.issuperset(assumptions.TRACE.findall(body))
             if response.status != 200:
                 raise aiohttp.ClientError(f"{response.status} {body[:200].decode(errors='replace')}")
         return json.loads(body)
@@ -85,6 +93,13 @@ class Load:
         pattern = f"<{person}> :knows ?friend . ?friend :knows ?x WITH PROB ?p"
         rows = await self.select(f"SELECT DISTINCT ?x ?p {{ {pattern} }} LIMIT {COMMUNITY + 10}")
         return self.ranked(("merged", person), rows, set().union(*map(self.knows.get, self.knows[person])))
+
+    async def befriended(self, person):
+        """An assumed fact among stored terms. If it reached another request, `marked` would see it."""
+        stranger = min(self.knows.keys() - self.knows[person] - {person})
+        query = f"SELECT * {{ <{person}> :knows ?x WITH PROB ?p }} LIMIT {FRIENDS + 10}"
+        rows = await self.select(query, assume=f"<{person}> <{EX}knows> <{stranger}> .")
+        return self.ranked(("befriended", person), rows, self.knows[person] | {stranger})
 
     def ranked(self, question, rows, facts):
         """The facts at 1, then falling estimates. No write touches what this model reads, so those never change."""
@@ -116,10 +131,12 @@ class Load:
             self.entailed: 60,
             self.merged: 60,
             self.mistaken: 25,
+            self.befriended: 10,
             self.streamed: 4,
             self.abandoned: 1,
         }
-        refereed = {self.referee.readers: 60, self.referee.reasons: 30, self.referee.axiom: 30}
+        refereed = {self.referee.readers: 10, self.referee.reasons: 30, self.referee.gaps: 2, self.referee.axiom: 30}
+        refereed |= assumptions.kinds()
         mix |= refereed
         while (start := time.monotonic()) < end:
             (kind,) = draw.choices(list(mix), list(mix.values()))
@@ -130,6 +147,7 @@ class Load:
                 self.seconds[kind.__name__].append(time.monotonic() - start)
             except (aiohttp.ClientError, TimeoutError) as error:
                 self.failures.append((start, time.monotonic(), f"{kind.__name__}: {error!r}"))
+                await asyncio.sleep(0.1)
 
     async def change(self, pause, end):
         """In turn: an update, which has the model refreshed, and learning anew."""
@@ -142,20 +160,40 @@ class Load:
                 request = self.session.post("/sparql", data={"update": update}, headers=AUTHORISED)
             else:
                 request = self.session.put("/models/friends", json=DEFINITION, headers=AUTHORISED)
-            async with request as response:
-                if not response.ok:
-                    self.failures.append((start, time.monotonic(), f"change: {await response.text()}"))
+            try:
+                async with request as response:
+                    response.raise_for_status()
+            except aiohttp.ClientError as error:
+                self.failures.append((start, time.monotonic(), f"change: {error!r}"))
+
+    def look_at_files(self, folder):
+        """Gives the number of erased terms that the models folder still holds."""
+        read, content = time.monotonic(), b"\n".join(map(_content, (folder / "models").rglob("*")))
+        held, is_in_time = self.referee.on_disk(content, read)
+        self.leaks["the models folder, of erased terms"] += not is_in_time
+        self.leaks["the models folder"] += b"phantom" in content
+        return held if is_in_time else 0
+
+    async def watch_files(self, folder, end):
+        while time.monotonic() < end:
+            await asyncio.to_thread(self.look_at_files, folder)
+            await asyncio.sleep(2)
 
 
-async def restart(store, referee, delay):
-    """Returns when the outage began and ended."""
+def _content(path):
+    try:
+        return path.read_bytes()
+    except (IsADirectoryError, FileNotFoundError):
+        return b""
+
+
+async def restart(store, outages, delay):
     await asyncio.sleep(delay)
-    began = time.monotonic()
+    outages.append(outage := [time.monotonic(), float("inf")])
     store.kill()
     await asyncio.sleep(OUTAGE_SECONDS)
     await asyncio.to_thread(store.start)
-    referee.up_since = time.monotonic()
-    return began, referee.up_since
+    outage[1] = time.monotonic()
 
 
 async def watch_memory(front, end):
@@ -179,35 +217,53 @@ async def watch_memory(front, end):
     return samples
 
 
-async def soak(server, store, knows, seconds, connections):
-    connector = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(server.url, connector=connector, headers={"Accept": JSON}) as session:
-        referee = direct_writes.Referee(store)
-        load, end = Load(session, knows, referee), time.monotonic() + seconds
-        outage, memory, *_ = await asyncio.gather(
-            restart(store, referee, seconds * 0.45),
-            watch_memory(psutil.Process(server.process.pid), end),
-            referee.write(end),
+async def soak(killer, store, load, folder, seconds, connections):
+    """Gives the samples of memory, which are those of the last server."""
+    end = time.monotonic() + seconds
+
+    async def in_turn():
+        await killer.run(min(20, seconds / 15), end - seconds / 2)
+        front, left = psutil.Process(killer.server.process.pid), max(end - time.monotonic(), 0)
+        return (await asyncio.gather(watch_memory(front, end), restart(store, killer.outages, left / 4)))[0]
+
+    connector, headers = aiohttp.TCPConnector(limit=0), {"Accept": JSON}
+    async with aiohttp.ClientSession(killer.server.url, connector=connector, headers=headers) as load.session:
+        memory, *_ = await asyncio.gather(
+            in_turn(),
+            killer.folder.watch(end),
+            load.watch_files(folder, end),
+            load.referee.write(end),
             load.change(min(30, seconds / 6), end),
             *(load.connection(seed, end) for seed in range(connections)),
         )
-    return load, outage, memory
+    return memory
 
 
-def report(load, outage, memory, versions, is_erased):
+def report(load, killer, memory):
     print(f"{'request':10} {'answers':>8} {'wrong':>6} {'median ms':>10} {'99% ms':>8}")
     for kind, seconds in sorted(load.seconds.items()):
         middle, high = (1000 * sorted(seconds)[int(share * len(seconds))] for share in (0.5, 0.99))
         print(f"{kind:10} {len(seconds):8} {load.wrong[kind]:6} {middle:10.1f} {high:8.1f}")
 
-    outside = [message for start, end, message in load.failures if end < outage[0] or start > outage[1]]
-    print(f"\nErrors: {len(load.failures) - len(outside)} in the outage, {len(outside)} outside it")
+    outside = [text for start, end, text in load.failures if all(end < a or start > b for a, b in killer.outages)]
+    print(f"\nErrors: {len(load.failures) - len(outside)} in the outages, {len(outside)} outside them")
     for message, times in Counter(outside).most_common(5):
         print(f"  {times} x {message}")
-    print(f"New versions of the model: {versions}")
-    print(f"Direct writes: {load.referee.writes}. Erased readers have left the disk in time: {is_erased}")
+    hits, versions = Counter({stage: count for stage, count in killer.hits.items() if stage}), killer.folder.versions
+    print(f"Kills: {killer.hits.total()}, of which {hits.total()} cut a refresh short: {dict(hits)}")
+    for name in sorted({name for name, _ in versions}):
+        ways = (f"{versions[name, way]} {way}" for way in ("quick", "in full", "learned"))
+        print(f"New versions of {name}: {', '.join(ways)}")
+    print(f"Damage: {', '.join(dict.fromkeys(killer.folder.faults)) or 'none'}")
+    print(f"Leaks: {', '.join(f'{times} x in {place}' for place, times in (+load.leaks).items()) or 'none'}")
+    print(f"Direct writes: {load.referee.writes}")
     for kind, lag in load.referee.lags.items():
         print(f"  longest lag, {kind}: {lag:.1f} s of {direct_writes.ALLOWED[kind]} allowed")
+
+    is_right = not (load.wrong.total() or outside or killer.folder.faults or load.leaks.total())
+    if not (hits and versions[kills.MODEL, "quick"] and len(memory) >= 5):
+        print("\nThe run was too short to cut a refresh short, to see a quick one, and to follow the memory.")
+        return False
 
     print(f"\n{'fifth':5} {'front MB':>9} {'serving MB':>11} {'processes':>10}   (medians)")
     parts = [memory[len(memory) * index // 5 : len(memory) * (index + 1) // 5] for index in range(5)]
@@ -218,7 +274,7 @@ def report(load, outage, memory, versions, is_erased):
     # In the first fifth the caches fill.
     growth = max(fifths[4][column] / max(fifths[1][column], fifths[2][column]) for column in (0, 1))
     print(f"Memory in the last fifth, to the larger of the second and third: {growth:.2f}")
-    return not load.wrong.total() and not outside and versions > 0 and is_erased and growth <= MOST_GROWTH
+    return is_right and growth <= MOST_GROWTH
 
 
 def main():
@@ -228,18 +284,32 @@ def main():
     arguments = parser.parse_args()
     if not (0.25 <= arguments.minutes <= 600 and 1 <= arguments.connections <= 100):
         parser.error("--minutes is from 0.25 to 600, and --connections from 1 to 100")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder, outages = Path(name), []
         knows = write_graph(folder / "people.ttl")
-        with (
-            servers.oxigraph(folder / "store", [folder / "people.ttl"], writable=True) as store,
-            endpoint(folder, store.url, "--allow-update", "--update-url", store.update_url) as server,
-        ):
-            first = server.learn("friends", **DEFINITION)["version"]
-            server.learn("readers", **direct_writes.DEFINITION)
-            results = asyncio.run(soak(server, store, knows, arguments.minutes * 60, arguments.connections))
-            is_erased = results[0].referee.leaves_the_disk(folder / "models")
-            passed = report(*results, server.card("friends")["version"] - first, is_erased)
+        store = stack.enter_context(servers.oxigraph(folder / "store", [folder / "people.ttl"], writable=True))
+        flags = "--allow-update", "--update-url", store.update_url, "--check-interval", CHECK_SECONDS
+        flags += "--port", servers.free_port()
+
+        def start():
+            return stack.enter_context(endpoint(folder, store.url, *flags))
+
+        server = start()
+        server.learn("friends", **DEFINITION)
+        server.learn(kills.MODEL, **direct_writes.DEFINITION)
+        load = Load(knows, direct_writes.Referee(store, outages))
+        killer = kills.Killer(server, start, kills.Folder(folder / "models"), outages)
+        memory = asyncio.run(soak(killer, store, load, folder, arguments.minutes * 60, arguments.connections))
+        while load.look_at_files(folder):
+            time.sleep(1)
+        killer.folder.verify()
+        logs = b"".join(map(_content, folder.glob("serve-*.log")))
+        load.leaks["the log"] += b"phantom" in logs
+        load.leaks["the store"] += bool(killer.server.select('SELECT * { ?s ?p ?o FILTER(regex(str(?s), "phantom")) }'))
+        passed = report(load, killer, memory)
+        if (fault := logs.find(b"Traceback")) >= 0:
+            passed = False
+            print(f"\nThe log has a fault:\n{logs[fault : fault + 5000].decode(errors='replace')}")
     print("\nPassed" if passed else "\nFailed")
     return 0 if passed else 1
 
