@@ -189,7 +189,7 @@ class Engine:
         answer = planner.answer(
             text, options, store=self.store, coverage=coverage, ontology=ontology, settings=self.settings, query=query
         )
-        return replace(answer, notices=(*coverage.notices, *answer.notices))
+        return replace(answer, notices=(*coverage.notices, *answer.notices)) if coverage.notices else answer
 
     def _marked_properties(self, text: str) -> list[str]:
         return marked_properties(planner.parsed(text, self.settings, self.store.extensions))

@@ -21,6 +21,7 @@ from .analysis.spelling import placed_refusal
 from .analysis.syntax import RefusalError, is_grouped
 from .answers import Answer, Options, PlanText, Solutions, Triples
 from .coverage import Coverage, NoModels
+from .execution.best_values import best_values
 from .execution.budget import Budget
 from .execution.context import NO_AXIOMS, Context, Demand, TooManyFactsError
 from .execution.dictionary import TermDictionary
@@ -168,6 +169,9 @@ def _evaluate(
     while True:
         budget.pairs = 0
         try:
+            if best := best_values(prepared, context):
+                return Solutions(prepared.variables, best, prepared.probabilities)
+            budget.pairs = 0
             rows = Evaluator(context).run(prepared.root, Demand()).project(prepared.variables)
             break
         except RelabelledError:

@@ -371,7 +371,8 @@ class Resolver:
             if estimates is None:
                 paths = (name for name in model.covered if is_path(name) and model.estimates(name))
                 layer = replace(layer, paths=tuple(name for name in paths if property in properties_in([name])))
-            layer = replace(layer, aliases=model.aliases, accepted=accepted if layer.entailed else frozenset())
+            if model.aliases or accepted:
+                layer = replace(layer, aliases=model.aliases, accepted=accepted if layer.entailed else frozenset())
             layers.append(replace(layer, advice=advice) if (advice := model.advice(own.property)) else layer)
             if not own.flipped and (found := model.quantiles(own.property)):
                 quantiles.append((status.name, estimates.quantiles if isinstance(estimates, Ruled) else found))

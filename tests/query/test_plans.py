@@ -1,11 +1,14 @@
 """Rewrites make a query cheap. That they leave its answer alone is the referee's business, in tests/conformance."""
 
+import random
 from textwrap import dedent
 
 import pytest
 
+from withprob.app.query import planner
 from withprob.app.query.answers import Options
 from withprob.app.query.execution import selection
+from withprob.app.query.execution.best_values import best_values
 
 LABEL = "<http://www.w3.org/2000/01/rdf-schema#label>"
 
@@ -126,3 +129,26 @@ def test_only_the_first_facts_of_one_entity_are_joined_unless_those_fall_short(d
     assert graph.rows(labelled) == [":f11 1", ":f12 1"]
     assert "<f20>" not in graph.plan(labelled)
     assert graph.rows(f"SELECT ?film ?p {{ {pattern} WITH PROB ?p . ?film :in ?x }} LIMIT 2") == [":f58 1", ":f70 0.5"]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_one_entitys_best_values_are_the_rows_that_the_evaluator_gives(data, monkeypatch, seed):
+    draw, films, settled = random.Random(seed), [f":f{at}" for at in range(25)], []
+    facts = [f":ann :likes {film} ." for film in draw.sample(films, 3 * seed)] + [':ann :likes "x", 7, [] .'] * seed
+    facts += [f"{film} rdfs:label {draw.randrange(99)} ." for film in films + films[::3] if draw.random() < 0.9]
+    estimates = "\n".join(f":ann :likes {film} {draw.randrange(1, 15) / 16}" for film in films)
+    graph = data(" ".join([":likedBy owl:inverseOf :likes .", *facts]), estimates)
+    queries = [
+        f"SELECT {selected} {{ {triple} WITH PROB ?p . {more} {condition} }} {modifiers}"
+        for selected in ("*", "?p ?name ?film", "?name ?other")
+        for triple in (":ann :likes ?film", "?film :likedBy :ann")
+        for more in ("", "?film rdfs:label ?name")
+        for condition in ("", "FILTER(?p < 1)", "FILTER(?p > 0.5) FILTER(?p != 0.75)")
+        for modifiers in ("LIMIT 5", "ORDER BY DESC(?p) LIMIT 3 OFFSET 6", "LIMIT 50")
+    ]
+    monkeypatch.setattr(planner, "best_values", lambda *given: settled.append(rows := best_values(*given)) or rows)
+    quick = list(map(graph.rows, queries))
+    monkeypatch.setattr(planner, "best_values", lambda *given: None)
+
+    assert quick == list(map(graph.rows, queries))
+    assert len(queries) / 2 < sum(map(bool, settled)) < len(queries)

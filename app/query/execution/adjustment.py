@@ -52,7 +52,8 @@ class Adjuster:
         # Facts are read before factors, since what they show spares requests.
         removed = [*self._in_disjoint_classes(subjects, objects), self._known_or_denied(subjects, objects)]
         self._scale(subjects, objects)
-        return np.concatenate([part[0] for part in removed]), np.concatenate([part[1] for part in removed])
+        pairs = np.concatenate(removed, axis=1) if len(removed) > 1 else removed[0]
+        return pairs[0], pairs[1]
 
     def read_facts(self, end: int, positions: Ints) -> None:
         """Read all facts of these subjects (end 0) or objects (end 1) now, so that no later step asks for them."""

@@ -42,16 +42,14 @@ class TermDictionary:
 
 
 def doubles(values: Doubles) -> list[Term | None]:
-    """Probabilities as Oxigraph writes them, which is without an exponent. NaN is unbound."""
-    datatype = f"^^<{XSD}double>"
-    return [
-        f'"{value if 1e-4 <= value < 1 else _positional(value)}"{datatype}' if value == value else None
-        for value in values.tolist()
-    ]
+    """NaN is unbound."""
+    return [double(value) if value == value else None for value in values.tolist()]
 
 
-def _positional(value: float) -> str:
-    return "1" if value == 1 else np.format_float_positional(value, trim="-")
+def double(value: float) -> Term:
+    """A probability as Oxigraph writes it, which is without an exponent."""
+    digits = value if 1e-4 <= value < 1 else 1 if value == 1 else np.format_float_positional(value, trim="-")
+    return f'"{digits}"^^<{XSD}double>'
 
 
 def sort_key(term: Term | None) -> tuple[int, float, str, str]:

@@ -15,10 +15,14 @@ from .selection import kth_best
 GROWTH = 8
 
 
+def first_quota(wanted: int) -> Quota:
+    return Quota(wanted + max(1, wanted // 8))  # a few to spare save the second round
+
+
 def deepen(node: plan.Order, rows_within: Callable[[Quota], Relation]) -> Relation:
     """Enough rows to hold the best ones: ask for more until none that is held back could be among them."""
     wanted = node.offset + (node.limit or 0)
-    quota = Quota(wanted + wanted // 8 + 2)  # a few to spare save the second round
+    quota = first_quota(wanted)
     while True:
         rows = rows_within(quota)
         last = kth_best(_likelihood(node, rows), wanted) if 0 < wanted <= rows.size else 0.0

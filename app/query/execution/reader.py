@@ -33,8 +33,9 @@ class Reader:
 
     def select(self, request: Request, dataset: Dataset | None = None, max_rows: int | None = None) -> list[Row]:
         """The rows over the query's dataset, unless another is given."""
-        restriction = self._portable(request.restriction)
-        request = replace(request, restriction=restriction, dataset=dataset or self.dataset, base=self._base)
+        restriction, dataset = self._portable(request.restriction), dataset or self.dataset
+        if (request.restriction, request.dataset, request.base) != (restriction, dataset, self._base):
+            request = replace(request, restriction=restriction, dataset=dataset, base=self._base)
         if (rows := self._answers.get(request)) is None:
             self.budget.check_time()
             max_rows = max_rows or self.budget.settings.max_rows

@@ -22,9 +22,6 @@ from .relation import Relation
 from .selection import above, best, lowest_estimate
 from .today import Terms
 
-_FEW = 64
-"""Positions that are numbered quicker than their repeats are found."""
-
 
 def exclusive_end(score: plan.Score) -> tree.Term | tree.Var | None:
     """The end whose values exclude each other, if any."""
@@ -56,14 +53,20 @@ class Scorer:
         estimated = self._estimated(estimates, self.adjuster.adjusted(entries).at_least(self.floor))
         return Relation.concatenate([known, estimated]) if known.size else estimated
 
+    def values(self) -> dict[tree.Term | None, float]:
+        """Each value with its probability, for a triple with one variable and no aliases or accepted links."""
+        end, estimates = int(isinstance(self.score.subject, str)), self.score.covered.estimates
+        values: dict[tree.Term | None, float] = {pair[end]: 1.0 for pair in self._facts()}
+        if estimates is not None and len(entries := self._entries(estimates, len(values))):
+            entries = self.adjuster.adjusted(entries).at_least(self.floor)
+            terms = estimates.objects.take(entries.columns) if end else estimates.subjects.take(entries.rows)
+            values.update(zip(terms, rounded(entries.probabilities).tolist(), strict=True))
+        return values
+
     def known(self) -> Relation:
         """The facts, and the statements that only lack an accepted link to be facts."""
         today = self.adjuster.today
-        facts: Collection[Pair] = today.facts(self.subjects, self.objects) if self.score.facts else ()
-        if self.score.orders_facts and self._quota and len(facts) > self._quota.count:
-            end, self._quota.left_out = int(isinstance(self.score.subject, str)), ALMOST_CERTAIN
-            facts = sorted(facts, key=lambda pair: sort_key(pair[end]))[: self._quota.count]
-        rows = matches(self.score.subject, self.score.object, *self.context.ends(facts))
+        rows = matches(self.score.subject, self.score.object, *self.context.ends(self._facts()))
         known = self._weighed(rows, Lineage.constant(rows.size, 1))
         accepted = today.accepted(self.subjects, self.objects) if self.floor <= np.float32(ACCEPTED) else {}
         return Relation.concatenate([known, self._accepted(accepted)]) if accepted else known
@@ -78,10 +81,15 @@ class Scorer:
         return _positions(estimates.subjects, self.subjects), _positions(estimates.objects, self.objects)
 
     def ids(self, candidates: Candidates, positions: Ints) -> Ints:
-        if len(positions) <= _FEW:
-            return self.context.dictionary.ids(candidates.take(positions))
         present = distinct(positions)
         return self.context.dictionary.ids(candidates.take(present))[present.searchsorted(positions)]
+
+    def _facts(self) -> Collection[Pair]:
+        facts = self.adjuster.today.facts(self.subjects, self.objects) if self.score.facts else ()
+        if not (self.score.orders_facts and self._quota and len(facts) > self._quota.count):
+            return facts
+        end, self._quota.left_out = int(isinstance(self.score.subject, str)), ALMOST_CERTAIN
+        return sorted(facts, key=lambda pair: sort_key(pair[end]))[: self._quota.count]
 
     def _entries(self, estimates: Estimates, facts: int) -> Entries:
         budget, quota = self.context.budget, self._quota

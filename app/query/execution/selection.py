@@ -134,9 +134,7 @@ def best_of_each(
             spend(len(own) * len(partners))
         block = matrix.block(partners, own).T if end else matrix.block(own, partners)
         chosen = block >= floor
-        if len(own) == 1 and len(partners) > count:
-            chosen &= _among_best(block, count, ties)
-        elif len(partners) > count and len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
+        if len(partners) > count and len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
             chosen[crowded] = _among_best(block[crowded], count, ties)
         part = _entries(block, chosen, own, partners)
         parts.append(part.transposed() if end else part)

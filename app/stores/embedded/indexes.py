@@ -29,7 +29,7 @@ def indexed_rows(database: ox.Store, request: Request) -> list[Row] | None:
     given, other = request.variables[::step]
     match request.where.elements:
         case [pattern]:
-            among = []
+            among: list[tree.Expression] = []
         case [pattern, tree.Filter(tree.Operation("IN", [tree.Var(name), *among]))] if name == other and among:
             pass
         case _:

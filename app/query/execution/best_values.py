@@ -1,0 +1,68 @@
+"""The commonest marked query: one entity's few best values, each joined with what the store has on it.
+
+For a dozen rows, arrays cost more than they save. So the first round is tried on plain tuples. If that does not settle
+the answer, the evaluator takes over, and makes none of its requests again.
+"""
+
+from itertools import groupby
+from operator import itemgetter
+
+from ....grammar.tree import Select, Term
+from ...stores.base import Request, Restriction, Row
+from ..planning import plan
+from ..planning.comparison import comparison
+from ..planning.prepare import Prepared
+from .context import Context, Demand
+from .dictionary import double, sort_key
+from .ordering import first_quota
+from .scoring import Scorer
+
+_MOST_ROWS = 100
+
+
+def best_values(prepared: Prepared, context: Context) -> list[Row] | None:
+    """The rows that the evaluator would give, or None if it has to."""
+    root, is_select = prepared.root, isinstance(prepared.query.form, Select)
+    if not (is_select and isinstance(root, plan.Order) and root.deepens and root.limit) or root.keys:
+        return None
+    join = root.input
+    operands, conditions = (join.operands, join.conditions) if isinstance(join, plan.Join) else ([join], [])
+    match operands:
+        case [plan.Score() as score]:
+            fetch = None
+        case [plan.Score() as score, plan.Fetch() as fetch] | [plan.Fetch() as fetch, plan.Score() as score]:
+            if context.reader.repeats_triples or not score.certain <= fetch.certain:
+                return None
+        case _:
+            return None
+    wanted, covered = root.offset + root.limit, score.covered
+    if wanted > _MOST_ROWS or isinstance(score.subject, str) == isinstance(score.object, str):
+        return None
+    tests = [test for each in conditions if (test := comparison(each.expression)) and test.variable == score.variable]
+    if covered.aliases or covered.accepted or len(tests) < len(conditions):
+        return None
+
+    quota, (variable,) = first_quota(wanted), score.certain
+    values = Scorer(score, Demand(quota=quota), context).values()
+    names, matches = (variable,), [(value,) for value in values]
+    if fetch and values:
+        request = Request(fetch.names, fetch.pattern, Restriction(variable, frozenset(values)))
+        names, matches = fetch.names, context.reader.select(request)
+    at = names.index(variable)
+    rows = [(values[row[at]], row) for row in matches if row[at] in values]
+    context.budget.admit_joined_rows(len(rows))
+    for test in tests:
+        rows = [row for row in rows if test.holds(row[0])]
+    rows.sort(key=itemgetter(0), reverse=True)
+    if quota.left_out and (len(rows) < wanted or rows[wanted - 1][0] <= quota.left_out):
+        return None
+
+    ties, solutions = [names.index(name) for name in root.ties if name in names], list[dict[str, Term | None]]()
+    for probability, group in groupby(rows, itemgetter(0)):
+        if len(solutions) >= wanted:
+            break
+        if len(tied := [row for _, row in group]) > 1:
+            tied.sort(key=lambda row: [sort_key(row[place]) for place in ties])
+        solutions += [dict(zip((*names, score.variable), (*row, double(probability)), strict=True)) for row in tied]
+    context.budget.admit_rows(len(solutions := solutions[root.offset : wanted]), "return")
+    return [tuple(map(each.get, prepared.variables)) for each in solutions]
