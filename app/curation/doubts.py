@@ -6,6 +6,7 @@ Facts that share a cause are one finding. Its id, its size and its facts do not 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from heapq import merge
 from itertools import islice, repeat
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from ..registry.decisions_file import digest
 from ..registry.facts import Facts
 from ..registry.names import Names
 from ..registry.registry import Registry
+from ..stores.gathering import gather
 from .auditing import KeptAudits
 from .families import Family
 from .options import ListOptions, row_id
@@ -82,14 +84,24 @@ class Doubts:
         ]
         shown = set[str]()
         rows = (row for row in merge(*lists, key=lambda row: -row.priority) if row.finding not in shown)
-        for row in self._open(rows, names, options.key, options.needed):
-            if not row.finding or options.finding or options.entity:
-                yield row
-            elif row.finding not in shown:
-                shown.add(row.finding)
-                members = [Doubt(one, row.model) for one in weighed[row.model].findings[row.finding]]
-                alike = [each.suspect for each in self._open(iter(members), names, None, len(members))]
-                yield row._replace(alike=alike if len(alike) > 1 else ())
+        if options.finding or options.entity:
+            yield from self._open(rows, names, options.key, options.needed)
+            return
+
+        def leading() -> Iterator[Doubt]:
+            for row in self._open(rows, names, options.key, options.needed):
+                if row.finding not in shown:
+                    shown.update(filter(None, [row.finding]))
+                    yield row
+
+        def with_alike(row: Doubt) -> Doubt:
+            members = [Doubt(one, row.model) for one in weighed[row.model].findings[row.finding]] if row.finding else []
+            alike = [each.suspect for each in self._open(iter(members), names, None, len(members))]
+            return row._replace(alike=alike if len(alike) > 1 else ())
+
+        left = leading()
+        while batch := list(islice(left, options.needed)):
+            yield from gather(partial(with_alike, row) for row in batch)
 
     def _names(self, model: str, entity: Term | None) -> set[Term]:
         if entity is None:

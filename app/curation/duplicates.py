@@ -1,7 +1,8 @@
 """The rows of the duplicates, each a likely cluster or a possible pair, and of the entities that are like one."""
 
 from collections.abc import Iterator, Sequence, Set
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..rdf.labels import LABEL_ENDINGS
 from ..rdf.terms import is_iri, is_literal
 from ..registry.facts import Facts
 from ..registry.registry import Registry
+from ..stores.gathering import gather
 from .options import MatchOptions, row_id
 from .side_by_side import side_by_side
 
@@ -140,7 +142,7 @@ class Duplicates:
             if other.property.endswith(LABEL_ENDINGS) and each.agreement >= LIKELY
         }
         entities = set(filter(is_iri, terms))
-        pairs = (pair for property in properties if entities for pair in self._facts.pairs(property, entities))
+        pairs = chain(*gather(partial(self._facts.pairs, property, entities) for property in properties))
         return {entity: lexical_form(value) for entity, value in sorted(pairs, reverse=True) if is_literal(value)}
 
     @cached_property

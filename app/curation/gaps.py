@@ -13,8 +13,9 @@ above some floor, and the floor is lowered until that head is long enough.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ from ..registry.facts import Facts
 from ..registry.judged import Judged, unjudged
 from ..registry.registry import Registry
 from ..registry.resolver import Resolver
+from ..stores.gathering import gather
 from .families import Family
 from .graphs import Graphs
 from .options import ListOptions
@@ -170,8 +172,9 @@ class Gaps:
     ) -> _Pool:
         numbers: dict[Term, int] = {}
         found, ends, by_source = [], [np.empty((0, 2), np.int64)], [np.empty(0)]
-        for part in parts:
-            entries = self._candidates(part, options, np.float32(floor), budget)
+        likely = [_likely(unjudged(part.estimates), options, np.float32(floor), budget) for part in parts]
+        listed = gather(partial(self._candidates, *each, options) for each in zip(parts, likely, strict=True))
+        for part, entries in zip(parts, listed, strict=True):
             if others and len(entries):
                 triples = others.at_home(part.triples(entries.rows, entries.columns), part.covered.aliases)
                 entries = entries.take(np.array(list(map(bool, triples))))
@@ -191,15 +194,8 @@ class Gaps:
         origins = [others, *(unjudged(part.estimates) for part in parts)]
         return _Pool(origins, floor, owners[order], entries.take(order), weights)
 
-    def _candidates(self, part: _Part, options: ListOptions, floor: np.float32, budget: Budget) -> Entries:
+    def _candidates(self, part: _Part, entries: Entries, options: ListOptions) -> Entries:
         estimates, facts = unjudged(part.estimates), Facts(self._registry, part.covered.graphs)
-        if options.entities:
-            entries = _around(estimates, options.entities, floor, budget)
-        else:
-            entries = at_least(estimates, floor, budget)
-            if estimates.symmetric:
-                ranks = term_ranks(estimates.subjects, np.append(entries.rows, entries.columns))
-                entries = entries.take(ranks[: len(entries)] <= ranks[len(entries) :])
         if not len(entries) or not (options.predict or part.covered.is_sparse or is_stated(part.family, facts)):
             return Entries.concatenate([])
         triples = part.triples(entries.rows, entries.columns)
@@ -235,10 +231,13 @@ class Gaps:
             is_placed = (priorities >= pool.floor) | (pool.floor == LEAST_PROBABILITY)
             order = np.flatnonzero(is_placed & (current >= np.float32(LEAST_PROBABILITY)))
             order = order[np.argsort(-priorities[order], kind="stable")]
+            if len(order) < count and pool.floor != LEAST_PROBABILITY:
+                return []  # a deeper pool is needed, whatever the store says
             if is_checked[order[:count]].all():
                 break
-            for number, places in pool.by_part(order[:batch][~is_checked[order[:batch]]]):
-                today = self._today(parts[number], Entries(rows[places], columns[places], current[places]))
+            due = list(pool.by_part(order[:batch][~is_checked[order[:batch]]]))
+            asked = ((parts[number], Entries(rows[at], columns[at], current[at])) for number, at in due)
+            for (number, places), today in zip(due, gather(partial(self._today, *each) for each in asked), strict=True):
                 rows[places], columns[places], current[places] = today.rows, today.columns, today.probabilities
                 if others:
                     guesses = self._named(parts[number], today.rows, today.columns, others)
@@ -246,10 +245,9 @@ class Gaps:
                     current[places] *= [guess not in rivals for guess in guesses]
                 is_checked[places] = True
             batch *= 2
-        triples: dict[int, Triple] = {}
-        for number, places in pool.by_part(order := order[:count]):
-            named = self._named(parts[number], rows[places], columns[places], others)
-            triples.update(zip(places.tolist(), named, strict=True))
+        due = list(pool.by_part(order := order[:count]))
+        named = gather(partial(self._named, parts[number], rows[at], columns[at], others) for number, at in due)
+        triples = dict(zip(chain(*(places.tolist() for _, places in due)), chain(*named), strict=True))
         told = rounded(current[order]).tolist(), priorities[order].tolist()
         return list(map(Gap, map(triples.__getitem__, order.tolist()), *told))
 
@@ -284,6 +282,16 @@ def _parts(family: Family) -> list[_Part]:
         if covered.estimates is not None:
             parts.setdefault(id(unjudged(covered.estimates)), _Part(name, covered, covered.estimates, family))
     return list(parts.values())
+
+
+def _likely(estimates: Estimates, options: ListOptions, floor: np.float32, budget: Budget) -> Entries:
+    if options.entities:
+        return _around(estimates, options.entities, floor, budget)
+    entries = at_least(estimates, floor, budget)
+    if not estimates.symmetric:
+        return entries
+    ranks = term_ranks(estimates.subjects, np.append(entries.rows, entries.columns))
+    return entries.take(ranks[: len(entries)] <= ranks[len(entries) :])
 
 
 def _around(estimates: Estimates, entities: Sequence[Term], floor: np.float32, budget: Budget) -> Entries:

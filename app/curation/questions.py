@@ -1,6 +1,7 @@
 """Questions about whole groups of empty places, those first whose answer would settle most."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from ..registry.registry import Registry
 from ..registry.resolver import Resolver
 from ..registry.ruled import PropertyEnd
 from ..stores.base import Dataset
+from ..stores.gathering import gather
 from .families import Family
 from .gaps import Gap, is_stated
 from .options import ListOptions
@@ -68,12 +70,18 @@ def questions(
     listed = [each for each in families if options.predict or not each.is_quantity]
     ranked = sorted((each for family in listed for each in _open(resolver, family)), key=lambda each: -each.worth)
 
-    def answerable() -> Iterator[tuple[Question, list[Gap]]]:
-        asked, others = set(options.skip), other_sources(registry, resolver)
-        for question in ranked:
+    def with_examples() -> Iterator[tuple[Question, list[Gap]]]:
+        left, count = (each for each in ranked if each.rule.id() not in options.skip), options.questions
+        while batch := list(islice(left, count)):
             budget.check_time()
+            yield from zip(batch, gather(partial(_examples, registry, each, options) for each in batch), strict=True)
+            count *= 2
+
+    def answerable() -> Iterator[tuple[Question, list[Gap]]]:
+        asked, others = set[str](), other_sources(registry, resolver)
+        for question, examples in with_examples():
             # A narrow model and a wider one may both have the group.
-            if question.rule.id() not in asked and (examples := _examples(registry, question, options)):
+            if examples and question.rule.id() not in asked:
                 asked.add(question.rule.id())
                 if others:
                     examples = _at_home(examples, question.family.covered.aliases, others, bool(options.entity))

@@ -26,6 +26,7 @@ from ..stores.assumption import Assumption
 from ..stores.base import Dataset, Request, Restriction
 from ..stores.embedded.files import absolute_paths
 from ..stores.embedded.store import EmbeddedStore
+from ..stores.gathering import gather
 from ..stores.labels import labels, labels_in
 from ..stores.source import UNLIMITED, Source
 from .decisions import DEFAULT_GRAPH, Decision
@@ -118,13 +119,13 @@ class Facts:
 
 
 def _among(triples: Iterable[Triple], matches: Callable[[Term, set[Term], set[Term] | None], set[Pair]]) -> set[Triple]:
-    found = set[Triple]()
-    for property, pairs in pairs_by_property(triples).items():
+    def found(property: Term, pairs: set[Pair]) -> list[Triple]:
         subjects, objects = {s for s, _ in pairs}, {o for _, o in pairs}
         # From the subjects if at all possible, since a value such as a country may have millions of facts
         values = objects if len(objects) >= len(subjects) and all(map(is_iri, objects)) else None
-        found.update((subject, property, object) for subject, object in pairs & matches(property, subjects, values))
-    return found
+        return [(subject, property, object) for subject, object in pairs & matches(property, subjects, values)]
+
+    return set(chain(*gather(partial(found, *each) for each in pairs_by_property(triples).items())))
 
 
 def pairs_by_property(triples: Iterable[Triple]) -> dict[Term, set[tuple[Term, Term]]]:

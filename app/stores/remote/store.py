@@ -10,19 +10,20 @@ from dataclasses import replace
 import pyoxigraph as ox
 
 from ...errors import LimitError, StoreError, UsageError
-from ...rdf.terms import is_blank, literal
+from ...rdf.terms import is_blank
 from ...settings import Settings
 from .. import dialects
 from ..base import Dataset, Delivery, RefusedError, Reply, Request, Row
 from ..dialects import Dialect
-from ..dialects.matchers import filtered
-from ..requests import check_rows, earliest, out_of_time, projection
+from ..gathering import gathered
+from ..requests import check_rows, earliest, out_of_time
 from . import completeness
-from .batches import Batch, BatchedRead, any_blank, batches
+from .batches import Batch, BatchedRead, batches
 from .connection import StoreConnection
 from .endpoint import Endpoint
 from .paging import PageReader, first_query
 from .traits import Traits, probe
+from .unions import packed, read_union
 
 _TRAITS_SECONDS = 300.0
 """A store may be restarted with other limits."""
@@ -51,7 +52,29 @@ class RemoteStore:
         self._probing = threading.Lock()
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
-        return self.select_together([request], max_rows=max_rows, deadline=deadline)[0]
+        def alone() -> list[Row]:
+            return self.select_together([request], max_rows=max_rows, deadline=deadline)[0]
+
+        return gathered(self, request, deadline, alone) if max_rows is None else alone()
+
+    def select_as_one(self, deadlines: Mapping[Request, float | None]) -> dict[Request, list[Row]]:
+        deadline = earliest(min(filter(None, deadlines.values()), default=None))
+        traits, found = self.traits(deadline), dict[Request, list[Row]]()
+        for requests in packed(deadlines, traits):
+            branches = [batch for request in requests for batch in batches(request, traits.dialect)]
+            # What is refused or cut short is sent apart, where it can be split and paged.
+            with suppress(RefusedError):
+                parts, count, total = read_union(PageReader(self.connection, traits, None, deadline), branches)
+                if count == total:
+                    for request in requests:
+                        rows = [
+                            row
+                            for own, part in zip(branches, parts, strict=True)
+                            if own.request is request
+                            for row in part
+                        ]
+                        found[request] = list(dict.fromkeys(rows)) if request.distinct else rows
+        return found
 
     def select_together(
         self, requests: Sequence[Request], *, max_rows: int | None = None, deadline: float | None = None
@@ -148,25 +171,18 @@ def _read_blank_rows_as_one(reader: PageReader, parts: Sequence[BatchedRead]) ->
 
 
 def _blank_rows(reader: PageReader, branches: Sequence[tuple[BatchedRead, Batch]]) -> dict[BatchedRead, list[Row]]:
-    asked = [batch.asked for _, batch in branches]
-    if len({(request.dataset, request.base) for request in asked}) > 1:
+    if len({(batch.request.dataset, batch.request.base) for _, batch in branches}) > 1:
         raise LimitError("Blank nodes cannot be joined across different datasets of a remote store.")
-    union = " UNION ".join(
-        f"{{ {{ SELECT {projection(request)} WHERE {{ {filtered(request.pattern, any_blank(part.request))} }} }} "
-        f"BIND({index} AS ?withprob_part) }}"
-        for index, (request, (part, _)) in enumerate(zip(asked, branches, strict=True))
-    )
-    names = ("withprob_part", *dict.fromkeys(name for request in asked for name in request.variables))
-    rows, total = reader.first_answer(replace(asked[0], variables=names, where=union, distinct=False))
-    if total > len(rows):
-        blank = {name for row in rows for name, term in zip(names, row, strict=True) if term and is_blank(term)}
+    parts, count, total = read_union(reader, [batch for _, batch in branches], only_blanks=True)
+    found: dict[BatchedRead, list[Row]] = {part: [] for part, _ in branches}
+    for (part, _), rows in zip(branches, parts, strict=True):
+        found[part] += rows
+    if total > count:
+        cells = (zip(part.request.variables, row, strict=True) for part, rows in found.items() for row in rows)
+        blank = {name for own in cells for name, term in own if term and is_blank(term)}
         raise LimitError(
-            f"{total:,} rows have a blank node as ?{' or ?'.join(sorted(blank))}, and the store gives {len(rows):,} "
+            f"{total:,} rows have a blank node as ?{' or ?'.join(sorted(blank))}, and the store gives {count:,} "
             "rows at a time. A blank node cannot be told from one answer to the next. Narrow the query, leave "
             "blank nodes out with FILTER(!isBlank(…)), or raise the store's limit on rows."
         )
-    found: dict[BatchedRead, list[Row]] = {part: [] for part, _ in branches}
-    for index, (request, (part, batch)) in enumerate(zip(asked, branches, strict=True)):
-        tag, columns = literal(index), [names.index(name) for name in request.variables]
-        found[part] += batch.admitted([tuple(row[column] for column in columns) for row in rows if row[0] == tag])
     return found
