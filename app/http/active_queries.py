@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from typing import TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Send
@@ -14,6 +15,8 @@ from .problems import HttpError
 from .protocol import Parameters, read_parameters
 from .response import ResponseStream
 from .spool import Spool
+
+T = TypeVar("T")
 
 _UNWATCHED_SECONDS = 0.1
 """Most queries end within this time. Letting an abandoned one finish costs less than replacing its worker."""
@@ -28,7 +31,7 @@ class ActiveQuery:
         self.client: str = address[0] if (address := request.scope["client"]) else ""
         self.seconds = seconds
         self._loop = asyncio.get_running_loop()
-        self._start = self._loop.time()
+        self._arrival = self._start = self._loop.time()
         self.timer = asyncio.timeout(None)
         self._watch: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self.repeatable = True
@@ -47,6 +50,15 @@ class ActiveQuery:
         self.seconds = min(self.seconds, seconds or self.seconds)
         self._watch = self._loop.call_later(min(_UNWATCHED_SECONDS, self.seconds), self._begin_watch)
 
+    async def wait_for(self, work: asyncio.Future[T], on_timeout: Callable[[], Exception]) -> T:
+        """Wait for a model or an audit, until the time since arrival is up. The query then has all its time again."""
+        self.on_timeout = on_timeout
+        self._restart(self._arrival)
+        result = await asyncio.shield(work)
+        self.on_timeout = None
+        self._restart(self._loop.time())
+        return result
+
     def end(self, reason: Exception) -> None:
         self.reason = self.reason or reason
         self._end_at(self._start)
@@ -55,6 +67,11 @@ class ActiveQuery:
         if self._watch:
             self._watch.cancel()
         self.stream.close()
+
+    def _restart(self, start: float) -> None:
+        if self.reason is None:
+            self._start = start
+            self._end_at(self.deadline)
 
     def _begin_watch(self) -> None:
         if self.reason is None:

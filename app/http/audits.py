@@ -31,10 +31,7 @@ class Audits:
             self._running[name, work] = asyncio.create_task(self._run(name, work))
 
     async def wait_for(self, name: str, work: Work, active: ActiveQuery) -> None:
-        active.on_timeout = lambda: self._still_at_work(name, work)
-        failure = await asyncio.shield(self._running[name, work])
-        active.on_timeout = None
-        if failure:
+        if failure := await active.wait_for(self._running[name, work], partial(self._still_at_work, name, work)):
             raise failure.with_traceback(None)
 
     async def _run(self, name: str, work: Work) -> WithProbError | None:

@@ -102,9 +102,7 @@ class Service:
             self._watches[name] = _Watch(self.registry, name)
             self._watches[name].task.add_done_callback(lambda task: self._watches.pop(name))
         watch = self._watches[name]
-        active.on_timeout = watch.still_learning
-        await asyncio.shield(watch.task)
-        active.on_timeout = None
+        await active.wait_for(watch.task, watch.still_learning)
 
 
 class _Watch:
