@@ -16,6 +16,7 @@ import curation
 import growth
 import learning
 import matching
+import pages
 import properties
 import queries
 import scale
@@ -41,6 +42,8 @@ MEASURES = {
     "refresh10": learning.refresh_growth,
     "cluster": learning.cluster,
     "curation": curation.curation,
+    "requests": pages.requests,
+    "reasons": pages.reasons,
     "properties": properties.many_properties,
     "unrelated": scale.unrelated_triples,
     "population": scale.population,

@@ -2,6 +2,7 @@
 
 from support import servers
 from support.clubs import PREFIXES, clubs, ex, people
+from support.faulty import faulty_store
 from withprob.app.curation.options import ListOptions
 from withprob.app.training.foreground import learn
 
@@ -26,3 +27,15 @@ def test_the_audit_has_the_labels_of_its_graph_and_suggests_no_erased_entity(ope
         after = engine.curator.audit(options)
         assert after["rows"][0]["triple"] == STRAY
         assert band not in str(after)
+
+
+def test_a_page_takes_a_few_requests_however_long_it_is_and_has_the_rows_of_a_file(folder, engine, open_engine):
+    with faulty_store((folder / "clubs.ttl").read_text()) as store:
+        live = open_engine(store.url, check_interval=0).curator
+        for name in ("gaps", "audit"):
+            expected = getattr(engine.curator, name)(ListOptions(limit=100))
+            getattr(live, name)(ListOptions(limit=1))
+            store.requests.clear()
+            assert getattr(live, name)(ListOptions(limit=100)) == expected
+            assert len(store.requests) <= 15
+            assert any(row["reasons"] for row in expected["rows"])

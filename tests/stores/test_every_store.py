@@ -5,19 +5,26 @@ import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from support.faulty import faulty_store
 from support.servers import VIRTUOSOS, oxigraph, virtuoso
 from withprob.app.errors import DeadlineError, LimitError, WithProbError
+from withprob.app.query.execution.today import View, absent
 from withprob.app.rdf.terms import is_blank, literal
 from withprob.app.rdf.vocabulary import XSD
+from withprob.app.reasoning import Ontology
+from withprob.app.reasoning.lookup import Lookup, Wanted
 from withprob.app.settings import Settings
 from withprob.app.stores import open_store
 from withprob.app.stores.base import Dataset, Request, Restriction
+from withprob.app.stores.gathering import gather
 from withprob.app.stores.labels import labels
 from withprob.app.stores.requests import of_shapes
+from withprob.app.stores.source import Source
+from withprob.models.data.schema import Directed
 
 JSON = "application/sparql-results+json"
 MEMBERS = 6000
@@ -274,3 +281,27 @@ def test_forward_keeps_the_text(store):
 def test_forward_gives_the_dataset(store):
     bindings = forwarded(store, f"SELECT ?o {{ ?s {ex('age')} ?o }}", Dataset((ex("two"),)))
     assert [binding["o"]["value"] for binding in bindings] == ["7"]
+
+
+def test_reads_that_are_gathered_give_what_each_gives_alone(store):
+    source, tag, value = Source(store, Settings()), {Directed(ex("tag"))}, {Directed(ex("value"))}
+    lookup, view = Lookup(source.select, None, {}), View(source.select, Ontology(), 10**6, 1000)
+    few, holders = Wanted.of([ex("m1"), ex("m2"), ex("nobody")]), Wanted.of(holder for holder, _ in VALUES)
+    works = [
+        lambda: lookup.edges(tag, Wanted.of(s for s, _ in lookup.edges(tag, None, Wanted.of([ex("t3")]))), None),
+        lambda: lookup.edges(tag | {Directed(ex("tag"), True)}, few, Wanted.of([ex("t2")])),
+        lambda: lookup.edges(value, holders, None),
+        lambda: lookup.edges(value, None, Wanted.of(term for _, term in VALUES)),
+        lambda: lookup.edges(tag, Wanted.of([]), None),
+        lambda: lookup.counts(tag, few.named),
+        lambda: lookup.counts({Directed(ex("tag"), True)}, {ex("t1"), ex("t2")}),
+        lambda: lookup.stored({(s, ex("value"), o) for s, o in VALUES} | {(ex("m1"), ex("tag"), ex("t9"))}),
+        lambda: absent(view, {ex("m1"), ex("t1"), ex("nobody"), typed("1", "integer"), '"unsaid"'}),
+        lambda: gather(partial(source.count, f"?s {ex(name)} ?o", at_most=1) for name in ("tag", "unused")),
+    ]
+    alone = [work() for work in works]
+    assert (alone[2], alone[-2:]) == (set(VALUES), [{ex("nobody"), '"unsaid"'}, [1, 0]])
+    assert gather(works) == alone
+
+    past_the_cap = [partial(lookup.edges, tag, None, None), works[1]]
+    assert gather(past_the_cap) == [set(PAIRS), alone[1]]

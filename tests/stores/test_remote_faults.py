@@ -8,6 +8,7 @@ from base64 import b64encode
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -18,6 +19,7 @@ from withprob.app.query.plain import store_answer
 from withprob.app.rdf.terms import is_blank
 from withprob.app.settings import Settings
 from withprob.app.stores.base import Dataset, Request, Restriction
+from withprob.app.stores.gathering import gather
 from withprob.app.stores.remote.endpoint import Endpoint
 
 
@@ -399,3 +401,16 @@ def test_a_silently_capped_plain_query_is_an_error(opened, cap, whole):
         else:
             with pytest.raises(StoreError, match=f"stops at {cap:,} rows"):
                 store_answer(*arguments)
+
+
+def test_gathered_reads_take_a_request_for_each_step_and_go_apart_if_that_is_refused(server, store):
+    def two_steps(index):
+        ((_, middle),) = store.select(restricted([node(index)]))
+        return store.select(restricted([middle]))
+
+    works, expected = [partial(two_steps, at) for at in (10, 11, 18)], [[(node(at), node(at))] for at in (3, 4, 4)]
+    server.requests.clear()
+    assert (gather(works), len(server.requests)) == (expected, 2)
+
+    server.always = lambda request: Fault(400, body=b"Too long") if "UNION" in request.query else None
+    assert gather(works) == expected
