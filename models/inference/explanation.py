@@ -52,7 +52,7 @@ class Asked(NamedTuple):
 
 def explain(learned: Learned, asked: Sequence[Asked]) -> list[list[Cited]]:
     """Give the reasons for each pair, heaviest first."""
-    slots, as_stored = learned.fit.layout.slots, cache(partial(_as_stored, learned))
+    slots, as_stored = learned.fit.layout.slots, cache(partial(_as_stored, learned, cache(learned.nodes.__getitem__)))
     pairs = [Fact(slots[each.relation][0], each.subject, each.object) for each in asked]
     cited, links = {}, []
     for at, (each, pair) in enumerate(zip(asked, pairs, strict=True)):
@@ -88,23 +88,23 @@ def _supported(learned: Learned, pairs: Sequence[Fact]) -> list[list[tuple[str, 
 
 def _ranked(found: list[tuple[str, Reason]], as_stored: Callable[[Fact], Triple | None]) -> list[Cited]:
     """Merge the reasons that cite the same facts, and choose the heaviest."""
-    merged: dict[frozenset[Triple], Cited] = {}
+    merged: dict[frozenset[Triple | None], Cited] = {}
     for name, (facts, weight, remark) in sorted(found, key=lambda item: -item[1].weight):
         triples = [as_stored(fact) for fact in facts if fact.slot >= 0]
-        if all(triples) and triples:
-            cited = Cited(tuple(dict.fromkeys(filter(None, triples))), weight, remark, name)
-            if earlier := merged.get(frozenset(cited.facts)):
-                cited = earlier._replace(
-                    weight=earlier.weight + (1 - min(earlier.weight, 1)) * weight / 2, remark=earlier.remark or remark
-                )
-            merged[frozenset(cited.facts)] = cited
-    ranked, chosen, counts = sorted(merged.values(), key=lambda cited: (-cited.weight, cited.facts)), [], Counter[str]()
+        if earlier := merged.get(key := frozenset(triples)):
+            weight = earlier.weight + (1 - min(earlier.weight, 1)) * weight / 2
+            merged[key] = Cited(earlier.facts, weight, earlier.remark or remark, earlier.signal)
+        elif triples and None not in key:
+            merged[key] = Cited(tuple(dict.fromkeys(filter(None, triples))), weight, remark, name)
+    ranked, counts = sorted(merged.values(), key=lambda cited: (-cited.weight, cited.facts)), Counter[str]()
+    most = _MOST_OF_A_SIGNAL if len({cited.signal for cited in ranked}) > 1 else _MOST_REASONS
+    chosen: list[Cited] = []
     for cited in ranked:
+        if len(chosen) == _MOST_REASONS or cited.weight < _LEAST_SHARE * ranked[0].weight:
+            break
         counts[cited.signal] += 1
-        is_crowding = counts[cited.signal] > _MOST_OF_A_SIGNAL and len({other.signal for other in ranked}) > 1
-        if cited.weight >= _LEAST_SHARE * ranked[0].weight and not is_crowding:
-            chosen.append(cited)
-    return chosen[:_MOST_REASONS]
+        chosen += [cited] * (counts[cited.signal] <= most)
+    return chosen
 
 
 def is_bare(learned: Learned, node: int) -> bool:
@@ -153,7 +153,7 @@ def _implying(learned: Learned, stated_as: str, pair: Fact) -> Iterator[Cited]:
             if (
                 table.is_link[slot]
                 and table.columns(slot, np.array([value]))[0] in table.row(entity)
-                and (fact := _as_stored(learned, Fact(slot, entity, value)))
+                and (fact := _as_stored(learned, learned.nodes.__getitem__, Fact(slot, entity, value)))
             ):
                 yield Cited(
                     (fact,),
@@ -214,13 +214,13 @@ def _telling_traits(learned: Learned, slot: int, entity: int, weight: float) -> 
             yield Reason((fact_of(evidence, entity, int(own[best])),), weight, record)
 
 
-def _as_stored(learned: Learned, fact: Fact) -> Triple | None:
+def _as_stored(learned: Learned, term: Callable[[int], str], fact: Fact) -> Triple | None:
     """A fact under the property that the store has it by, or nothing if the store has it by none."""
     layout = learned.fit.layout
     name, flipped = layout.directed(fact.slot)
-    ends = (fact.entity, fact.value)[:: -1 if flipped else 1]
-    if stored := layout.spell(name, ends[0], ends[1], learned.stored):
-        return learned.nodes[stored[0]], stored[1], learned.nodes[stored[2]]
-    if any(rule.conclusion == name and rule.confidence < 1 for rule in layout.implications) and name in learned.stored:
+    subject, object = (fact.value, fact.entity) if flipped else (fact.entity, fact.value)
+    if stored := layout.spell(name, subject, object, learned.stored):
+        return term(stored[0]), stored[1], term(stored[2])
+    if name in learned.stored and any(rule.conclusion == name and rule.confidence < 1 for rule in layout.implications):
         return None
-    return learned.nodes[ends[0]], name, learned.nodes[ends[1]]
+    return term(subject), name, term(object)

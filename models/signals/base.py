@@ -196,7 +196,7 @@ def squash(scores: Floats) -> Floats:
 
 def fact_of(evidence: Evidence, entity: int, column: int) -> Fact:
     """Give the fact for which an entity has a one in a column of the feature matrix."""
-    slot, value = int(evidence.matrix.slots[column]), int(evidence.matrix.values[column])
+    slot, value = evidence.matrix.slots.item(column), evidence.matrix.values.item(column)
     return number_fact(evidence, slot, entity) if slot in evidence.numbers else Fact(slot, entity, value)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import (
     Doubles,
@@ -15,22 +16,22 @@ from ..arrays import (
     Integers,
     Keys,
     Sparse,
-    contains,
     count_true,
     distinct,
     expand,
+    maxima_by,
     pair_keys,
+    run_starts,
     sums_by,
 )
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
 from ..kernels import Csr, csr, ids
-from ..matrices import lengths, row_numbers
+from ..matrices import lengths
 from ..parallel import Workers
 from ..products import filled, room_for
 from . import path_kernels as loops
 from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Signal, Statements, Support, squash
-from .citing import best_of_each
 from .effort import steps_per_query
 from .path_kernels import LEVELS, Adjacency
 from .product import share_of
@@ -38,7 +39,8 @@ from .product import share_of
 Path: TypeAlias = tuple[int, ...]
 """The slot of each step."""
 _Walks: TypeAlias = tuple[Keys, Ids, Doubles]
-"""For each walk the place of its pair, which ascend, a row of its nodes, and its chance."""
+"""For each walk the place of its pair, which ascend, a column of its nodes, and its chance."""
+_Bits: TypeAlias = NDArray[np.uint64]
 
 _BUDGET = 600
 """Links that one step of one path follows at most."""
@@ -111,8 +113,9 @@ class Paths(Signal):
         # A value that nearly all have is at the end of many a path that has nothing to do with it.
         entities = np.diff(table.slot_starts)[table.inverse[asked.slots]]
         rarities = 1 - table.counts[table.columns(asked.slots, asked.values)] / (entities + 1)
-        for slot in distinct(asked.slots).tolist():
-            places, span = np.flatnonzero(asked.slots == slot), slice(*parameters["starts"][slot : slot + 2])
+        by_slot = (np.flatnonzero(asked.slots == slot) for slot in distinct(asked.slots))
+        for places in (own[start : start + 64] for own in by_slot for start in range(0, len(own), 64)):
+            span = slice(*parameters["starts"][asked.slots[places[0]] :][:2])
             walker, paths = _Walker(table, asked.entities[places], asked.values[places]), list[Path]()
             for step, parent, scores in zip(
                 *(parameters[name][span] for name in ("steps", "parents", "scores")), strict=True
@@ -130,47 +133,58 @@ class Paths(Signal):
 
 
 class _Walker:
-    """Walks from each of some entities that visit no node twice, and reach its value only at their end."""
+    """Walks from each of up to 64 entities that visit no node twice, and reach its value only at their end."""
 
     def __init__(self, table: FeatureMatrix, entities: Ids, values: Ids) -> None:
         self._table, self._values = table, values
-        self._along: dict[Path, _Walks] = {(): (np.arange(len(entities)), entities[:, None], np.ones(len(entities)))}
+        self._bits = np.uint64(1) << np.arange(len(entities), dtype=np.uint64)
+        self._along: dict[Path, _Walks] = {(): (np.arange(len(entities)), entities[None], np.ones(len(entities)))}
+        self._goals: dict[int, _Bits] = {}
 
     def arriving(self, path: Path) -> tuple[Keys, Ids, Integers, Doubles]:
         """The pairs that a path joins, with the likeliest walk of each, and the number and the chance of all."""
-        table, last = self._table, self._table.known(self._values, self._table.inverse[path[-1]])
-        goals = pair_keys(row_numbers(last), last.indices)
+        table, goals = self._table, self._goals_of(path[-1])
         if len(path) > 1:
             owners, walks, chances = self._extended(path[:-1], goals)
         else:
             owners, walks, chances = self._along[()]
-            arrives = contains(goals, pair_keys(owners, walks[:, 0]))
-            owners, walks, chances = owners[arrives], walks[arrives], chances[arrives]
-        chances = chances / table.counts[table.columns(table.inverse[path[-1]], walks[:, -1])]
-        best = best_of_each(owners, chances, 1)
-        joined, whole = owners[best], np.column_stack([walks[best], self._values[owners[best]]])
+            arrives = np.flatnonzero(goals[walks[0]] & self._bits)
+            owners, walks, chances = owners[arrives], walks[:, arrives], chances[arrives]
+        chances = chances / table.counts[table.columns(table.inverse[path[-1]], walks[-1])]
+        best = np.flatnonzero(chances == maxima_by(owners, chances, len(self._values))[owners])
+        best = best[run_starts(owners[best])]
+        joined, whole = owners[best], np.vstack([walks[:, best], self._values[owners[best]]]).T
         return joined, whole, np.bincount(owners)[joined], sums_by(owners, chances)[joined]
 
-    def _extended(self, path: Path, goals: Keys | None = None) -> _Walks:
-        """The walks along a path. With `goals`, only those whose pair and last node are among these keys."""
+    def _goals_of(self, slot: int) -> _Bits:
+        """For each node, a bit for each pair whose value it has in this slot."""
+        if slot not in self._goals:
+            columns, starts = self._table.columns(slot, self._values), self._table.holders.indptr
+            owners, places = expand(starts[columns], starts[columns + 1])
+            self._goals[slot] = np.zeros(self._table.size, np.uint64)
+            np.add.at(self._goals[slot], self._table.holders.indices[places], self._bits[owners])
+        return self._goals[slot]
+
+    def _extended(self, path: Path, goals: _Bits | None = None) -> _Walks:
+        """The walks along a path. With `goals`, only those whose last node has their pair's bit."""
         if path[:-1] not in self._along:
             self._along[path[:-1]] = self._extended(path[:-1])
         table, (owners, walks, chances) = self._table, self._along[path[:-1]]
-        columns = table.columns(table.inverse[path[-1]], walks[:, -1])
-        degrees, starts = table.counts[columns], table.holders.indptr[columns]
+        columns = table.columns(table.inverse[path[-1]], walks[-1])
         # Each pair's walks go on from the nodes with the fewest links, for as long as its budget lasts.
-        order = np.argsort(pair_keys(owners, degrees), kind="stable")
-        spent, firsts = degrees[order].cumsum(), owners.searchsorted(owners)
-        is_within = spent - (spent - degrees[order])[firsts] <= 10 * _BUDGET
-        order = order[is_within | (firsts == np.arange(len(order)))]
-        earlier, places = expand(starts[order], starts[order] + degrees[order])
-        earlier, nodes = order[earlier], table.holders.indices[places]
+        order = np.argsort(pair_keys(owners, table.counts[columns]), kind="stable")
+        degrees, is_first = table.counts[columns[order]], run_starts(owners)
+        spent = degrees.cumsum()
+        is_within = is_first | (spent - np.maximum.accumulate((spent - degrees) * is_first) <= 10 * _BUDGET)
+        order, degrees = order[is_within], degrees[is_within]
+        shifts = table.holders.indptr[columns[order] + 1] - degrees.cumsum()
+        nodes, earlier = table.holders.indices[np.arange(degrees.sum()) + shifts.repeat(degrees)], order.repeat(degrees)
         if goals is not None:
-            arrives = contains(goals, pair_keys(owners[earlier], nodes))
+            arrives = np.flatnonzero(goals[nodes] & self._bits[owners[order]].repeat(degrees))
             earlier, nodes = earlier[arrives], nodes[arrives]
-        is_new = (walks[earlier] != nodes[:, None]).all(axis=1) & (nodes != self._values[owners[earlier]])
-        earlier, nodes = earlier[is_new], nodes[is_new]
-        return owners[earlier], np.column_stack([walks[earlier], nodes]), chances[earlier] / degrees[earlier]
+        walks, owners = np.vstack([walks.take(earlier, axis=1), nodes]), owners[earlier]
+        new = np.flatnonzero((walks[:-1] != nodes).all(axis=0) & (nodes != self._values[owners]))
+        return owners[new], walks.take(new, axis=1), (chances / table.counts[columns].clip(1))[earlier[new]]
 
 
 def _adjacency(table: FeatureMatrix) -> Adjacency:
