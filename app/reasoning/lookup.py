@@ -122,12 +122,6 @@ class Lookup:
             found |= {(s, Directed(p, flipped)) for s, p in cast(list[Pair], rows) if p in names}
         return {(s, source) for s, source in found if admits(subjects, s) and not is_literal(s)}
 
-    def stored(self, triples: Set[Triple]) -> set[Triple]:
-        """Those that the store has. They are sought from their subjects, as a value may have millions of facts."""
-        subjects, properties, objects = (Wanted.of(triple[part] for triple in triples) for part in range(3))
-        conditions = *_among(_P, properties), *(_among(_O, objects) or [tree.Operation("!", (_test("ISBLANK", _O),))])
-        return set(triples).intersection(self._rows(("s", "p", "o"), [_FORWARD], _S, subjects, *conditions))
-
     def other_edges(self, excluded: Sequence[Term], subjects: End, objects: End) -> set[Pair]:
         """The stored pairs of every property but these."""
         variable, start = (_O, objects) if is_narrower(objects, subjects) else (_S, subjects)

@@ -15,7 +15,7 @@ from ..query.coverage import Covered
 from ..query.execution.adjustment import Adjuster
 from ..query.execution.context import NO_AXIOMS
 from ..query.execution.today import Today, View, absent
-from ..rdf.terms import Triple, is_blank, is_iri, is_literal, write
+from ..rdf.terms import Triple, is_iri, is_literal, write
 from ..rdf.vocabulary import RDF_TYPE
 from ..reasoning import Ontology, identity_in, match
 from ..reasoning.axioms import Pair
@@ -62,11 +62,7 @@ class Facts:
         return match(self.ontology, self.source.select, path, subjects, objects, max_rows=UNLIMITED, lookup=self.lookup)
 
     def stored(self, triples: Iterable[Triple]) -> set[Triple]:
-        """Those that the store has as they are. One read serves all properties, but for derived ones."""
-        triples = set(triples)
-        plain = {(s, p, o) for s, p, o in triples if is_iri(s) and not is_path(p) and not is_blank(o)}
-        others = _among(triples - plain, partial(match, NO_AXIOMS, self.source.select, max_rows=UNLIMITED))
-        return others | self.lookup.stored(plain)
+        return _among(triples, partial(match, NO_AXIOMS, self.source.select, max_rows=UNLIMITED))
 
     def spellings(self, triples: Iterable[Triple], aliases: Aliases) -> dict[Triple, Triple]:
         """For those with an end that has several names, a stored triple that says the same: itself, if possible."""

@@ -124,11 +124,15 @@ class Regression(Tabulated[Product]):
         table, keys, starts = evidence.matrix, parameters["columns"], parameters["starts"]
         outputs = locate(keys, pair_keys(asked.slots, asked.values)) % (len(keys) + 1)
         owners, places = expand(starts[outputs], starts[outputs + 1])
+        speaks = parameters["weights"][places] > 0
+        owners, places = owners[speaks], places[speaks]
         inputs, weights = locate(table.keys, keys[parameters["inputs"][places]]), parameters["weights"][places]
-        rows = table.ones[asked.entities]
-        own = contains(pair_keys(row_numbers(rows), rows.indices), pair_keys(owners, inputs)) & (weights > 0)
-        for at, column, weight in zip(owners[own].tolist(), inputs[own].tolist(), weights[own].tolist(), strict=True):
-            yield at, Reason((fact_of(evidence, int(asked.entities[at]), column),), weight)
+        entities, numbers = np.unique(asked.entities, return_inverse=True)
+        rows = table.ones[entities]
+        own = contains(pair_keys(row_numbers(rows), rows.indices), pair_keys(numbers[owners], inputs))
+        found = (each[own].tolist() for each in (owners, asked.entities[owners], inputs, weights))
+        for at, entity, column, weight in zip(*found, strict=True):
+            yield at, Reason((fact_of(evidence, entity, column),), weight)
 
 
 def _by_input(parameters: Parameters) -> dict[str, Table]:

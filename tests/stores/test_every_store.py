@@ -295,7 +295,6 @@ def test_reads_that_are_gathered_give_what_each_gives_alone(store):
         lambda: lookup.edges(tag, Wanted.of([]), None),
         lambda: lookup.counts(tag, few.named),
         lambda: lookup.counts({Directed(ex("tag"), True)}, {ex("t1"), ex("t2")}),
-        lambda: lookup.stored({(s, ex("value"), o) for s, o in VALUES} | {(ex("m1"), ex("tag"), ex("t9"))}),
         lambda: absent(view, {ex("m1"), ex("t1"), ex("nobody"), typed("1", "integer"), '"unsaid"'}),
         lambda: gather(partial(source.count, f"?s {ex(name)} ?o", at_most=1) for name in ("tag", "unused")),
     ]
