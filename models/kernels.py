@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, Ids, Integers, Mask, Sparse
+from .arrays import Floats, Ids, Integers, Keys, Mask, Sparse
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Csr: TypeAlias = tuple[Ids, Ids, Floats]
@@ -38,6 +38,18 @@ def ids(values: Integers | Mask) -> Ids:
 def csr(source: Sparse) -> Csr:
     """Take a scipy matrix apart."""
     return ids(source.indptr), ids(source.indices), np.require(source.data, np.float32, ["C", "W"])
+
+
+def read_only(starts: Integers, columns: Integers, values: Floats) -> Csr:
+    """Give views that cannot be written to, so that one compiled loop reads stored and fresh matrices in place."""
+    views = (
+        np.asarray(starts, np.int32).view(),
+        np.asarray(columns, np.int32).view(),
+        np.asarray(values, np.float32).view(),
+    )
+    for view in views:
+        view.setflags(write=False)
+    return views
 
 
 @compiled
@@ -207,3 +219,53 @@ def paired_dots(vectors: Csr, first: Ids, second: Ids) -> Floats:
             if place < stop and columns[place] == columns[i]:
                 dots[pair] += values[i] * values[place]
     return dots
+
+
+@compiled
+def joined_rows(first: Csr, rows: Ids, is_dropped: Mask, second: Csr, others: Ids) -> Csr:
+    """Give each of the `rows` of one matrix, less the dropped columns, followed by one of the `others` of a second.
+
+    A row that a matrix lacks is empty, and a column past the end of the mask is kept.
+    """
+    total = 0
+    for i in range(len(rows)):
+        if 0 <= rows[i] < len(first[0]) - 1:
+            total += first[0][rows[i] + 1] - first[0][rows[i]]
+        if 0 <= others[i] < len(second[0]) - 1:
+            total += second[0][others[i] + 1] - second[0][others[i]]
+    starts, columns, values = np.empty(len(rows) + 1, np.int32), np.empty(total, np.int32), np.empty(total, np.float32)
+    starts[0] = end = 0
+    for i in range(len(rows)):
+        if 0 <= rows[i] < len(first[0]) - 1:
+            for place in range(np.uint64(first[0][rows[i]]), np.uint64(first[0][rows[i] + 1])):
+                column = np.uint32(first[1][place])
+                columns[np.uint64(end)], values[np.uint64(end)] = column, first[2][place]
+                end += column >= len(is_dropped) or not is_dropped[column]
+        if 0 <= others[i] < len(second[0]) - 1:
+            for place in range(np.uint64(second[0][others[i]]), np.uint64(second[0][others[i] + 1])):
+                columns[np.uint64(end)], values[np.uint64(end)] = second[1][place], second[2][place]
+                end += 1
+        starts[i + 1] = end
+    return starts, columns[:end], values[:end]
+
+
+@compiled
+def by_slot(weights: Csr, keys: Keys) -> tuple[Ids, Ids, Floats]:
+    """Give the slot, the node and the value of each entry, by the `keys` of its column, with each row's slots in order.
+
+    This is an insertion sort, since only the few entries from a patch are out of place.
+    """
+    starts, columns, values = weights
+    slots, nodes, out = (
+        np.empty(len(values), np.int32),
+        np.empty(len(values), np.int32),
+        np.empty(len(values), np.float32),
+    )
+    for row in range(len(starts) - 1):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            key, place = keys[np.uint32(columns[entry])], np.int64(entry)
+            while place > starts[row] and slots[place - 1] > key >> 32:
+                slots[place], nodes[place], out[place] = slots[place - 1], nodes[place - 1], out[place - 1]
+                place -= 1
+            slots[place], nodes[place], out[place] = key >> 32, key & 0xFFFFFFFF, values[entry]
+    return slots, nodes, out

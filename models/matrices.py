@@ -1,42 +1,14 @@
 """The few operations on sparse matrices that scipy lacks. Every matrix is CSR, with float32 entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Doubles, Floats, Ids, Integers, Mask, Sparse, contains, flags, ids_of
+from .arrays import Doubles, Floats, Ids, Integers, Mask, Sparse
 
 MOST_ANCESTORS = 5_000_000
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of any matrix, ascending. Without a choice it is all of them, and nothing is copied."""
-
-    chosen: Ids | None = None
-
-    def of(self, source: Sparse) -> Sparse:
-        """Take them from a matrix or an array."""
-        return source if self.chosen is None else source[self.chosen]
-
-    def covers(self, wanted: Integers) -> bool:
-        """Tell whether these rows are all among them."""
-        return self.chosen is None or bool(contains(self.chosen, wanted).all())
-
-    def places(self, wanted: Ids) -> Ids:
-        """Give the position of each of these rows among them."""
-        return wanted if self.chosen is None else self.chosen.searchsorted(wanted).astype(np.int32)
-
-    def reached(self, left: Sparse) -> tuple[Sparse, "Rows"]:
-        """Drop the empty columns from these rows of a left factor. Give the rows of a right factor that go with it."""
-        if self.chosen is None:
-            return left, self
-        used, places = ids_of(flags(left.indices, left.shape[1])), np.empty(left.shape[1], np.int32)
-        places[used] = np.arange(len(used))
-        shape = left.shape[0], len(used)
-        return sparse.csr_array((left.data, places.take(left.indices), left.indptr), shape), Rows(used)
 
 
 def matrix(rows: Integers, columns: Integers, shape: tuple[int, int], values: Floats | Doubles | None = None) -> Sparse:
@@ -53,14 +25,12 @@ def identity(size: int) -> Sparse:
 
 def stack(blocks: Sequence[Sparse], width: int) -> Sparse:
     """Put blocks of rows, of which there may be none, one below the other."""
-    if len(blocks) == 1:
-        return blocks[0].copy()
     return sparse.vstack([sparse.csr_array((0, width), dtype=np.float32), *blocks], format="csr")
 
 
 def lengths(source: Sparse) -> Integers:
     """Count the stored entries of each row."""
-    return np.asarray(np.diff(source.indptr))
+    return np.asarray(source.indptr[1:] - source.indptr[:-1])
 
 
 def column_lengths(source: Sparse) -> Integers:
@@ -83,7 +53,9 @@ def row_maxima(starts: Integers, values: Floats) -> Floats:
 
 def with_values(source: Sparse, values: Floats | Doubles) -> Sparse:
     """Give a matrix with the same places, shared with `source`, that hold other values."""
-    return sparse.csr_array((values.astype(np.float32, copy=False), source.indices, source.indptr), source.shape)
+    other = copy(source)  # the constructor's checks take longer than most work on a few rows
+    other.data = values.astype(np.float32, copy=False)
+    return other
 
 
 def with_rows(source: Sparse, rows: Integers, new: Sparse, height: int) -> Sparse:
@@ -127,8 +99,10 @@ def row_shares(source: Sparse, power: float = 1) -> Sparse:
 def keep(source: Sparse, kept: Mask) -> Sparse:
     """Keep only the stored entries where `kept` is true."""
     places = np.flatnonzero(kept)
-    starts = np.searchsorted(places, source.indptr).astype(source.indptr.dtype)
-    return sparse.csr_array((source.data[places], source.indices[places], starts), source.shape)
+    other = copy(source)
+    other.data, other.indices = source.data[places], source.indices[places]
+    other.indptr = np.searchsorted(places, source.indptr).astype(source.indptr.dtype)
+    return other
 
 
 def distinct_rows(source: Sparse) -> tuple[Ids, Ids]:

@@ -8,8 +8,9 @@ from scipy import sparse
 from . import kernels
 from .arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, runs
 from .kernels import Csr, csr, ids
-from .matrices import Rows, binary, identity, lengths, stack
+from .matrices import binary, identity, lengths, stack
 from .parallel import Workers
+from .rows import Rows
 
 Groups: TypeAlias = tuple[Mask, Integers]
 """Which groups of rows may have entries in which groups of columns, and the group of each row or column."""
@@ -47,7 +48,8 @@ def largest_of_product(
     groups = groups or (np.ones((1, 1), np.bool_), np.zeros(max(left.shape[0], right.shape[1]), np.int32))
     barred = NO_IDS if diagonal else ids(np.arange(left.shape[0]) if rows.chosen is None else rows.chosen)
     shared = csr(left), csr(right), counts, right.shape[1], barred, groups
-    return stack(list(workers.map(_largest_of_block, shared, runs(steps + 50, _STEPS_PER_BLOCK))), right.shape[1])
+    blocks = list(workers.map(_largest_of_block, shared, runs(steps + 50, _STEPS_PER_BLOCK)))
+    return blocks[0] if len(blocks) == 1 else stack(blocks, right.shape[1])
 
 
 def paired_dots(vectors: Sparse, first: Integers, second: Integers) -> Floats:
@@ -66,7 +68,8 @@ def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
 def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, Ids, Groups], block: slice) -> Sparse:
     left, right, counts, width, diagonal, (table, groups) = shared
     rows = np.arange(block.start, block.stop, dtype=np.int32)
-    spans = ids(np.column_stack([rows, np.zeros_like(rows), np.full_like(rows, width)]))
+    spans = np.zeros((len(rows), 3), np.int32)
+    spans[:, 0], spans[:, 2] = rows, width
     barred = ids(np.arange(len(rows) + 1) * (len(diagonal) > 0)), diagonal[block], np.empty(0, np.float32)
     allowed = table.astype(np.uint8), ids(groups[block]), ids(groups[:width]), np.arange(2, dtype=np.float32)
     out = room_for(counts[block])

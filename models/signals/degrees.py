@@ -8,8 +8,9 @@ from scipy import sparse
 from ..arrays import Floats, Integers, Sparse, distinct, expand, flags, locate, pair_keys
 from ..data.dataset import Evidence
 from ..kernels import ids
-from ..matrices import Rows, binary, column_lengths, lengths, matrix, row_numbers, with_values
+from ..matrices import binary, column_lengths, lengths, matrix, row_numbers, with_values
 from ..parallel import Workers
+from ..rows import Rows
 from .base import Pairs, Parameters, Search, Settings, Signal, Tables
 
 _MOST_INPUTS = 200

@@ -10,10 +10,11 @@ import numpy as np
 from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Sparse, contains, ids_of, locate, positions_of
 from ..data.dataset import Evidence
 from ..data.text import Text
-from ..matrices import Rows, lengths, matrix, row_maxima, row_shares, with_values
+from ..matrices import lengths, matrix, row_maxima, row_shares, with_values
 from ..options import LearningError
 from ..parallel import Workers
 from ..products import largest_per_row
+from ..rows import Rows
 from .base import Pairs, Parameters, Reason, Search, Settings, Statements, Support, Tables
 from .citing import best_of_each, holders_of
 from .encoder import Encoder, kept_encoder
@@ -92,7 +93,7 @@ class Embeddings(Tabulated[_Factors]):
     def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
         return {}  # versions share their tables, from which an erased text's vector would never leave
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
         return {}
 
     def _factors(self, rows: Rows, workers: Workers) -> _Factors:

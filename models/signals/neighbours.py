@@ -9,7 +9,6 @@ from ..arrays import Floats, Ids, Sparse
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
 from ..matrices import (
-    Rows,
     binary,
     keep,
     row_maxima,
@@ -21,6 +20,7 @@ from ..matrices import (
 )
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
+from ..rows import Rows
 from .base import Fact, Pairs, Parameters, Reason, Search, Statements, Support, fact_of
 from .citing import best_of_each, dots, holders_of
 from .effort import hub_size, neighbour_count
@@ -53,9 +53,9 @@ class Neighbours(Tabulated[_Factors]):
         hub, count = hub_size(table.counts, table.size, 2), neighbour_count(table.size)
         shared = _shared(table, table.ones, hub)
         similar = largest_of_product(shared, shared.T.tocsr(), count, workers, diagonal=False)
-        return {"similar": nearest_table(similar, count, hub=np.array([hub]))}
+        return {"similar": nearest_table(similar, count, hub)}
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
         table, similar, rows = self._evidence.matrix, self._tables["similar"], Rows(changed)
         shared, columns = rows.reached(_shared(table, rows.of(table.ones), similar.notes["hub"][0]))
         weights = np.log1p(table.size / table.counts.clip(1)).astype(np.float32)

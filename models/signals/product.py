@@ -1,13 +1,16 @@
 """The form that most signals share: a query's scores are one row of a product of two sparse matrices."""
 
+from copy import copy
+
 import numpy as np
 
 from .. import kernels
-from ..arrays import Floats, Ids, Sparse
+from ..arrays import Floats, Ids, Keys, Sparse
 from ..data.matrix import FeatureMatrix
 from ..kernels import csr, ids
-from ..matrices import Rows, identity
+from ..matrices import identity
 from ..products import filled, room_for
+from ..rows import Rows
 from .base import Pairs, Queries, Search, squash
 
 
@@ -15,7 +18,7 @@ class Product:
     """`left @ right`, of which only the rows of some queries are ever computed. `left` has the nodes' `rows`.
 
     Given the feature `matrix`, `right` has its columns, and a query reads those of its slot. Otherwise `right` has a
-    column for each node. With `maximum`, an entry is the largest of its terms rather than their sum.
+    column for each node.
     """
 
     def __init__(
@@ -23,17 +26,31 @@ class Product:
         left: Sparse,
         right: Sparse,
         matrix: FeatureMatrix | None = None,
-        maximum: bool = False,
         rows: Rows = Rows(),
     ) -> None:
         if matrix and not right.has_sorted_indices:
             right = right.sorted_indices()
-        self._left, self._right, self._maximum, self._rows = csr(left), csr(right), maximum, rows
+        self._left, self._right, self._maximum, self._rows = csr(left), csr(right), False, rows
         self._size = matrix.size if matrix else right.shape[1]
         self._slot_starts = matrix.slot_starts if matrix else None
         self._nodes = self._right[1]
         if matrix:
             self._nodes = matrix.values_of_ones if right is matrix.ones else matrix.values.take(right.indices)
+
+    @classmethod
+    def by_keys(cls, left: Sparse, right: Sparse, keys: Keys, matrix: FeatureMatrix, rows: Rows) -> "Product":
+        """Take a right factor whose columns are not the feature matrix's of today, but those with these keys."""
+        product = cls(left, right, rows=rows)
+        slots, product._nodes, weights = kernels.by_slot(product._right, keys)
+        product._right, product._size = (product._right[0], slots, weights), matrix.size
+        product._slot_starts = np.arange(len(matrix.slot_starts), dtype=np.int32)
+        return product
+
+    def by_maximum(self) -> "Product":
+        """Give for each entry the largest of the right factor's values among its terms, rather than their sum."""
+        product = copy(self)
+        product._left, product._maximum = (*self._left[:2], np.ones_like(self._left[2])), True
+        return product
 
     @classmethod
     def of(cls, scores: Sparse, rows: Rows = Rows()) -> "Product":

@@ -23,8 +23,9 @@ from ..arrays import (
 )
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import Rows, column_lengths, matrix, row_numbers, scale_columns
+from ..matrices import column_lengths, matrix, row_numbers, scale_columns
 from ..parallel import Workers
+from ..rows import Rows
 from .base import (
     Pairs,
     Parameters,
@@ -103,14 +104,12 @@ class Regression(Tabulated[Product]):
     def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
         return self._tables
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
         return self._tables
 
     def _factors(self, rows: Rows, workers: Workers) -> Product:
         table = self._evidence.matrix
-        return Product(
-            *weighed(self._tables["weights"], rows.of(table.ones), rows, table, of_columns=True), table, rows=rows
-        )
+        return weighed(rows.of(table.ones), self._tables["weights"], table, rows, of_columns=True)
 
     def _candidates(self, factors: Product, search: Search) -> list[Sparse]:
         return [factors.largest(search)]

@@ -1,6 +1,8 @@
 """Rules with constants: whoever has this value tends to have that one (as in AnyBURL; Meilicke and others, 2019)."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,22 +10,37 @@ from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct, flags
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
 from ..kernels import ids
-from ..matrices import Rows, binary, column_lengths, keep, lengths, matrix, row_numbers, scale_columns, scale_rows
+from ..matrices import binary, column_lengths, keep, lengths, matrix, row_numbers, scale_columns, scale_rows
 from ..parallel import Workers
 from ..products import largest_of_product
+from ..rows import Rows
 from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_of
 from .citing import best_of_each, holders_of
 from .effort import hub_size
 from .product import Product
-from .tables import Patch, Table, above_floors, floors_of
+from .tables import Patch, Table, exceeds_floor, floors_of
 from .tabulated import Tabulated
-from .weights import count_of, numbers_in, weighed, with_keys
+from .weights import numbers_in, weighed, with_keys
 
 DOUBT = 5
 """A rule's confidence is counted as if it had failed this many more times."""
 _LEAST_CONFIDENCE = 0.01
 _RULES_PER_VALUE, _RULES_PER_FACT = 30, 3
 _MOST_RULES = 12_000_000
+
+
+class Conditions(NamedTuple):
+    """What rules start from, after a change."""
+
+    bodies: Sparse
+    """A row for each node, with an entry for each condition that it meets."""
+    counts: Integers
+    renewed: Ids
+    """Those whose rules are to be mined again."""
+    meeting: Sparse
+    """A row for each of those, with an entry for each node that meets it."""
+    keys: Keys | None = None
+    """If the conditions are the columns of the feature matrix."""
 
 
 class Rules(Tabulated[tuple[Product, Product]]):
@@ -34,23 +51,18 @@ class Rules(Tabulated[tuple[Product, Product]]):
         table = self._evidence.matrix
         return {"rules": mine_rules(table.ones, table, self._settings.slots, workers)}
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
         table = self._evidence.matrix
-        columns = _columns_of(table, changed)
-        renewed = table.holders[columns], columns, table.keys
-        return {
-            "rules": mine_again(
-                self._tables["rules"], table.ones, table.counts, *renewed, table, self._settings.slots, changed
-            )
-        }
+        renewed = _columns_of(table, changed)
+        conditions = Conditions(table.ones, table.counts, renewed, Rows(renewed).of(table.holders), table.keys)
+        return {"rules": mine_again(self._tables["rules"], conditions, table, self._settings.slots, changed)}
 
     def _factors(self, rows: Rows, workers: Workers) -> tuple[Product, Product]:
         table = self._evidence.matrix
-        ones, confidences = weighed(self._tables["rules"], rows.of(table.ones), rows, table, of_columns=True)
-        if not confidences.has_sorted_indices:
-            confidences = confidences.sorted_indices()
-        best = Product(ones, confidences, table, maximum=True, rows=rows)
-        return best, Product(scale_rows(ones, 1 / np.sqrt(lengths(ones) + 1)), confidences, table, rows=rows)
+        ones = rows.of(table.ones)
+        shares = scale_rows(ones, 1 / np.sqrt(lengths(ones) + 1))
+        summed = weighed(shares, self._tables["rules"], table, rows, of_columns=True)
+        return summed.by_maximum(), summed
 
     def _candidates(self, factors: tuple[Product, Product], search: Search) -> list[Sparse]:
         return [factors[1].largest(search)]
@@ -83,49 +95,36 @@ def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Worker
     return Table(best.T.tocsr(), notes)
 
 
-def mine_again(
-    rules: Table,
-    bodies: Sparse,
-    counts: Integers,
-    meeting: Sparse,
-    renewed: Ids,
-    keys: Keys | None,
-    table: FeatureMatrix,
-    slots: Ids,
-    changed: Ids,
-) -> Table:
-    """Mine the rules for the `changed` nodes as values again, and those from the `renewed` conditions.
+def mine_again(rules: Table, conditions: Conditions, table: FeatureMatrix, slots: Ids, changed: Ids) -> Table:
+    """Mine the rules that have a `changed` node as their value again, and those from the renewed conditions."""
+    bodies, counts, renewed, meeting, keys = conditions
+    is_wanted, heads = flags(slots, len(table.inverse)), _columns_of(table, changed)
+    heads = heads[is_wanted[table.slots[heads]]]
 
-    `counts` says how many nodes meet each condition, and `meeting` which nodes meet each renewed one. Conditions that
-    are columns of the feature matrix come with their `keys`.
-    """
-    heads = _columns_of(table, changed)
-    is_open = flags(slots, len(table.inverse))[table.slots]
-    heads = heads[is_open[heads]]
-    is_open[heads] = False
-
-    def conditions(nodes: Rows) -> Sparse:
+    def met_by(nodes: Rows) -> Sparse:
         met = nodes.of(bodies)
         met = binary(keep(met, counts[met.indices] > 1))
         return keep(met, (lengths(met) <= rules.notes["hub"][0]).repeat(lengths(met)))
 
-    holders, nodes = Rows(heads).reached(table.holders[heads])
-    best = _best(holders, conditions(nodes), counts, rules.notes["share"][0], Workers())[0]
+    holders, nodes = Rows(heads).reached(Rows(heads).of(table.holders))
+    met, used = nodes.reached(met_by(nodes))
+    best = _best(holders, met, used.of(counts), rules.notes["share"][0], Workers())[0]
 
     meeting, nodes = Rows(renewed).reached(binary(meeting))
     ones, sizes = nodes.of(table.ones), np.sqrt(counts[renewed] + DOUBT)
-    ones = keep(ones, is_open[ones.indices] & (lengths(conditions(nodes)) > 0).repeat(lengths(ones)))
-    scores, columns = Rows(renewed).reached(scale_rows(meeting, (counts[renewed] > 1) / sizes) @ ones)
-    others = above_floors(scores, rules.notes["floors"], numbers_in(rules, columns.of(table.keys))[scores.indices])
-    others = _confident(scale_rows(others, 1 / sizes))
+    is_open = is_wanted[table.slots[ones.indices]] & ~flags(heads, table.width)[ones.indices]
+    ones, columns = nodes.reached(keep(ones, is_open & (lengths(met_by(nodes)) > 0).repeat(lengths(ones))))
+    scores, others = scale_rows(meeting, (counts[renewed] > 1) / sizes) @ ones, columns.of(table.keys)
+    scores = keep(scores, exceeds_floor(rules, scores.data, numbers_in(rules, others)[scores.indices]))
+    rest = _confident(scale_rows(scores, 1 / sizes))
 
-    inputs = np.concatenate([renewed, best.indices, renewed[row_numbers(others)]])
-    outputs = table.keys[np.concatenate([heads, heads[row_numbers(best)], columns.chosen[others.indices]])]
-    rules = with_keys(rules, outputs if keys is None else np.append(outputs, keys[inputs]))
-    inputs, outputs = inputs if keys is None else numbers_in(rules, keys[inputs]), numbers_in(rules, outputs)
-    shape = bodies.shape[1] if keys is None else count_of(rules), count_of(rules)
-    entries = matrix(inputs[len(renewed) :], outputs[len(heads) :], shape, np.append(best.data, others.data))
-    return rules.patched(Patch(ids(inputs[: len(renewed)]), ids(outputs[: len(heads)]), entries))
+    inputs = [renewed, np.append(used.chosen[best.indices], renewed[row_numbers(rest)])]
+    outputs = [table.keys[heads], np.append(table.keys[heads[row_numbers(best)]], others[rest.indices])]
+    wider = with_keys(rules, np.concatenate(outputs if keys is None else [*outputs, *(keys[one] for one in inputs)]))
+    rows, owners = inputs if keys is None else (numbers_in(wider, keys[one]) for one in inputs)
+    replaced, indices = (numbers_in(wider, one) for one in outputs)
+    patch = Patch.of(rows, replaced, owners, indices, np.append(best.data, rest.data))
+    return replace(rules.patched(patch), added=wider.added)
 
 
 def _wanted(holders: Sparse) -> Integers:
@@ -147,7 +146,7 @@ def _confident(confidences: Sparse) -> Sparse:
 
 def _columns_of(table: FeatureMatrix, nodes: Ids) -> Ids:
     """The columns whose value is one of these nodes."""
-    own = table.ones[nodes]
+    own = Rows(nodes).of(table.ones)
     slots = table.slots[own.indices]
     is_link = table.is_link[slots]
     return ids(distinct(table.columns(table.inverse[slots[is_link]], nodes[row_numbers(own)[is_link]])))

@@ -1,41 +1,62 @@
 """A sparse matrix that took long to compute, of which a small change replaces some rows and columns."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct, flags, ids_of
-from ..matrices import Rows, keep, lengths, matrix, row_maxima, row_numbers
+from ..arrays import NO_IDS, Floats, Ids, Integers, Keys, Mask, Sparse, contains, distinct, flags, locate, run_starts
+from ..kernels import Csr, ids, joined_rows, read_only
+from ..matrices import lengths, row_maxima, row_numbers
 from ..products import largest_per_row
+from ..rows import Rows
 from .base import Tables
+
+_PARTS = "shape", "values", "indices", "starts"
 
 
 @dataclass(frozen=True)
 class Patch:
-    """Its `entries` take the place of all that a matrix has in these `rows` and in these `columns`."""
+    """Its entries take the place of all that a matrix has in these `rows` and in these `columns`, which ascend."""
 
     rows: Ids
     columns: Ids
-    entries: Sparse
+    filled: Ids
+    """The rows that it has entries in. The other three are their CSR form."""
+    starts: Ids
+    indices: Ids
+    values: Floats
 
-    def over(self, below: Sparse, rows: Integers) -> Sparse:
-        """Apply it to some rows of a matrix, which ascend. The entries that stay keep their order, for ties."""
-        height, width = self.entries.shape
-        is_replaced = flags(self.rows, height + 1).take(rows, mode="clip").repeat(lengths(below))
-        below = keep(below, ~(is_replaced | flags(self.columns, width).take(below.indices)))
-        above = _taken(self.entries, rows, below.shape[1])
-        places = below.indptr[1:].repeat(lengths(above))
-        values, columns = np.insert(below.data, places, above.data), np.insert(below.indices, places, above.indices)
-        return sparse.csr_array((values, columns, below.indptr + above.indptr), below.shape)
+    @classmethod
+    def of(cls, rows: Integers, columns: Integers, owners: Integers, indices: Integers, values: Floats) -> "Patch":
+        """Take entries in any order, each with its row among the `owners`."""
+        order = np.argsort(owners, kind="stable")
+        firsts = np.flatnonzero(run_starts(owners[order]))
+        entries = owners[order[firsts]], np.append(firsts, len(order)), indices[order]
+        return cls(ids(np.sort(rows)), ids(np.sort(columns)), *map(ids, entries), values[order])
+
+    def over(self, below: Csr, places: Integers, rows: Integers) -> Csr:
+        """Give some `rows` with the patch applied, which `below` has at these `places`. Entries keep their order."""
+        places, above = np.where(contains(self.rows, rows), -1, places), locate(self.filled, rows)
+        entries = read_only(self.starts, self.indices, self.values)
+        return joined_rows(read_only(*below), ids(places), self._is_replaced, entries, ids(above))
 
     def then(self, later: "Patch") -> "Patch":
         """Give one patch that does the work of both."""
-        height, width = later.entries.shape
-        entries = later.over(_taken(self.entries, np.arange(height), width), np.arange(height))
-        rows, columns = np.append(self.rows, later.rows), np.append(self.columns, later.columns)
-        return Patch(distinct(rows), distinct(columns), entries)
+        rows, columns, filled = (
+            distinct(np.append(getattr(self, name), getattr(later, name))) for name in ("rows", "columns", "filled")
+        )
+        entries = later.over((self.starts, self.indices, self.values), locate(self.filled, filled), filled)
+        return Patch(rows, columns, filled, *entries)
+
+    def transposed(self) -> "Patch":
+        """Give the same patch for the transposed matrix."""
+        return Patch.of(self.columns, self.rows, self.indices, self.filled.repeat(np.diff(self.starts)), self.values)
+
+    @cached_property
+    def _is_replaced(self) -> Mask:
+        return flags(self.columns, self.columns.max(initial=-1) + 1)
 
 
 @dataclass(frozen=True)
@@ -51,16 +72,12 @@ class Table:
     @classmethod
     def load(cls, arrays: Tables, layer: Tables) -> "Table":
         """Undo `arrays` and `layer`."""
-        notes = {name: array for name, array in arrays.items() if name not in _PARTS}
         shape, *parts = (arrays[name] for name in _PARTS)
+        notes = {name: array for name, array in arrays.items() if name not in _PARTS}
         table = cls(sparse.csr_array(tuple(parts), tuple(shape)), notes)
         if not layer:
             return table
-        starts = np.zeros(layer["shape"][0] + 1, np.int32)
-        starts[layer["filled"] + 1] = layer["lengths"]
-        parts = [layer["values"], layer["indices"], starts.cumsum(dtype=np.int32)]
-        entries = sparse.csr_array(tuple(parts), tuple(layer["shape"]))
-        return replace(table, patches=(Patch(layer["rows"], layer["columns"], entries),), added=layer["added"])
+        return replace(table, patches=(Patch(*(layer[part.name] for part in fields(Patch))),), added=layer["added"])
 
     @property
     def arrays(self) -> Tables:
@@ -71,22 +88,12 @@ class Table:
     @property
     def layer(self) -> Tables:
         """The patches."""
-        for patch in self._merged:
-            entries, filled = patch.entries, ids_of(lengths(patch.entries) > 0)
-            return {
-                "rows": patch.rows,
-                "columns": patch.columns,
-                "shape": np.array(entries.shape),
-                "filled": filled,
-                "lengths": lengths(entries)[filled],
-                "indices": entries.indices,
-                "values": entries.data,
-                "added": self.added,
-            }
-        return {}
+        if not self.patches:
+            return {}
+        return {"added": self.added, **{part.name: getattr(self._merged[0], part.name) for part in fields(Patch)}}
 
     def patched(self, patch: Patch) -> "Table":
-        """Give the table with one more patch, which is at least as large as the earlier ones."""
+        """Give the table with one more patch."""
         return replace(self, patches=(*self._merged, patch))
 
     def read(self, rows: Rows, width: int) -> Sparse:
@@ -94,17 +101,17 @@ class Table:
         if rows.chosen is None:
             assert not self.patches
             return self.base
-        found = _taken(self.base, rows.chosen, width)
-        for patch in self.patches:
-            found = patch.over(found, rows.chosen)
-        return found
+        found, places = (self.base.indptr, self.base.indices, self.base.data), rows.chosen
+        for patch in self.patches or (_NO_PATCH,):
+            found, places = patch.over(found, places, rows.chosen), np.arange(len(places), dtype=np.int32)
+        return sparse.csr_array(found[::-1], (len(places), width))
 
     @cached_property
     def _merged(self) -> tuple[Patch, ...]:
         return self.patches if len(self.patches) < 2 else (self.patches[0].then(self.patches[1]),)
 
 
-_PARTS = "shape", "values", "indices", "starts"
+_NO_PATCH = Patch.of(NO_IDS, NO_IDS, NO_IDS, NO_IDS, np.empty(0, np.float32))
 
 
 def floors_of(best: Sparse, counts: int | Integers) -> Floats:
@@ -112,14 +119,15 @@ def floors_of(best: Sparse, counts: int | Integers) -> Floats:
     return np.where(lengths(best) >= counts, -row_maxima(best.indptr, -best.data), np.float32(0))
 
 
-def above_floors(scores: Sparse, floors: Floats, owners: Integers) -> Sparse:
-    """Keep the entries that exceed the floor of their `owners`. One past the end has none."""
-    return keep(scores, scores.data > floors.take(owners, mode="clip") * (owners < len(floors)))
+def exceeds_floor(table: Table, scores: Floats, owners: Integers) -> Mask:
+    """Tell which scores exceed the table's note of the `floors` of their owners. One that came later has none."""
+    floors = table.notes["floors"]
+    return scores > floors.take(owners, mode="clip") * (owners < len(floors))
 
 
-def nearest_table(nearest: Sparse, count: int, **notes: Integers) -> Table:
-    """Keep the `count` nodes that are nearest to each node."""
-    return Table(nearest, {"floors": floors_of(nearest, count), **notes})
+def nearest_table(nearest: Sparse, count: int, hub: int) -> Table:
+    """Keep the `count` nodes that are nearest to each node, and the `hub_size` with which they were found."""
+    return Table(nearest, {"floors": floors_of(nearest, count), "hub": np.array([hub])})
 
 
 def nearest_after(table: Table, count: int, changed: Ids, outward: Sparse, inward: Sparse) -> Table:
@@ -127,19 +135,8 @@ def nearest_after(table: Table, count: int, changed: Ids, outward: Sparse, inwar
 
     Both matrices have a row for each changed node: its scores for all nodes, and the scores of all nodes for it.
     """
-    size = outward.shape[1]
-    own = largest_per_row(outward, count)
-    inward = above_floors(inward, table.notes["floors"], inward.indices)
-    inward = keep(inward, ~flags(changed, size)[inward.indices])
-    rows = np.append(changed[row_numbers(own)], inward.indices)
-    columns = np.append(own.indices, changed[row_numbers(inward)])
-    return table.patched(Patch(changed, changed, matrix(rows, columns, (size, size), np.append(own.data, inward.data))))
-
-
-def _taken(source: Sparse, rows: Integers, width: int) -> Sparse:
-    """These ascending rows, of which some may lie past the end."""
-    found = source[rows[: rows.searchsorted(source.shape[0])]]
-    if found.shape == (len(rows), width):
-        return found
-    starts = found.indptr.take(np.arange(len(rows) + 1), mode="clip")
-    return sparse.csr_array((found.data, found.indices, starts), (len(rows), width))
+    own, others = largest_per_row(outward, count), inward.indices
+    enters = exceeds_floor(table, inward.data, others) & ~flags(changed, inward.shape[1])[others]
+    owners = np.append(changed[row_numbers(own)], others[enters])
+    indices = np.append(own.indices, changed.repeat(lengths(inward))[enters])
+    return table.patched(Patch.of(changed, changed, owners, indices, np.append(own.data, inward.data[enters])))

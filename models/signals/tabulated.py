@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, Ids, Sparse, distinct
 from ..data.dataset import Evidence
-from ..matrices import Rows
 from ..parallel import Workers
+from ..rows import Rows
 from .base import Pairs, Parameters, Search, Settings, Signal, Tables
 from .tables import Table
 
@@ -32,8 +32,8 @@ class Tabulated(Signal, Generic[Factors]):
         """Compute the tables."""
 
     @abstractmethod
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
-        """Patch the tables, which are still those of the graph before these nodes changed."""
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
+        """Patch the tables, which are still those of the `earlier` graph."""
 
     @abstractmethod
     def _factors(self, rows: Rows, workers: Workers) -> Factors:
@@ -73,7 +73,7 @@ class Tabulated(Signal, Generic[Factors]):
         )
 
     def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
-        return self._of(evidence, settings, self._of(evidence, settings, self._tables)._follow(changed))
+        return self._of(evidence, settings, self._of(evidence, settings, self._tables)._follow(self._evidence, changed))
 
     @classmethod
     def _of(cls, evidence: Evidence, settings: Settings, tables: Mapping[str, Table]) -> Self:

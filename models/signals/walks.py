@@ -8,9 +8,10 @@ import numpy as np
 
 from ..arrays import Floats, Ids, Integers, Mask, Sparse, pair_keys, split_keys
 from ..data.dataset import Evidence
-from ..matrices import Rows, keep, lengths, row_numbers, row_shares, scale_columns, scale_rows, with_values
+from ..matrices import keep, lengths, row_numbers, row_shares, scale_rows, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
+from ..rows import Rows
 from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_of
 from .citing import best_of_each
 from .effort import hub_size, neighbour_count
@@ -37,9 +38,9 @@ class Walks(Tabulated[_Factors]):
         hub = hub_size(self._degrees, len(self._degrees), 0.3)
         steps = self._two_steps(Rows(), self._degrees <= hub)
         two = largest_of_product(*steps, self._count, workers, diagonal=False)
-        return {"two": nearest_table(two, self._count, hub=np.array([hub]))}
+        return {"two": nearest_table(two, self._count, hub)}
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
         two, degrees, rows = self._tables["two"], self._degrees, Rows(changed)
         steps = self._two_steps(rows, degrees <= two.notes["hub"][0])
         outward = largest_of_product(*steps, len(degrees), diagonal=False, rows=rows)
@@ -56,7 +57,8 @@ class Walks(Tabulated[_Factors]):
         onward = within_two if middles is rows else self._within_two(middles, is_passable)[1]
         more = largest_of_product(passable, onward, count, workers, diagonal=False, rows=rows)
         near = within_two + more
-        reached = largest_per_row(scale_columns(near, is_passable / np.sqrt(self._degrees + 1)), count)
+        weights = (is_passable[near.indices] / np.sqrt(self._degrees[near.indices] + 1)).astype(np.float32)
+        reached = largest_per_row(with_values(near, near.data * weights), count)
         return _Factors(
             Product(*self._two_steps(rows, is_passable), rows=rows),
             Product.of(more, rows),

@@ -9,18 +9,30 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct
+from ..arrays import Floats, Ids, Integers, Keys, Sparse, distinct, flags, ids_of, pair_keys
 from ..data.dataset import Evidence
 from ..data.text import Text, stem, words_of
-from ..matrices import Rows, binary, column_lengths, keep, lengths, row_maxima, row_shares, scale_rows, with_values
+from ..matrices import (
+    binary,
+    column_lengths,
+    keep,
+    lengths,
+    matrix,
+    row_maxima,
+    row_numbers,
+    row_shares,
+    scale_rows,
+    with_values,
+)
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
+from ..rows import Rows
 from .base import Fact, Pairs, Parameters, Reason, Search, Settings, Statements, Support
 from .citing import best_of_each, dots, entries_of, holders_of
 from .effort import hub_size, neighbour_count
 from .product import Dots, Product, share_of
-from .rules import best_rules, mine_again, mine_rules
-from .tables import Patch, Table, nearest_after, nearest_table
+from .rules import Conditions, best_rules, mine_again, mine_rules
+from .tables import Table, nearest_after, nearest_table
 from .tabulated import Tabulated
 from .weights import weighed
 
@@ -66,31 +78,17 @@ class Words(Tabulated[_Factors]):
         hub = np.array([hub_size(degrees, table.size, 0.03)])
         return {**_nearest(self._text, workers), "rules": replace(rules, notes={**rules.notes, "linked": hub})}
 
-    def _follow(self, changed: Ids) -> Mapping[str, Table]:
-        table, text, tables, rows = self._evidence.matrix, self._text, dict(self._tables), Rows(changed)
-        count, mentions = _count(text), _mentions(text)
-
-        def scores(name: str, left: Sparse, right: Sparse) -> Sparse:
-            own, terms = rows.reached(rows.of(left))
-            having = right[:, terms.chosen].T.tocsr()
-            counts = lengths(having) if left is right else np.sqrt(lengths(having) * terms.of(column_lengths(left)))
-            telling = keep(own, (counts <= tables[name].notes["hub"][0])[own.indices])
-            return largest_of_product(telling, having, table.size, diagonal=False, rows=rows)
-
-        for name, bags in ("words", text.words), ("names", text.grams):
-            cosines = scores(name, bags, bags)
-            tables[name] = nearest_after(tables[name], count, changed, cosines, cosines)
-        named, naming = scores("named", mentions, text.names), scores("named", text.names, mentions)
-        tables["named"] = nearest_after(tables["named"], count, changed, named, naming)
-        patch = tables["named"].patches[-1]
-        tables["naming"] = tables["naming"].patched(Patch(changed, changed, patch.entries.T.tocsr()))
-        rare = distinct(rows.of(text.words).indices)
-        rare = rare[text.counts[rare] <= _RARE]
-        renewed = text.words[:, rare].T.tocsr(), rare, None
-        tables["rules"] = mine_again(
-            tables["rules"], text.words, text.counts, *renewed, table, self._settings.slots, changed
-        )
-        return tables
+    def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
+        table, text, tables = self._evidence.matrix, self._text, dict(self._tables)
+        assert earlier.text is not None
+        nodes = _reworded(earlier.text, text, changed)
+        words = distinct(Rows(nodes).of(text.words).indices)
+        having = _having(text.words, words)
+        if len(nodes):
+            tables |= _nearest_after(tables, text, nodes, words, having)
+        rare = ids_of(lengths(having) <= _RARE)
+        conditions = Conditions(text.words, text.counts, words[rare], Rows(rare).of(having))
+        return tables | {"rules": mine_again(tables["rules"], conditions, table, self._settings.slots, changed)}
 
     def _factors(self, rows: Rows, workers: Workers) -> _Factors:
         table, text = self._evidence.matrix, self._text
@@ -114,7 +112,7 @@ class Words(Tabulated[_Factors]):
                 Product(with_values(near, near.data**_SHARPNESS), table.ones, table, rows=rows)
                 for near in (by_words, by_name)
             ],
-            Product(*weighed(self._tables["rules"], said, rows, table, of_columns=False), table, True, rows),
+            weighed(said, self._tables["rules"], table, rows, of_columns=False).by_maximum(),
             Product(closest, largest_per_row(row_shares(peers.of(table.links)), 30), rows=rows),
             Product.of(alike + with_values(named, named.data**2) + naming * 0.2, rows),
             [
@@ -211,16 +209,49 @@ def _nearest(text: Text, workers: Workers) -> dict[str, Table]:
             hub = hub_size(counts, left.shape[0])
             telling = keep(left, (counts <= hub)[left.indices])
             nearest = largest_of_product(telling, right.T.tocsr(), _count(text), workers, diagonal=False)
-            return nearest_table(nearest, _count(text), hub=np.array([hub]))
+            return nearest_table(nearest, _count(text), hub)
 
-        named = best(_mentions(text), text.names)
+        named = best(binary(text.words) + text.openings, text.names)
         alike = {"words": best(text.words, text.words), "names": best(text.grams, text.grams)}
         _NEAREST[text] = {**alike, "named": named, "naming": Table(named.base.T.tocsr())}
     return _NEAREST[text]
 
 
-def _mentions(text: Text) -> Sparse:
-    return binary(text.words) + text.openings
+def _nearest_after(tables: Mapping[str, Table], text: Text, nodes: Ids, words: Ids, having: Sparse) -> dict[str, Table]:
+    """Follow a change to the text of some nodes, given all their `words` and the nodes `having` each."""
+    rows, count = Rows(nodes), _count(text)
+
+    def scores(name: str, left: Sparse, right: Sparse) -> Sparse:
+        """Both have a row for each term, and a column for each node."""
+        is_telling = np.sqrt(lengths(left).astype(np.int64) * lengths(right)) <= tables[name].notes["hub"][0]
+        own = _having(left, nodes)
+        own = keep(own, is_telling[own.indices])
+        return largest_of_product(own, right, right.shape[1], diagonal=False, rows=rows)
+
+    grams = _having(text.grams, distinct(rows.of(text.grams).indices))
+    names, mentions = _having(text.names, words), binary(having) + _having(text.openings, words)
+    cosines = {"words": scores("words", having, having), "names": scores("names", grams, grams)}
+    alike = {name: nearest_after(tables[name], count, nodes, own, own) for name, own in cosines.items()}
+    named = nearest_after(
+        tables["named"], count, nodes, scores("named", mentions, names), scores("named", names, mentions)
+    )
+    return {**alike, "named": named, "naming": tables["naming"].patched(named.patches[-1].transposed())}
+
+
+def _reworded(earlier: Text, later: Text, nodes: Ids) -> Ids:
+    """Those of these nodes whose words or strings differ."""
+    rows, differs = Rows(nodes), np.zeros(len(nodes), np.bool_)
+    for matrices in (earlier.words, later.words), (earlier.sources, later.sources):
+        entries = (pair_keys(row_numbers(own), own.indices) for own in map(rows.of, matrices))
+        differs[np.setxor1d(*entries) >> 32] = True
+    return nodes[differs]
+
+
+def _having(bags: Sparse, terms: Ids) -> Sparse:
+    """These columns, as rows."""
+    places = np.flatnonzero(flags(terms, bags.shape[1]).take(bags.indices))
+    owners = bags.indptr.searchsorted(places.astype(bags.indptr.dtype), "right") - 1
+    return matrix(terms.searchsorted(bags.indices[places]), owners, (len(terms), bags.shape[0]), bags.data[places])
 
 
 def _count(text: Text) -> int:
