@@ -92,14 +92,15 @@ class Paths(Signal):
         return [filled(out, self._size)]
 
     def transform(self, pairs: Pairs) -> list[Floats]:
-        features, unused = np.zeros((len(pairs), loops.FEATURES), np.float32), pairs.queries.slots
+        # The kernel looks for candidates if it has no row of features to fill.
+        features, unused = np.zeros((len(pairs) or 1, loops.FEATURES), np.float32), pairs.queries.slots
         self._score(
             Search(pairs.queries, unused, (np.empty((0, 0), np.uint8), unused, unused, pairs.queries.known[2])),
             pairs.unfilled(),
             features,
             _BUDGET,
         )
-        *scores, total, best = np.ascontiguousarray(features.T)
+        *scores, total, best = np.ascontiguousarray(features[: len(pairs)].T)
         return [*map(squash, scores), share_of(total, best), scores[0]]
 
     def _score(self, search: Search, out: Csr, features: Floats, budget: int) -> None:

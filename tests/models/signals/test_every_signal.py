@@ -13,10 +13,12 @@ from sklearn.metrics import roc_auc_score
 
 from support.graphs import KNOWS, LIKES, dataset_of, facts_of, iri, person, town
 from support.signals import bind, features_of, proposals_of, settings_of
+from withprob.models.data.change import Change
 from withprob.models.data.dataset import Dataset
 from withprob.models.data.schema import Schema
 from withprob.models.options import METHODS, Options
 from withprob.models.parallel import Workers
+from withprob.models.reranker.features import STEP
 from withprob.models.signals import SIGNALS, signals_of
 from withprob.models.signals.base import Signal, Statements
 from withprob.models.validation.holdout import Splitter
@@ -161,6 +163,97 @@ def test_its_parameters_are_carried_over_to_a_graph_whose_nodes_have_other_numbe
     expected = features_of(signal, before, *every_pair(LIKES, before))
     for name, feature in features_of(later, after, *every_pair(LIKES, after)).items():
         np.testing.assert_allclose(feature, expected[name], atol=0.05, err_msg=name)
+
+
+@cache
+def history():
+    """Someone joins and likes a new band; then someone is erased; then one person's tastes and motto are another's."""
+    new, steps = iri("new"), [dataset_of(TOWN, predict=ASKED)]
+
+    def like(one, model):
+        return {(one, p, o): False for s, p, o in TOWN if s == model and p != KNOWS}
+
+    joining = like(new, person(1)) | dict.fromkeys([(new, KNOWS, person(5)), (person(5), KNOWS, new)], False)
+    joining |= {(fan, LIKES, iri("new-band")): False for fan in (new, person(9), person(13))}
+    for change in (
+        Change(joining, members={new: True}),
+        Change(removed={fact for fact in TOWN if person(2) in fact}, members={person(2): False}),
+        Change(like(person(3), person(4)), like(person(3), person(3)).keys() - like(person(3), person(4)).keys()),
+        Change(),
+    ):
+        steps.append(steps[-1].after(change))
+    return steps
+
+
+def read_only(arrays):
+    copies = {name: array.copy() for name, array in arrays.items()}
+    for array in copies.values():
+        array.flags.writeable = False
+    return copies
+
+
+@cache
+def followed(kind):
+    """The signal and its parameters at each step of the history."""
+    steps = [bind(kind, history()[0])]
+    for dataset in history()[1:]:
+        parameters = kind.follow(steps[-1][1], dataset.evidence, dataset.changed)
+        steps.append(
+            (steps[-1][0].after(dataset.evidence, parameters, settings_of(dataset), dataset.changed), parameters)
+        )
+    return steps
+
+
+def features_around(signal, dataset, nodes):
+    """A row for each feature, with the pairs of these nodes from both ends."""
+    parts = []
+    for name in ASKED:
+        slot, entities, values = every_pair(name, dataset)
+        for ends in (np.intersect1d(entities, nodes), values), (entities, np.intersect1d(values, nodes)):
+            parts.append(features_of(signal, dataset, slot, *ends))
+            parts.append(features_of(signal, dataset, dataset.layout.inverse[slot], *ends[::-1]))
+    return np.array([np.concatenate([part[name].ravel() for part in parts]) for name in signal.features])
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_after_a_change_it_is_close_to_a_new_binding(kind, step):
+    dataset, (signal, parameters) = history()[step], followed(kind)[step]
+    nodes = dataset.graph.nodes.find([iri("new"), iri("new-band"), person(3)])
+    moved = kind.carry_over(parameters, dataset.evidence, np.arange(dataset.graph.size))
+    anew = kind(dataset.evidence, moved, settings_of(dataset), Workers())
+    found, expected = (features_around(one, dataset, nodes) for one in (signal, anew))
+    is_off = np.abs(found - expected).mean(axis=1) > 0.05 * expected.std(axis=1) + STEP
+    assert np.array(kind.features)[is_off].tolist() == []
+    asked = dataset.layout.slots[LIKES][0], nodes[:1], 10
+    for ours, theirs in zip(*(proposals_of(one, dataset, *asked) for one in (signal, anew)), strict=True):
+        np.testing.assert_allclose(np.sort(ours), np.sort(theirs), atol=0.1 * theirs.max())
+
+
+def test_changes_leave_its_tables_alone_and_it_is_restored_from_those_and_the_layer(kind):
+    first = bind(kind, history()[0])[0]
+    nodes = history()[-1].graph.nodes.find([person(3), person(5)])
+    for step in 0, 2, 4:
+        dataset, (signal, parameters) = history()[step], followed(kind)[step]
+        np.testing.assert_equal(signal.tables, first.tables)
+        stored = read_only(signal.tables), read_only(signal.layer)
+        assert all(array.dtype.kind in "biuf" for arrays in stored for array in arrays.values())
+        again = kind.restore(dataset.evidence, read_only(parameters), settings_of(dataset), *stored)
+        found, expected = (features_around(one, dataset, nodes) for one in (again, signal))
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_after_a_change_it_cites_what_it_would_with_its_parameters_carried_over(kind):
+    dataset, parameters = history()[-1], followed(kind)[-1][1]
+    slot, entities, values = every_pair(LIKES, dataset)
+    asked = Statements(
+        *(part.astype(np.int32) for part in (np.full(len(values), slot), entities[-len(values) :], values))
+    )
+    moved = kind.carry_over(parameters, dataset.evidence, np.arange(dataset.graph.size))
+    found, expected = (
+        {(at, reason.facts): reason.weight for at, reason in kind.support(dataset.evidence, own, asked)}
+        for own in (parameters, moved)
+    )
+    assert all(abs(found.get(key, 0) - expected.get(key, 0)) < 0.03 for key in found | expected)
 
 
 @pytest.mark.filterwarnings("error")
