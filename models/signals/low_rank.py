@@ -70,7 +70,8 @@ class LowRank(Signal):
         self.values = np.zeros((table.width, self.members.shape[1]), np.float32)
         """A vector for each column of the feature matrix whose slot is queried."""
         self._fold(parameters, settings, evidence.members, np.arange(table.width - 1), workers)
-        self._tables, self._changed = {"members": self.members, "values": self.values, "columns": table.keys}, NO_IDS
+        self._tables: Tables = {"members": self.members, "values": self.values, "columns": table.keys}
+        self._changed = NO_IDS
 
     @property
     def tables(self) -> Tables:
@@ -95,7 +96,7 @@ class LowRank(Signal):
         return signal
 
     def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
-        layer = {"changed": distinct(np.append(self._changed, changed))}
+        layer: Tables = {"changed": distinct(np.append(self._changed, changed))}
         return self.restore(evidence, parameters, settings, self._tables, layer)
 
     def _fold(self, parameters: Parameters, settings: Settings, members: Ids, columns: Keys, workers: Workers) -> None:

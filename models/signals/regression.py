@@ -1,6 +1,7 @@
 """Each value of a slot, regressed on everything else that the slot's holders have (EASE; Steck, 2019)."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..arrays import (
     contains,
     expand,
     flags,
+    ids_of,
     locate,
     pair_keys,
     runs,
@@ -23,7 +25,7 @@ from ..arrays import (
 )
 from ..data.dataset import Evidence
 from ..data.matrix import FeatureMatrix
-from ..matrices import column_lengths, matrix, row_numbers, scale_columns
+from ..matrices import column_lengths, lengths, matrix, row_numbers, scale_columns
 from ..parallel import Workers
 from ..rows import Rows
 from .base import (
@@ -39,7 +41,7 @@ from .base import (
     squash,
 )
 from .product import Product, share_of
-from .tables import Table
+from .tables import NO_PATCH, Table
 from .tabulated import Tabulated
 from .weights import weighed
 
@@ -95,17 +97,21 @@ class Regression(Tabulated[Product]):
         """Nothing, since the parameters hold the same weights."""
         return {}
 
+    @property
+    def layer(self) -> Tables:
+        return {}
+
     @classmethod
     def restore(
         cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
     ) -> Self:
-        return cls._of(evidence, settings, _by_input(parameters))
+        return cls._of(evidence, settings, _without_gone(_by_input(parameters), evidence.matrix))
 
     def _tabulate(self, workers: Workers) -> Mapping[str, Table]:
         return self._tables
 
     def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
-        return self._tables
+        return _without_gone(self._tables, self._evidence.matrix)
 
     def _factors(self, rows: Rows, workers: Workers) -> Product:
         table = self._evidence.matrix
@@ -137,7 +143,15 @@ class Regression(Tabulated[Product]):
 def _by_input(parameters: Parameters) -> dict[str, Table]:
     width = len(parameters["columns"]) + 1
     by_output = sparse.csr_array((parameters["weights"], parameters["inputs"], parameters["starts"]), (width, width))
-    return {"weights": Table(by_output.T.tocsr(), {"keys": parameters["columns"]})}
+    notes: Tables = {"keys": parameters["columns"], "outputs": ids_of(lengths(by_output) > 0)}
+    return {"weights": Table(by_output.T.tocsr(), notes)}
+
+
+def _without_gone(tables: Mapping[str, Table], table: FeatureMatrix) -> dict[str, Table]:
+    """Leave out the weights for values that nobody has any more."""
+    weights, outputs = tables["weights"], tables["weights"].notes["outputs"]
+    gone = outputs[~contains(table.keys, weights.notes["keys"][outputs])]
+    return {"weights": replace(weights, patches=(replace(NO_PATCH, columns=gone),))}
 
 
 def moved_columns(keys: Keys, table: FeatureMatrix, nodes: Keys) -> Keys:

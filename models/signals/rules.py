@@ -14,7 +14,7 @@ from ..matrices import binary, column_lengths, keep, lengths, matrix, row_number
 from ..parallel import Workers
 from ..products import largest_of_product
 from ..rows import Rows
-from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_of
+from .base import Pairs, Parameters, Reason, Search, Statements, Support, Tables, fact_of
 from .citing import best_of_each, holders_of
 from .effort import hub_size
 from .product import Product
@@ -55,7 +55,9 @@ class Rules(Tabulated[tuple[Product, Product]]):
         table = self._evidence.matrix
         renewed = _columns_of(table, changed)
         conditions = Conditions(table.ones, table.counts, renewed, Rows(renewed).of(table.holders), table.keys)
-        return {"rules": mine_again(self._tables["rules"], conditions, table, self._settings.slots, changed)}
+        return {
+            "rules": mine_again(self._tables["rules"], conditions, earlier.matrix, table, self._settings.slots, changed)
+        }
 
     def _factors(self, rows: Rows, workers: Workers) -> tuple[Product, Product]:
         table = self._evidence.matrix
@@ -91,11 +93,13 @@ def mine_rules(bodies: Sparse, table: FeatureMatrix, slots: Ids, workers: Worker
     holders = keep(table.holders, is_wanted[row_numbers(table.holders)])
     share = min(1, _MOST_RULES / (_wanted(holders).sum() + 1))
     best, floors = _best(holders, bodies, counts, share, workers)
-    notes = {"keys": table.keys, "floors": floors, "hub": np.array([hub]), "share": np.array([share])}
+    notes: Tables = {"keys": table.keys, "floors": floors, "hub": np.array([hub]), "share": np.array([share])}
     return Table(best.T.tocsr(), notes)
 
 
-def mine_again(rules: Table, conditions: Conditions, table: FeatureMatrix, slots: Ids, changed: Ids) -> Table:
+def mine_again(
+    rules: Table, conditions: Conditions, earlier: FeatureMatrix, table: FeatureMatrix, slots: Ids, changed: Ids
+) -> Table:
     """Mine the rules that have a `changed` node as their value again, and those from the renewed conditions."""
     bodies, counts, renewed, meeting, keys = conditions
     is_wanted, heads = flags(slots, len(table.inverse)), _columns_of(table, changed)
@@ -118,8 +122,9 @@ def mine_again(rules: Table, conditions: Conditions, table: FeatureMatrix, slots
     scores = keep(scores, exceeds_floor(rules, scores.data, numbers_in(rules, others)[scores.indices]))
     rest = _confident(scale_rows(scores, 1 / sizes))
 
-    inputs = [renewed, np.append(used.chosen[best.indices], renewed[row_numbers(rest)])]
-    outputs = [table.keys[heads], np.append(table.keys[heads[row_numbers(best)]], others[rest.indices])]
+    inputs = [renewed, np.append(used.of(np.arange(len(counts)))[best.indices], renewed[row_numbers(rest)])]
+    stale = np.union1d(table.keys[heads], earlier.keys[_columns_of(earlier, changed)])
+    outputs = [stale, np.append(table.keys[heads[row_numbers(best)]], others[rest.indices])]
     wider = with_keys(rules, np.concatenate(outputs if keys is None else [*outputs, *(keys[one] for one in inputs)]))
     rows, owners = inputs if keys is None else (numbers_in(wider, keys[one]) for one in inputs)
     replaced, indices = (numbers_in(wider, one) for one in outputs)
@@ -128,7 +133,8 @@ def mine_again(rules: Table, conditions: Conditions, table: FeatureMatrix, slots
 
 
 def _wanted(holders: Sparse) -> Integers:
-    return (_RULES_PER_VALUE + _RULES_PER_FACT * lengths(holders).clip(max=1000)) * (lengths(holders) > 0)
+    counts = lengths(holders)
+    return np.where(counts > 0, _RULES_PER_VALUE + _RULES_PER_FACT * counts.clip(max=1000), 0)
 
 
 def _best(holders: Sparse, bodies: Sparse, counts: Integers, share: float, workers: Workers) -> tuple[Sparse, Floats]:

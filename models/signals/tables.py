@@ -102,7 +102,7 @@ class Table:
             assert not self.patches
             return self.base
         found, places = (self.base.indptr, self.base.indices, self.base.data), rows.chosen
-        for patch in self.patches or (_NO_PATCH,):
+        for patch in self.patches or (NO_PATCH,):
             found, places = patch.over(found, places, rows.chosen), np.arange(len(places), dtype=np.int32)
         return sparse.csr_array(found[::-1], (len(places), width))
 
@@ -111,7 +111,7 @@ class Table:
         return self.patches if len(self.patches) < 2 else (self.patches[0].then(self.patches[1]),)
 
 
-_NO_PATCH = Patch.of(NO_IDS, NO_IDS, NO_IDS, NO_IDS, np.empty(0, np.float32))
+NO_PATCH = Patch.of(NO_IDS, NO_IDS, NO_IDS, NO_IDS, np.empty(0, np.float32))
 
 
 def floors_of(best: Sparse, counts: int | Integers) -> Floats:

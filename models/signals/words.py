@@ -88,7 +88,9 @@ class Words(Tabulated[_Factors]):
             tables |= _nearest_after(tables, text, nodes, words, having)
         rare = ids_of(lengths(having) <= _RARE)
         conditions = Conditions(text.words, text.counts, words[rare], Rows(rare).of(having))
-        return tables | {"rules": mine_again(tables["rules"], conditions, table, self._settings.slots, changed)}
+        return tables | {
+            "rules": mine_again(tables["rules"], conditions, earlier.matrix, table, self._settings.slots, changed)
+        }
 
     def _factors(self, rows: Rows, workers: Workers) -> _Factors:
         table, text = self._evidence.matrix, self._text
@@ -242,8 +244,8 @@ def _reworded(earlier: Text, later: Text, nodes: Ids) -> Ids:
     """Those of these nodes whose words or strings differ."""
     rows, differs = Rows(nodes), np.zeros(len(nodes), np.bool_)
     for matrices in (earlier.words, later.words), (earlier.sources, later.sources):
-        entries = (pair_keys(row_numbers(own), own.indices) for own in map(rows.of, matrices))
-        differs[np.setxor1d(*entries) >> 32] = True
+        then, now = (pair_keys(row_numbers(own), own.indices) for own in map(rows.of, matrices))
+        differs[np.setxor1d(then, now) >> 32] = True
     return nodes[differs]
 
 

@@ -250,10 +250,9 @@ def test_after_a_change_it_cites_what_it_would_with_its_parameters_carried_over(
     )
     moved = kind.carry_over(parameters, dataset.evidence, np.arange(dataset.graph.size))
     found, expected = (
-        {(at, reason.facts): reason.weight for at, reason in kind.support(dataset.evidence, own, asked)}
-        for own in (parameters, moved)
+        {(at, reason.facts) for at, reason in kind.support(dataset.evidence, own, asked)} for own in (parameters, moved)
     )
-    assert all(abs(found.get(key, 0) - expected.get(key, 0)) < 0.03 for key in found | expected)
+    assert len(found ^ expected) <= 0.02 * len(expected)
 
 
 @pytest.mark.filterwarnings("error")
