@@ -166,9 +166,9 @@ def best_rules(
     `counts` has the number of nodes that meet each condition.
     """
     columns, heads = np.unique(table.columns(asked.slots, asked.values), return_inverse=True)
-    owners, holders, steps = holders_of(table, columns, 20_000)
+    groups, holders, steps = holders_of(table, columns, 20_000)
     holders, places = np.unique(holders, return_inverse=True)
-    together = matrix(owners, places, (len(columns), len(holders))) @ binary(bodies[holders])
+    together = matrix(groups, places, (len(columns), len(holders))) @ binary(bodies[holders])
     together.sort_indices()
     met = binary(bodies[asked.entities]).multiply(together[heads]).tocsr()
     owners, own = row_numbers(met), counts[met.indices]

@@ -33,8 +33,8 @@ class Patch:
         """Take entries in any order, each with its row among the `owners`."""
         order = np.argsort(owners, kind="stable")
         firsts = np.flatnonzero(run_starts(owners[order]))
-        entries = owners[order[firsts]], np.append(firsts, len(order)), indices[order]
-        return cls(ids(np.sort(rows)), ids(np.sort(columns)), *map(ids, entries), values[order])
+        filled, starts = ids(owners[order[firsts]]), ids(np.append(firsts, len(order)))
+        return cls(ids(np.sort(rows)), ids(np.sort(columns)), filled, starts, ids(indices[order]), values[order])
 
     def over(self, below: Csr, places: Integers, rows: Integers) -> Csr:
         """Give some `rows` with the patch applied, which `below` has at these `places`. Entries keep their order."""

@@ -99,8 +99,8 @@ class Walks(Tabulated[_Factors]):
         table, pairs = evidence.matrix, asked.facts()
         rows = [table.ones[nodes] for nodes in (asked.entities, asked.values)]
         own, theirs = (keep(each, table.is_link[table.slots[each.indices]]) for each in rows)
-        keys = (pair_keys(row_numbers(each), table.values[each.indices]) for each in (own, theirs))
-        shared, firsts, seconds = np.intersect1d(*keys, return_indices=True)
+        ours, others = (pair_keys(row_numbers(each), table.values[each.indices]) for each in (own, theirs))
+        shared, firsts, seconds = np.intersect1d(ours, others, return_indices=True)
         owners, middles = split_keys(shared)
         degrees = table.ones.indptr[middles + 1] - table.ones.indptr[middles]
         best = best_of_each(owners, -degrees, 2)
