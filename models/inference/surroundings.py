@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -44,13 +44,13 @@ class Surroundings:
         """Give the target's whole shortlist."""
         return self.earlier_scores.replaced(self._is_changed, *self._scored)
 
-    def listed(self) -> Listed:
-        """Give the pairs of the nodes that are `whole`."""
-        (pairs, log_odds), (rivals, theirs) = self._scored, self.earlier_scores.around(self.whole & ~self._is_changed)
+    def listed(self, is_whole: Mask) -> Listed:
+        """Give all pairs of these nodes, among which must be those that are `whole`."""
+        (pairs, log_odds), (rivals, theirs) = self._scored, self.earlier_scores.around(is_whole & ~self._is_changed)
         is_kept = ~(self._is_changed[rivals.entities] | self._is_changed[rivals.values])
         pairs, log_odds = Shortlist.join([pairs, rivals[is_kept]]), np.append(log_odds, theirs[is_kept])
-        tally = Tally(self._ends, self.totals.constants, self.totals.margins, self.whole)
-        return Listed(self._ends, pairs, log_odds, tally, self._ceilings)
+        tally = Tally(self._ends, self.totals.constants, self.totals.margins, is_whole)
+        return Listed(self._ends, pairs, log_odds, tally, partial(self._ceilings, is_whole))
 
     @cached_property
     def whole(self) -> Mask:
@@ -84,10 +84,10 @@ class Surroundings:
         firsts = np.unique(pairs.keys(dataset.graph.size), return_index=True)[1]
         return pairs[firsts], np.append(fresh, log_odds[is_left])[firsts]
 
-    def _ceilings(self, subjects: Ids, objects: Ids) -> Doubles:
+    def _ceilings(self, is_whole: Mask, subjects: Ids, objects: Ids) -> Doubles:
         """A rival may only fall, since the room at its far end is not known here."""
         earlier, ceilings = self.earlier, np.ones(len(subjects))
-        rivals = np.flatnonzero(self.whole[subjects] | self.whole[objects])
+        rivals = np.flatnonzero(is_whole[subjects] | is_whole[objects])
         rivals = rivals[~(self._is_changed[subjects[rivals]] | self._is_changed[objects[rivals]])]
         rows, columns = locate(earlier.subjects.nodes, subjects[rivals]), locate(earlier.objects.nodes, objects[rivals])
         known = (rows >= 0) & (columns >= 0)

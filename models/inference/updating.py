@@ -6,6 +6,8 @@ from functools import cache, partial
 from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ..calibration.constraints import hierarchies
 from ..calibration.probabilities import estimate_together
 from ..calibration.totals import Totals
@@ -81,14 +83,11 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
 
     @cache
     def together(group: tuple[str, ...]) -> dict[str, _Target]:
-        listed, missing = (
-            {name: links[name].listed() for name in group},
-            {name: basis.totals[name].missing for name in group},
-        )
+        is_whole = np.logical_or.reduce([links[name].whole for name in group])
+        listed = {name: links[name].listed(is_whole) for name in group}
+        missing = {name: basis.totals[name].missing for name in group}
         return {
-            name: _Target(
-                link_prediction(dataset, own, Spliced(links[name].earlier, own.table, links[name].whole)), own.totals
-            )
+            name: _Target(link_prediction(dataset, own, Spliced(links[name].earlier, own.table, is_whole)), own.totals)
             for name, own in estimate_together(dataset, listed, basis.twins, fit.records, missing).items()
         }
 

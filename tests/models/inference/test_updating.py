@@ -76,13 +76,6 @@ def test_without_a_change_every_estimate_stays(model):
 def test_the_estimates_are_close_to_those_of_scoring_every_pair(model):
     bands = [iri(f"band3-{number}") for number in (1, 2, 3)]
     triples = [*without(person(8), LIKES), (NEW, RDF_TYPE, PERSON), (NEW, CLUB, iri("club3"))]
-    # The only one of its shape would sway the regression of degrees, which a refresh fits again.
-    triples += [
-        (NEW, NAME, '"Somebody new"'),
-        (NEW, AGE, typed(40, "integer")),
-        (NEW, KNOWS, person(3)),
-        (person(3), KNOWS, NEW),
-    ]
     triples += [(who, LIKES, band) for who in (NEW, person(8)) for band in bands]
 
     quick, full = updated(model, triples), refreshed(model, triples)
