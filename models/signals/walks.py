@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Integers, Mask, Sparse, pair_keys, split_keys
+from ..arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, distinct, pair_keys, split_keys
 from ..data.dataset import Evidence
-from ..matrices import keep, lengths, row_numbers, row_shares, scale_rows, with_values
+from ..matrices import keep, lengths, row_numbers, row_shares, with_values
 from ..parallel import Workers
 from ..products import largest_of_product, largest_per_row
 from ..rows import Rows
@@ -16,7 +16,7 @@ from .base import Pairs, Parameters, Reason, Search, Statements, Support, fact_o
 from .citing import best_of_each
 from .effort import hub_size, neighbour_count
 from .product import Product
-from .tables import Table, nearest_after, nearest_table
+from .tables import Patch, Table
 from .tabulated import Tabulated
 
 
@@ -38,15 +38,17 @@ class Walks(Tabulated[_Factors]):
         hub = hub_size(self._degrees, len(self._degrees), 0.3)
         steps = self._two_steps(Rows(), self._degrees <= hub)
         two = largest_of_product(*steps, self._count, workers, diagonal=False)
-        return {"two": nearest_table(two, self._count, hub)}
+        return {"two": Table(two, {"hub": np.array([hub])})}
 
     def _follow(self, earlier: Evidence, changed: Ids) -> Mapping[str, Table]:
-        two, degrees, rows = self._tables["two"], self._degrees, Rows(changed)
-        steps = self._two_steps(rows, degrees <= two.notes["hub"][0])
-        outward = largest_of_product(*steps, len(degrees), diagonal=False, rows=rows)
-        # The chances of a walk and of its reverse differ by the degrees of its two ends.
-        inward = scale_rows(with_values(outward, outward.data / degrees[outward.indices]), degrees[changed])
-        return {"two": nearest_after(two, self._count, changed, outward, inward)}
+        two, links = self._tables["two"], self._evidence.matrix.links
+        is_passable = self._degrees <= two.notes["hub"][0]
+        # A walk of two steps changes if it starts at a changed node or passes one.
+        nodes = distinct(np.append(changed, Rows(changed[is_passable[changed]]).of(links).indices))
+        ends = largest_of_product(
+            *self._two_steps(Rows(nodes), is_passable), self._count, diagonal=False, rows=Rows(nodes)
+        )
+        return {"two": two.patched(Patch(nodes, NO_IDS, nodes, ends.indptr, ends.indices, ends.data))}
 
     def _factors(self, rows: Rows, workers: Workers) -> _Factors:
         table, count = self._evidence.matrix, self._count
@@ -91,7 +93,7 @@ class Walks(Tabulated[_Factors]):
 
     def _within_two(self, rows: Rows, is_passable: Mask) -> tuple[Sparse, Sparse]:
         """The likeliest ends of two steps, and those of one or two."""
-        two = largest_per_row(self._tables["two"].read(rows, len(is_passable)), self._count)
+        two = self._tables["two"].read(rows, len(is_passable))
         return two, largest_per_row(self._step(rows, is_passable), self._count) + two
 
     @staticmethod
