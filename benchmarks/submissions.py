@@ -13,6 +13,7 @@ import random
 import statistics
 import tempfile
 import time
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -27,11 +28,10 @@ LEVELS = (0.05, 0.5)
 
 def read(path):
     files = sorted(each for each in path.iterdir() if "." in each.name) if path.is_dir() else [path]
-    contents = ((gzip.open if file.suffix == ".gz" else open)(file, "rb") for file in files)
-    quads = (
-        quad for each in contents for quad in ox.parse(each, ox.RdfFormat.TURTLE, lenient=True, rename_blank_nodes=True)
-    )
-    return sorted({tuple(map(str, quad.triple)) for quad in quads})
+    text = b"\n".join((gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()) for file in files)
+    blanks = defaultdict(lambda: f"_:b{len(blanks)}")  # the parser's labels are random
+    quads = ox.parse(text, ox.RdfFormat.TURTLE, lenient=True)
+    return sorted({tuple(blanks[t] if t[0] == "_" else t for t in map(str, quad.triple)) for quad in quads})
 
 
 def turtle(triples):
@@ -87,6 +87,7 @@ def main():
     arguments, draw = parser.parse_args(), random.Random(0)
     folder = arguments.folder or Path(tempfile.mkdtemp())
     folder.mkdir(exist_ok=True)
+    warnings.filterwarnings("ignore", "Serializing weird")  # rdflib, on a planted error
 
     triples, about, values = read(arguments.graph), defaultdict(list), defaultdict(list)
     for triple in triples:
@@ -94,7 +95,9 @@ def main():
         for end in {triple[0], triple[2]}:
             about[end].append(triple)
     entities = [s for s, p, o in triples if p == TYPE and o.endswith(f"{arguments.kind}>") and s[0] == "<"]
-    entities = [each for each in entities if not any(end[0] == "_" for own in about[each] for end in own)] or entities
+    for entity in entities:  # a record has its blank nodes
+        nodes = [end for each in about[entity] for end in each if end[0] == "_"]
+        about[entity] = sorted({*about[entity], *(each for node in nodes for each in about[node])})
     draw.shuffle(entities)
     planted, clean, held = [], [], set()
     for error in (*ERRORS, *[None] * 4) * arguments.each:
@@ -156,7 +159,7 @@ def main():
                     for term in (s, p, slip(o, draw) if o[-1] == '"' and len(o) > 12 else o)
                 ]
                 for s, p, o in about[entity]
-                if o[0] == '"' or draw.random() > 0.25
+                if o[0] == '"' or "_" in (s[0], o[0]) or draw.random() > 0.25
             ]
             chances.append(
                 max((each.probability for each in submit(record).matches if each.entities[1].n3() == entity), default=0)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ...grammar.tree import Term
 from ...models.arrays import contains
-from ...models.audit.submitted import facts_with, unusual_among
+from ...models.audit.submitted import WORTH_TELLING, facts_with, unusual_among
 from ...models.data.change import SOME_BLANK
 from ...models.data.facts import ACCEPTED
 from ...models.data.property_paths import as_step, is_path, properties_in
@@ -86,7 +86,7 @@ class Submitted:
         rejected = Cause("This statement has been judged false.", (), ACCEPTED)
         found += [Suspect(fact, ACCEPTED, (rejected,), ()) for fact in sorted(submitted) if verdicts.get(fact) is False]
         lacking = [row for each in audit.rules for row in self._lacking(each, on_rules.get(each.rule.key()), known)]
-        return [self._renamed(one) for one in found if one], lacking
+        return [self._renamed(one) for one in found if one and one.gravity >= WORTH_TELLING], lacking
 
     def _lacking(self, measured: Measured, verdict: bool | None, known: Audit) -> Iterator[Json]:
         rule, given = measured.rule, self._given

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Integers, Mask, count_true, flags, ids_of, positions_of
+from ..arrays import Integers, Mask, count_true, flags, ids_of, positions_of, runs
 from ..data.change import SOME_BLANK, Change
 from ..data.facts import Facts, Folded
 from ..data.quantities import Scale
@@ -19,7 +19,7 @@ from ..inference.model import Model
 from ..inference.updating import basis_of
 from ..rules import TripleIndex
 from ..rules.base import FEWEST
-from ..rules.suspects import LEAST_DOUBT, Suspect
+from ..rules.suspects import Suspect
 from .links import FEWEST_FACTS, LEAST_CHANCE, doubt_by_odds
 from .numbers import doubt_by_size, size_of
 from .peers import Peers
@@ -27,6 +27,8 @@ from .peers import Peers
 _FOLDS = 3
 _ERROR_RATE = 0.01
 """Of submitted links. Set by judgement, since a few facts cannot show it."""
+WORTH_TELLING = 0.05
+"""Most right records have a fact in less doubt than this, so none would be called clean."""
 _ALTERNATIVES = 3
 
 
@@ -67,7 +69,8 @@ def unusual_among(
     def unseen(facts: Sequence[Triple]) -> Iterator[tuple[Triple, Model]]:
         """Inverses, twins and copies of a fact would give it away, so all that join two terms are hidden together."""
         pairs = list(dict.fromkeys(frozenset(fact[::2]) for fact in facts))
-        for hidden in filter(None, (set(pairs[fold::_FOLDS]) for fold in range(_FOLDS))):
+        # A fold is a run, since each property in it has to be scored.
+        for hidden in (set(pairs[run]) for run in runs(np.ones(len(pairs)), np.ceil(len(pairs) / _FOLDS) or 1)):
             visible = {fact: entailed for fact, entailed in change.added.items() if frozenset(fact[::2]) not in hidden}
             later = updated(replace(change, added=visible))
             yield from ((fact, later) for fact in facts if frozenset(fact[::2]) in hidden)
@@ -75,10 +78,14 @@ def unusual_among(
     own = [[fact for fact in judged if bool(model.quantiles(fact[1])) == wanted] for wanted in (False, True)]
     links = [one for fact, later in unseen(own[0]) for one in _link(fact, model, later, index)]
     numbers = [one for fact, later in unseen(own[1]) for one in _number(fact, later, index)]
-    if all(one.doubt < LEAST_DOUBT for one in (*links, *numbers)):
-        return [*links, *numbers]
-    peers = Peers(index)
-    return [*peers.against_links(links), *peers.against_numbers(numbers)]
+    # The others have no cause, and only weigh where they break a rule.
+    found = {one.triple: one for one in (*links, *numbers)}
+    links, numbers = ([one for one in own if one.doubt >= WORTH_TELLING] for own in (links, numbers))
+    if links or numbers:
+        peers = Peers(index)
+        grounded = (*peers.against_links(links), *peers.against_numbers(numbers))
+        found |= {one.triple: one for one in grounded if any(each.doubt >= WORTH_TELLING for each in one.causes)}
+    return list(found.values())
 
 
 def _is_judged(fact: Triple, model: Model, index: TripleIndex) -> bool:
