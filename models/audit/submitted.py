@@ -6,6 +6,7 @@ weighed against an error as the audit plants them: a value that is drawn by its 
 
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -67,13 +68,13 @@ def unusual_among(
     judged = sorted((fact for fact in submitted if _is_judged(fact, model, index)), key=lambda fact: (fact[1], fact))
 
     def unseen(facts: Sequence[Triple]) -> Iterator[tuple[Triple, Model]]:
-        """Inverses, twins and copies of a fact would give it away, so all that join two terms are hidden together."""
-        pairs = list(dict.fromkeys(frozenset(fact[::2]) for fact in facts))
-        # A fold is a run, since each property in it has to be scored.
-        for hidden in (set(pairs[run]) for run in runs(np.ones(len(pairs)), np.ceil(len(pairs) / _FOLDS) or 1)):
+        """A fold is a run of the facts, since each property in it has to be scored."""
+        for fold in (facts[run] for run in runs(np.ones(len(facts)), np.ceil(len(facts) / _FOLDS) or 1)):
+            # Inverses, twins and copies of a fact would give it away, and its rivals would rule it out.
+            places = {_place(fact, model) for fact in fold}
+            hidden = {frozenset(fact[::2]) for fact in facts if _place(fact, model) in places}
             visible = {fact: entailed for fact, entailed in change.added.items() if frozenset(fact[::2]) not in hidden}
-            later = updated(replace(change, added=visible))
-            yield from ((fact, later) for fact in facts if frozenset(fact[::2]) in hidden)
+            yield from zip(fold, repeat(updated(replace(change, added=visible))))
 
     own = [[fact for fact in judged if bool(model.quantiles(fact[1])) == wanted] for wanted in (False, True)]
     links = [one for fact, later in unseen(own[0]) for one in _link(fact, model, later, index)]
@@ -86,6 +87,15 @@ def unusual_among(
         grounded = (*peers.against_links(links), *peers.against_numbers(numbers))
         found |= {one.triple: one for one in grounded if any(each.doubt >= WORTH_TELLING for each in one.causes)}
     return list(found.values())
+
+
+def _place(fact: Triple, model: Model) -> tuple[str, ...]:
+    """The fact without an end at which the property has one value at most."""
+    estimates, step = model.estimates(fact[1]), -1 if model.families[fact[1]].flipped else 1
+    one_object, one_subject = (
+        (estimates.single_valued, estimates.inverse_single_valued)[::step] if estimates else (0, 0)
+    )
+    return fact[:2] if one_object else fact[1:] if one_subject else fact
 
 
 def _is_judged(fact: Triple, model: Model, index: TripleIndex) -> bool:
@@ -113,9 +123,10 @@ def _link(fact: Triple, model: Model, later: Model, index: TripleIndex) -> Itera
         if not row.any():  # a constraint allows no further value, which is for the rules to say
             continue
         chances, values = row / row.sum(dtype=np.float64), index.pairs(Directed(fact[1], not side)).values
-        # What is no candidate counts as the least likely one.
-        own = max(np.append(chances, 0)[places[side][0]], chances[chances > 0].min())
-        ratios.append((count_true(values == index.numbers[ends[side]]) - 0.5) / len(values) / own)
+        own = np.append(chances, 0)[places[side][0]]
+        frequency = (count_true(values == index.numbers[ends[side]]) - 0.5) / len(values)
+        # A value that the model rules out, as a town among genres, is as likely wrong as right.
+        ratios.append(frequency / own if own else 1 / _ERROR_RATE)
         best = np.argsort(-chances)[:_ALTERNATIVES]
         best = best[chances[best] > max(own, LEAST_CHANCE)]
         others = ((fact[0], fact[1], term) if side else (term, *fact[1:]) for term in axes[side].take(best))

@@ -115,6 +115,8 @@ def test_the_model_doubts_a_link_and_a_number_that_break_no_rule(graph):
     assert row.triple == (EX.p120, EX.plays, EX.game5)
     assert row.instead[0].triple[2] in (EX.game0, EX.game1)
     assert "none has ‘:game5’" in row.reasons[0].remark
+    (row,) = graph.audit(assume=person(120, plays=":game0, :town2"), predict=EX.plays)
+    assert row.triple == (EX.p120, EX.plays, EX.town2)
     (row,) = graph.audit(assume=person(120, height=250), predict=EX.height)
     assert row.doubt > 0.1
     assert any("others like this have from 100 to 104" in reason.remark for reason in row.reasons)
