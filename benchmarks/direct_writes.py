@@ -14,8 +14,9 @@ import time
 import httpx
 
 EX = "http://example.org/"
-DEFINITION = {"key": f"<{EX}Reader>", "predict": [f"<{EX}likes>"]}
-READERS, SHELVES, BOOKS, LIKES = 2000, 4, 10, 4
+DEFINITION = {"predict": [f"<{EX}likes>"]}
+"""Of every entity, so that the model keeps a mirror of the store."""
+READERS, SHELVES, BOOKS, LIKES = 600, 4, 10, 4
 LIKES_IRI = f"<{EX}likes>"
 AXIOM = f"{LIKES_IRI} <http://www.w3.org/2000/01/rdf-schema#subPropertyOf> <{EX}hasRead> ."
 WRITE_SECONDS, AXIOM_EVERY = 2, 20

@@ -34,7 +34,8 @@ PEOPLE, COMMUNITY, FRIENDS = 1000, 50, 8
 DEFINITION = {"key": f"<{EX}Person>", "predict": [f"<{EX}knows>"]}
 OUTAGE_SECONDS = 3
 MOST_GROWTH = 1.1
-CHECK_SECONDS = 5
+REFRESH_SECONDS = 12
+"""The server's own checks take 5% of the store's time at most, which under this load makes them minutes apart."""
 
 
 def write_graph(file):
@@ -152,7 +153,7 @@ class Load:
     async def change(self, pause, end):
         """In turn: an update, which has the model refreshed, and learning anew."""
         rounds = 0
-        while (start := time.monotonic() + pause) < end:
+        while time.monotonic() + pause < end:
             await asyncio.sleep(pause)
             rounds += 1
             if rounds % 2:
@@ -160,11 +161,20 @@ class Load:
                 request = self.session.post("/sparql", data={"update": update}, headers=AUTHORISED)
             else:
                 request = self.session.put("/models/friends", json=DEFINITION, headers=AUTHORISED)
-            try:
-                async with request as response:
-                    response.raise_for_status()
-            except aiohttp.ClientError as error:
-                self.failures.append((start, time.monotonic(), f"change: {error!r}"))
+            await self._order(request)
+
+    async def refresh(self, end):
+        while time.monotonic() + REFRESH_SECONDS < end:
+            await asyncio.sleep(REFRESH_SECONDS)
+            await self._order(self.session.post(f"/models/{kills.MODEL}/refresh", headers=AUTHORISED))
+
+    async def _order(self, request):
+        start = time.monotonic()
+        try:
+            async with request as response:
+                response.raise_for_status()
+        except aiohttp.ClientError as error:
+            self.failures.append((start, time.monotonic(), f"an order: {error!r}"))
 
     def look_at_files(self, folder):
         """Gives the number of erased terms that the models folder still holds."""
@@ -233,6 +243,7 @@ async def soak(killer, store, load, folder, seconds, connections):
             killer.folder.watch(end),
             load.watch_files(folder, end),
             load.referee.write(end),
+            load.refresh(end),
             load.change(min(30, seconds / 6), end),
             *(load.connection(seed, end) for seed in range(connections)),
         )
@@ -288,8 +299,7 @@ def main():
         folder, outages = Path(name), []
         knows = write_graph(folder / "people.ttl")
         store = stack.enter_context(servers.oxigraph(folder / "store", [folder / "people.ttl"], writable=True))
-        flags = "--allow-update", "--update-url", store.update_url, "--check-interval", CHECK_SECONDS
-        flags += "--port", servers.free_port()
+        flags = "--allow-update", "--update-url", store.update_url, "--port", servers.free_port()
 
         def start():
             return stack.enter_context(endpoint(folder, store.url, *flags))
@@ -300,6 +310,8 @@ def main():
         load = Load(knows, direct_writes.Referee(store, outages))
         killer = kills.Killer(server, start, kills.Folder(folder / "models"), outages)
         memory = asyncio.run(soak(killer, store, load, folder, arguments.minutes * 60, arguments.connections))
+        update = {"update": PREFIX + "INSERT DATA { :soak :round 0 }"}  # it has all that is kept refreshed
+        killer.server.client.post("/sparql", data=update, headers=AUTHORISED).raise_for_status()
         while load.look_at_files(folder):
             time.sleep(1)
         killer.folder.verify()
