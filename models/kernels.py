@@ -7,7 +7,7 @@ A matrix comes as the arrays of its CSR form. Every loop releases the interprete
 # mypy: disable-error-code="arg-type, assignment"
 
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -32,12 +32,16 @@ def compiled(function: Function) -> Function:
 
 def ids(values: Integers | Mask) -> Ids:
     """Give integers the one type that the loops are compiled for."""
-    return np.require(values, np.int32, ["C", "W"])
+    return _plain(values, np.int32)
 
 
 def csr(source: Sparse) -> Csr:
     """Take a scipy matrix apart."""
-    return ids(source.indptr), ids(source.indices), np.require(source.data, np.float32, ["C", "W"])
+    return ids(source.indptr), ids(source.indices), _plain(source.data, np.float32)
+
+
+def _plain(values: NDArray[Any], kind: type) -> NDArray[Any]:
+    return values if values.dtype == kind and values.flags.carray else np.array(values, kind, order="C")
 
 
 def read_only(starts: Integers, columns: Integers, values: Floats) -> Csr:
@@ -123,6 +127,28 @@ def take_largest(
             end += 1
         sums[node] = 0
     out[0][query + 1] = end
+
+
+@compiled
+def largest_in_rows(source: Csr, wanted: Ids, out: Csr) -> None:
+    """Write each row's `wanted` largest positive entries to `out`, in their order. Among equals the first are taken."""
+    starts, columns, values = source
+    spare, end = np.empty(len(values), np.float32), 0
+    for row in range(len(wanted)):
+        count, least = starts[row + 1] - starts[row], np.float32(0)
+        if count > wanted[row]:
+            for i in range(count):
+                spare[i] = values[starts[row] + i]
+            least = max(np.float32(_kth_largest(spare, np.int64(count), max(np.int64(wanted[row]) - 1, 0))), least)
+        ties = wanted[row] * (least > 0)
+        for place in range(starts[row], starts[row + 1]):
+            ties -= values[place] > least
+        for place in range(starts[row], starts[row + 1] if wanted[row] else 0):
+            if values[place] > least or (values[place] == least and ties > 0):
+                ties -= values[place] == least
+                out[1][end], out[2][end] = columns[place], values[place]
+                end += 1
+        out[0][row + 1] = end
 
 
 @compiled

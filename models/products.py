@@ -8,7 +8,7 @@ from scipy import sparse
 from . import kernels
 from .arrays import NO_IDS, Floats, Ids, Integers, Mask, Sparse, runs
 from .kernels import Csr, csr, ids
-from .matrices import binary, identity, lengths, stack
+from .matrices import binary, lengths, stack
 from .parallel import Workers
 from .rows import Rows
 
@@ -62,7 +62,10 @@ def largest_per_row(source: Sparse, count: int | Integers) -> Sparse:
     """Keep only the `count` largest positive entries of each row."""
     if (lengths(source) <= count).all():
         return source
-    return largest_of_product(identity(source.shape[0]), source, count)
+    counts = ids(np.minimum(lengths(source), count))
+    out = room_for(counts)
+    kernels.largest_in_rows(csr(source), counts, out)
+    return filled(out, source.shape[1])
 
 
 def _largest_of_block(shared: tuple[Csr, Csr, Integers, int, Ids, Groups], block: slice) -> Sparse:

@@ -60,7 +60,8 @@ class Walks(Tabulated[_Factors]):
         more = largest_of_product(passable, onward, count, workers, diagonal=False, rows=rows)
         near = within_two + more
         weights = (is_passable[near.indices] / np.sqrt(self._degrees[near.indices] + 1)).astype(np.float32)
-        reached = largest_per_row(with_values(near, near.data * weights), count)
+        # Hubs have a vote only for a node that reaches nothing else.
+        reached = largest_per_row(with_values(near, near.data * weights + np.float32(1e-20)), count)
         return _Factors(
             Product(*self._two_steps(rows, is_passable), rows=rows),
             Product.of(more, rows),
@@ -88,8 +89,9 @@ class Walks(Tabulated[_Factors]):
 
     def _two_steps(self, rows: Rows, is_passable: Mask) -> tuple[Sparse, Sparse]:
         """The two factors of the chances of ending at each node after two steps."""
-        first, middles = rows.reached(self._step(rows, is_passable))
-        return first, row_shares(middles.of(self._evidence.matrix.links))
+        first = self._step(rows, is_passable)
+        second = 1 / self._degrees[first.indices].astype(np.float32)
+        return with_values(first, first.data * second), self._evidence.matrix.links
 
     def _within_two(self, rows: Rows, is_passable: Mask) -> tuple[Sparse, Sparse]:
         """The likeliest ends of two steps, and those of one or two."""
