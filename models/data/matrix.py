@@ -108,7 +108,8 @@ class FeatureMatrix:
     @cached_property
     def values_of_ones(self) -> Ids:
         """The value of each entry of `ones`."""
-        return self.values.take(self.ones.indices)
+        values: Ids = self.values.take(self.ones.indices)
+        return values
 
     @cached_property
     def counts(self) -> Integers:

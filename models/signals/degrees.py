@@ -1,13 +1,13 @@
 """How many values an entity has, how many its other slots suggest, and how common each value is."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Integers, Sparse, distinct, expand, flags, locate, pair_keys
+from ..arrays import Doubles, Floats, Ids, Integers, Sparse, distinct, expand, flags, ids_of, locate, pair_keys
 from ..data.dataset import Evidence
-from ..kernels import ids
 from ..matrices import binary, column_lengths, lengths, matrix, row_numbers, with_values
 from ..parallel import Workers
 from ..rows import Rows
@@ -23,7 +23,11 @@ _POPULAR_SHARE = 4
 
 
 class Degrees(Signal):
-    """Its tables are the `weights` of a regression on the `common` slots and on the kinds of the `exemplars`."""
+    """Its tables are the `weights` of a regression on the `common` slots and on the kinds of the `exemplars`.
+
+    If the regression read every node, its `gram` matrix is kept too, and follows changes: one node of an unusual shape
+    has much leverage on its own expected degrees.
+    """
 
     name = "degrees"
     features = (
@@ -32,24 +36,45 @@ class Degrees(Signal):
     )
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        self._bind(evidence, _regress_degrees(evidence, settings))
+        self._bind(evidence, settings, _regress_degrees(evidence, settings), {})
         self._inputs = _inputs(evidence, self._tables, Rows())
 
     @property
     def tables(self) -> Tables:
         return self._tables
 
+    @property
+    def layer(self) -> Tables:
+        return self._layer
+
     @classmethod
     def restore(
         cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
     ) -> Self:
         signal = cls.__new__(cls)
-        signal._bind(evidence, tables)
+        signal._bind(evidence, settings, tables, layer)
         return signal
 
-    def _bind(self, evidence: Evidence, tables: Tables) -> None:
-        self._evidence, self._tables, self._inputs = evidence, tables, None
+    def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
+        tables, layer = self._tables, self._layer
+        if "gram" in tables and len(changed):
+            then = _inputs(self._evidence, tables, Rows(changed[changed < self._evidence.matrix.size]))
+            layer = {"gram": (layer or tables)["gram"] + _gram(_inputs(evidence, tables, Rows(changed))) - _gram(then)}
+        return self.restore(evidence, parameters, settings, tables, layer)
+
+    def _bind(self, evidence: Evidence, settings: Settings, tables: Tables, layer: Tables) -> None:
+        self._evidence, self._settings, self._tables, self._layer = evidence, settings, tables, layer
+        self._inputs: Sparse | None = None
         self._by_popularity: dict[int, Integers] = {}
+
+    @cached_property
+    def _weights(self) -> Floats:
+        if not self._layer:
+            return self._tables["weights"]
+        # Nodes that changed too little to count leave the matrix slightly off, and perhaps not positive semidefinite.
+        strengths, directions = np.linalg.eigh(self._layer["gram"])
+        precision = directions / (strengths.clip(0) + _PENALTY) @ directions.T
+        return _without_own(self._tables["weights"].copy(), precision, self._tables["common"], self._settings)
 
     def candidates(self, search: Search) -> list[Sparse]:
         table, queries = self._evidence.matrix, search.queries
@@ -74,7 +99,7 @@ class Degrees(Signal):
         else:
             inputs = self._inputs[queries.entities]
         owners = row_numbers(inputs)
-        terms = self._tables["weights"][queries.slots[owners], inputs.indices] * inputs.data[:, None]
+        terms = self._weights[queries.slots[owners], inputs.indices] * inputs.data[:, None]
         inverse = table.counts[table.columns(queries.slots, queries.entities)]
         links = np.log1p(table.ones.indptr[queries.entities + 1] - table.ones.indptr[queries.entities])
         of_queries = [degrees > 0, degrees == 1, np.log1p(degrees), np.log1p(inverse), links, links == 0]
@@ -113,15 +138,28 @@ def _regress_degrees(evidence: Evidence, settings: Settings) -> Tables:
     kinds = np.argsort(-sizes, kind="stable")[: min(_MOST_KINDS, np.count_nonzero(sizes))]
     places = (sizes.cumsum() - sizes)[kinds, None] + sizes[kinds, None] * np.arange(_EXEMPLARS) // _EXEMPLARS
     tables = {"common": common, "exemplars": np.argsort(evidence.kinds, kind="stable")[places]}
-    rows = np.flatnonzero(lengths(degrees))
-    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
-    read, degrees = _inputs(evidence, tables, Rows(ids(rows))).astype(np.float64), degrees[rows]
-    summaries = binary(degrees), with_values(degrees, np.log1p(degrees.data))
-    precision = np.linalg.inv((read.T @ read).toarray() + _PENALTY * np.eye(read.shape[1]))
-    weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2)
-    # A slot that is itself an input must be predicted without its own two columns.
-    for place in np.flatnonzero(flags(settings.slots, degrees.shape[1])[common]).tolist():
+    rows = ids_of(lengths(degrees) > 0)
+    step = 1 + len(rows) // _MOST_ROWS
+    read, degrees = _inputs(evidence, tables, Rows(rows[::step])).astype(np.float64), degrees[rows[::step]]
+    gram, summaries = _gram(read), (binary(degrees), with_values(degrees, np.log1p(degrees.data)))
+    precision = np.linalg.inv(gram + _PENALTY * np.eye(len(gram)))
+    weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2).astype(np.float32)
+    return {
+        **tables,
+        "weights": _without_own(weights, precision, common, settings),
+        **({"gram": gram} if step == 1 else {}),
+    }
+
+
+def _gram(inputs: Sparse) -> Doubles:
+    doubles = inputs.astype(np.float64, copy=False)
+    return np.asarray((doubles.T @ doubles).toarray())
+
+
+def _without_own(weights: Floats, precision: Doubles, common: Integers, settings: Settings) -> Floats:
+    """Fill in the weights of each slot that is itself an input, which must be predicted without its own two columns."""
+    for place in np.flatnonzero(flags(settings.slots, len(weights))[common]).tolist():
         own = [place, place + len(common)]
         weights[common[place]] = -precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
         weights[common[place], own] = 0
-    return tables | {"weights": weights.astype(np.float32)}
+    return weights

@@ -21,13 +21,7 @@ class Product:
     column for each node.
     """
 
-    def __init__(
-        self,
-        left: Sparse,
-        right: Sparse,
-        matrix: FeatureMatrix | None = None,
-        rows: Rows = Rows(),
-    ) -> None:
+    def __init__(self, left: Sparse, right: Sparse, matrix: FeatureMatrix | None = None, rows: Rows = Rows()) -> None:
         if matrix and not right.has_sorted_indices:
             right = right.sorted_indices()
         self._left, self._right, self._maximum, self._rows = csr(left), csr(right), False, rows

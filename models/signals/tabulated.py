@@ -68,9 +68,8 @@ class Tabulated(Signal, Generic[Factors]):
             return {key.split()[1]: array for key, array in arrays.items() if key.split()[0] == name}
 
         names = dict.fromkeys(key.split()[0] for key in tables)
-        return cls._of(
-            evidence, settings, {name: Table.load(parts(tables, name), parts(layer, name)) for name in names}
-        )
+        loaded = {name: Table.load(parts(tables, name), parts(layer, name)) for name in names}
+        return cls._of(evidence, settings, loaded)
 
     def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
         return self._of(evidence, settings, self._of(evidence, settings, self._tables)._follow(self._evidence, changed))

@@ -19,9 +19,8 @@ def numbers_in(weights: Table, keys: Keys) -> Keys:
     """Give a table's numbers for the columns with these keys, and one past the end for those that it lacks."""
     numbers, order = locate(weights.notes["keys"], keys), np.argsort(weights.added)
     later = np.flatnonzero(numbers < 0)
-    numbers[later] = (
-        len(weights.notes["keys"]) + np.append(order, len(order))[locate(weights.added[order], keys[later])]
-    )
+    places = np.append(order, len(order))[locate(weights.added[order], keys[later])]
+    numbers[later] = len(weights.notes["keys"]) + places
     return numbers
 
 
