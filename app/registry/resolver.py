@@ -14,7 +14,7 @@ from ...models.data.property_paths import Conditions, is_path, path_family, prop
 from ...models.data.schema import Directed
 from ...models.data.vocabularies import SAME_AS
 from ...models.persistence.versions import DamagedError
-from ..errors import TOO_LARGE_TO_MATCH, LimitError, ModelPendingError, UsageError, WithProbError
+from ..errors import TOO_LARGE_TO_MATCH, LearningError, LimitError, ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
 from ..rdf.terms import Triple
 from ..stores.assumption import Assumption
@@ -410,6 +410,7 @@ class Resolver:
         return self._loaded[name]
 
     def _assuming(self, assumption: Assumption, status: ModelStatus, model: Model) -> Model:
+        from ...models import options
         from ...models.inference.updating import basis_of, update
         from .assuming import change_by, notices_on
 
@@ -428,7 +429,10 @@ class Resolver:
         if not (change := change_by(assumption, model, status.summary["definition"], source, ontology)):
             return model
         confirmed = confirmed_constraints(registry.decisions) if self.rulebook.decisions else {}
-        return update(model, change, ontology.with_constraints(confirmed.values()).schema)
+        try:
+            return update(model, change, ontology.with_constraints(confirmed.values()).schema)
+        except options.LearningError as error:  # such as an encoder that this machine lacks
+            raise LearningError(f"The model {status.name} cannot take the assumed triples. {error}") from None
 
     def _note_failures(self, statuses: Sequence[ModelStatus]) -> None:
         for status in statuses:

@@ -60,9 +60,9 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
     """Give the model after a change. It keeps its verdicts, its joined names and its way of reading the facts."""
     basis, fit, loaded = basis_of(model), model.learned.fit, _loaded(model.learned, basis_of(model), schema)
     dataset, layout = loaded.dataset.after(change), fit.layout
-    parameters = Lazy(
-        fit.parameters, lambda name: signal_named(name).follow(fit.parameters[name], dataset.evidence, dataset.changed)
-    )
+    parameters = {
+        name: signal_named(name).follow(own, dataset.evidence, dataset.changed) for name, own in fit.parameters.items()
+    }
     signals = cache(lambda: loaded.signals().after(dataset.evidence, dataset.changed, parameters))
     names = [name for name in dataset.open_targets() if name in basis.totals]
     links = {
