@@ -24,8 +24,8 @@ _MOST_REASONS, _MOST_OF_A_SIGNAL = 5, 3
 _LEAST_SHARE = 0.03
 """Of the heaviest reason's weight. Lighter ones would only distract."""
 _LEAST_Z_SCORE = 3
-_PAIRS_AT_ONCE = 128
-"""The signals hold the surroundings of so many in memory."""
+_PAIRS_AT_ONCE, _LINKS_AT_ONCE = 128, 3_000_000
+"""The signals hold the surroundings of so many pairs in memory, and of fewer if each may touch a large hub."""
 
 
 class Cited(NamedTuple):
@@ -65,8 +65,9 @@ def explain(learned: Learned, asked: Sequence[Asked]) -> list[list[Cited]]:
             links.append(at)
     links.sort(key=lambda at: pairs[at])  # alike pairs share most of the work
     is_shared = cache(partial(_is_shared, learned.evidence.matrix))
-    for start in range(0, len(links), _PAIRS_AT_ONCE):
-        places = links[start : start + _PAIRS_AT_ONCE]
+    size = min(_PAIRS_AT_ONCE, 1 + _LINKS_AT_ONCE // int(learned.evidence.matrix.counts.max(initial=1)))
+    for start in range(0, len(links), size):
+        places = links[start : start + size]
         for at, found in zip(places, _supported(learned, [pairs[at] for at in places]), strict=True):
             idle = set(_shared_classes(learned, pairs[at], is_shared))
             cited[at] = _ranked([each for each in found if idle.isdisjoint(each[1].facts)], as_stored)
