@@ -27,7 +27,7 @@ from .calibration.whether import End
 from .data.aliases import with_aliases
 from .data.change import Change, change_between
 from .data.dataset import Dataset
-from .data.facts import Facts, Verdict
+from .data.facts import Facts, Folded, Verdict
 from .data.indexing import index
 from .data.schema import Schema
 from .inference.assembly import assemble, link_prediction
@@ -64,42 +64,43 @@ _FEWEST_FOR_PRELIMINARY = 1_000
 
 
 def learn(
-    facts: Facts,
-    schema: Schema,
-    options: Options,
-    progress: Progress = silent,
-    workers: Workers = Workers(),
-    *,
-    binding: Schema | None = None,
+    facts: Facts, schema: Schema, options: Options, progress: Progress = silent, workers: Workers = Workers()
 ) -> Model:
-    """Learn a model. It depends on the set of facts, the schemas and the options alone.
+    """Learn a model. It depends on the set of facts, the schema and the options alone."""
+    return learn_indexed(Dataset.of(facts, schema, options), schema, options, facts.verdicts, progress, workers)
+
+
+def learn_indexed(
+    dataset: Dataset,
+    binding: Schema,
+    options: Options,
+    verdicts: Sequence[Verdict],
+    progress: Progress,
+    workers: Workers,
+) -> Model:
+    """Like `learn`, for a caller that has let go of the facts.
 
     `binding` is the schema with further constraints. They stay out of the fit, so that a refresh can drop them.
     """
-    progress("indexing facts", 0.0)
-    dataset = Dataset.of(facts, schema, options)
     if options.predict and not len(dataset.graph.members):
         raise LearningError("The population has no members. Check the key class and the population pattern.")
     fitted = fit(dataset, options, between(progress, 0.03, 0.6), workers)
-    if binding and binding != schema:
-        dataset = replace(dataset, schema=facts.folded.added_to(binding))
-    return apply(fitted, dataset, facts.verdicts, between(progress, 0.6, 1), workers)
+    if (binding := Folded(aliases=dataset.indexed.aliases).added_to(binding)) != dataset.schema:
+        dataset = replace(dataset, schema=binding)
+    return apply(fitted, dataset, verdicts, between(progress, 0.6, 1), workers)
 
 
-def learn_preliminary(
-    facts: Facts, schema: Schema, options: Options, properties: Collection[str], workers: Workers = Workers()
-) -> Model | None:
-    """Learn a rougher model, for those of these properties that `learn` would cover, if that can be done.
+def preliminary_part(dataset: Dataset, options: Options, properties: Collection[str]) -> Dataset | None:
+    """Give the dataset of a rougher model, for those of these properties that it covers, if one is worth learning.
 
-    It reads the facts in the same way and is calibrated in the same way, on fewer signals and candidates.
+    That reads the facts in the same way and is calibrated in the same way, on fewer signals and candidates.
     """
     if options.method != "auto":  # whoever names a method wants that one's numbers
         return None
-    dataset = Dataset.of(facts, schema, options)
     part = replace(dataset, layout=dataset.layout.only(properties), effort=_PRELIMINARY_EFFORT)
     if _links(dataset) < _WORTH_A_PRELIMINARY or not part.layout.known_as or 0 < _links(part) < _FEWEST_FOR_PRELIMINARY:
         return None
-    return apply(fit(part, options, silent, workers), part, facts.verdicts, silent, workers)
+    return part
 
 
 def refresh(

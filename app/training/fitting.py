@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ...models.data.facts import Verdict
+from ...models.data.dataset import Dataset
+from ...models.data.facts import Facts, Verdict
 from ...models.data.property_paths import reversed_name
 from ...models.inference.model import Model, OutdatedError
 from ...models.inference.updating import is_small, update
-from ...models.options import Progress, between
+from ...models.options import Progress, between, silent
 from ...models.persistence import codec
 from ...models.persistence.parts import Part
 from ...models.persistence.versions import FORMAT, DamagedError, Version
-from ...models.pipeline import change_to, learn, learn_preliminary, refresh
+from ...models.pipeline import change_to, learn_indexed, preliminary_part, refresh
 from ..reasoning import Ontology
 from ..registry.confirmed import confirmed_constraints, obeys
 from ..registry.decisions import Decisions, Revision
@@ -28,7 +29,7 @@ from . import drift
 from .executors import open_readers, open_workers
 from .mirror import Mirror
 from .preliminary import with_preliminaries
-from .reading import Reading, check_predicted
+from .reading import check_predicted
 from .settling import read_patched, read_settled
 
 _READING, _FITTING = 0.3, 0.97
@@ -78,9 +79,11 @@ def make_version(
     revision = registry.decisions.revision() if has_every_link else begun
     confirmed = confirmed_constraints(registry.decisions)
     binding = ontology.with_constraints(confirmed.values()).schema
-    reading = replace(reading, facts=replace(reading.facts, verdicts=_verdicts(registry.decisions)))
+    verdicts, notes, sources = _verdicts(registry.decisions), reading.notes, reading.sources
+    facts, options = replace(reading.facts, verdicts=verdicts), definition.options(reading.predict)
+    del found, reading
 
-    counts = drift.member_facts(reading.facts)
+    counts = drift.member_facts(facts)
     change = _change_since(registry, status, hashes)
     fit = before.get("fit") if is_refresh else None
     fit = fit or {"facts": len(hashes), "changes": 0, "properties": counts}
@@ -110,11 +113,11 @@ def make_version(
             "bytes": sum(
                 array.nbytes for part in parts.values() if isinstance(part, Part) for array in part.arrays.values()
             ),
-            "notes": [*_notes(record, reading, model), *ontology.unread],
+            "notes": [*_notes(record, notes, model), *ontology.unread],
             "card": model.card,
-            "sources": reading.sources,
+            "sources": sources,
             "fit": fit,
-            "decisions": {"revision": revision, "count": len(reading.facts.verdicts)},
+            "decisions": {"revision": revision, "count": len(verdicts)},
             "confirmed": sorted(confirmed),
             "drift": round(fit["changes"] / fit["facts"], 4),
             "reading": {
@@ -131,28 +134,32 @@ def make_version(
         publish(repository, name, record, origin, Contents(summary, parts, hashes.tobytes(), preliminary), keep)
 
     def learn_first(properties: Sequence[str]) -> None:
-        if model := learn_preliminary(reading.facts, binding, options, properties, workers):
-            save(model, preliminary=True)
+        if part := preliminary_part(dataset, options, properties):
+            save(learn_indexed(part, binding, options, verdicts, silent, workers), preliminary=True)
 
-    def follow(current: Current) -> tuple[Model, Version | None]:
+    def follow(current: Current, facts: Facts) -> tuple[Model, Version | None]:
         """The model for today's facts, and the version whose tables it shares if only a change was scored."""
         if (version := repository.version(name, current)).format() < FORMAT:
             raise OutdatedError
         model = registry.load(name, current)
-        difference = change_to(model, reading.facts, binding) if knows_decisions else None
+        difference = change_to(model, facts, binding) if knows_decisions else None
         if difference is None or not is_small(model, difference):
-            return refresh(model.learned, reading.facts, binding, fitting, workers), None
+            return refresh(model.learned, facts, binding, fitting, workers), None
         fitting("scoring what has changed", 0.0)
         return update(model, difference, binding), version
 
-    options, fitting = definition.options(reading.predict), between(progress, _READING, _FITTING)
+    fitting = between(progress, _READING, _FITTING)
     try:
         with open_workers(settings.scheduler) as workers:
             if earlier:
-                model, updated = follow(earlier)
+                model, updated = follow(earlier, facts)
             else:
-                fitting, updated = with_preliminaries(fitting, repository, name, learn_first), None
-                model = learn(reading.facts, ontology.schema, options, fitting, workers, binding=binding)
+                fitting("indexing facts", 0.0)
+                dataset, updated = Dataset.of(facts, ontology.schema, options), None
+                del facts  # they take more memory than the graph
+                fitting = with_preliminaries(fitting, repository, name, learn_first)
+                model = learn_indexed(dataset, binding, options, verdicts, fitting, workers)
+                del dataset
         progress("saving", _FITTING)
         save(model, updated)
     except (DamagedError, OutdatedError):  # a version's files are opened only as they are needed
@@ -192,7 +199,7 @@ def _order_fit(registry: Registry, name: str, begun: Record, *, outdated: bool) 
     registry.repository.update(name, ordered)
 
 
-def _notes(record: Record, reading: Reading, model: Model) -> list[str]:
+def _notes(record: Record, of_reading: list[str], model: Model) -> list[str]:
     damage = [f"{record.damage}, so the model was learned again."] if record.damage else []
     unused = [
         f"The table under `properties` for {name} has no effect, since the model does not cover that property."
@@ -200,4 +207,4 @@ def _notes(record: Record, reading: Reading, model: Model) -> list[str]:
         if model.family(name) is None and model.family(reversed_name(name)) is None
         if not (given.read and any(each["property"] == name for each in model.card["readings"]))
     ]
-    return [*damage, *reading.notes, *unused]
+    return [*damage, *of_reading, *unused]

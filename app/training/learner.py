@@ -107,10 +107,13 @@ def _is_known_unchanged(registry: Registry, status: ModelStatus, origin: Origin)
 
 def _watchful(registry: Registry, status: ModelStatus, report: Progress, check_memory: Callable[[], None]) -> Progress:
     """A `Progress` that also stops the work once it takes too much memory, or is no longer wanted."""
-    begun, checked = status.record, time.monotonic()
+    begun, checked, latest = status.record, time.monotonic(), ""
 
     def progress(stage: str, share: float) -> None:
-        nonlocal checked
+        nonlocal checked, latest
+        if stage != latest:
+            latest = stage
+            memory.give_back()
         check_memory()
         report(stage, share)
         if begun and time.monotonic() - checked > _CHECK_SECONDS:

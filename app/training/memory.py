@@ -1,5 +1,6 @@
 """The limit on the memory that learning takes."""
 
+import ctypes
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,12 @@ def limit_in_bytes(settings: Settings) -> int:
         with suppress(OSError, ValueError):  # absent, or the word `max`
             limits.append(int(file.read_text()))
     return int(_SHARE_OF_MACHINE * min(limits))
+
+
+def give_back() -> None:
+    """Return freed memory to the system. glibc keeps that of small blocks, which large arrays cannot use."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 @contextmanager

@@ -88,15 +88,18 @@ def read_settled(
     """The ontology and the facts of a model, under the `verdicts` on links. See `read_facts` for the rest."""
     assert status.record is not None
 
-    def read(progress: Progress) -> Found:
+    def read(progress: Progress, sources: int | None = None) -> Found:
         progress("reading the ontology", 0.0)
         ontology = read_ontology(source.store, source.settings, source.dataset)
-        reading = read_facts(source, ontology.judged(verdicts), definition, progress, covered(ontology), joined=joined)
+        reading = read_facts(
+            source, ontology.judged(verdicts), definition, progress, covered(ontology), joined=joined, sources=sources
+        )
         return Found(ontology, reading, drift.fact_hashes(reading.facts))
 
     if source.store.fingerprint is not None:
         return read(progress)
-    found = read(between(progress, 0.0, 1 / _MOST_READINGS))
+    # The first reading is kept only if it has the facts of the current version, so it need not count their sources.
+    found = read(between(progress, 0.0, 1 / _MOST_READINGS), status.summary.get("sources") if status.summary else 1)
     for done in range(1, _MOST_READINGS):
         scan = scan_store(source, source.settings.max_default_triples if mirrored and found.reading.stored else 0)
         fingerprint, sample = scan.fingerprint if scan else None, None

@@ -3,6 +3,7 @@
 Its task comes on standard input, and so does its end. What it has to say goes to standard output, as a pickle.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -18,6 +19,8 @@ from ..settings import Settings
 
 _NICENESS = 5
 """Queries go first."""
+_OBJECTS_PER_COLLECTION = 50_000
+"""Importing and reading make many objects and few cycles."""
 
 
 def start_worker(
@@ -44,6 +47,7 @@ def main() -> None:
         return
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(_NICENESS)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
     from ..registry.registry import Registry
     from ..stores import open_store, pinned
