@@ -41,9 +41,9 @@ class Product:
         return product
 
     def by_maximum(self) -> "Product":
-        """Give for each entry the largest of the right factor's values among its terms, rather than their sum."""
+        """Give for each entry the largest of its terms, rather than their sum."""
         product = copy(self)
-        product._left, product._maximum = (*self._left[:2], np.ones_like(self._left[2])), True
+        product._maximum = True
         return product
 
     @classmethod

@@ -14,10 +14,10 @@ from ..matrices import binary, column_lengths, keep, lengths, matrix, row_number
 from ..parallel import Workers
 from ..products import largest_of_product
 from ..rows import Rows
-from .base import Pairs, Parameters, Reason, Search, Statements, Support, Tables, fact_of
+from .base import Pairs, Parameters, Reason, Search, Statements, Support, Tables, fact_of, squash
 from .citing import best_of_each, holders_of
 from .effort import hub_size
-from .product import Product
+from .product import Product, share_of
 from .tables import Patch, Table, exceeds_floor, floors_of
 from .tabulated import Tabulated
 from .weights import numbers_in, weighed, with_keys
@@ -61,16 +61,21 @@ class Rules(Tabulated[tuple[Product, Product]]):
 
     def _factors(self, rows: Rows, workers: Workers) -> tuple[Product, Product]:
         table = self._evidence.matrix
-        ones = rows.of(table.ones)
-        shares = scale_rows(ones, 1 / np.sqrt(lengths(ones) + 1))
-        summed = weighed(shares, self._tables["rules"], table, rows, of_columns=True)
+        summed = weighed(rows.of(table.ones), self._tables["rules"], table, rows, of_columns=True)
         return summed.by_maximum(), summed
 
     def _candidates(self, factors: tuple[Product, Product], search: Search) -> list[Sparse]:
-        return [factors[1].largest(search)]
+        return [scale_rows(factors[1].largest(search), self._damping(search.queries.entities))]
 
     def _transform(self, factors: tuple[Product, Product], pairs: Pairs) -> list[Floats]:
-        return [feature for product in factors for feature in product.features(pairs)]
+        damping = self._damping(pairs.queries.entities)[pairs.owners]
+        sums, best = (damping * own for own in factors[1].at(pairs))
+        return [*factors[0].features(pairs), squash(sums), share_of(sums, best)]
+
+    def _damping(self, entities: Ids) -> Floats:
+        """The factor on each one's summed confidences, which grow with its facts."""
+        starts = self._evidence.matrix.ones.indptr
+        return np.asarray(1 / np.sqrt(starts[entities + 1] - starts[entities] + 1), np.float32)
 
     @staticmethod
     def support(evidence: Evidence, parameters: Parameters, asked: Statements) -> Support:
