@@ -7,7 +7,7 @@ import pyoxigraph as ox
 from bench import LABEL, Client, milliseconds
 from queries import FILMS, MARK
 
-_REQUESTS, _WARM_UP = 220, 20
+_REQUESTS, _WARM_UP = 110, 10
 
 
 def assumed_record(bench):

@@ -37,8 +37,8 @@ def _details(node: Plan) -> str:
             return to_sparql(tree.Triple(subject, path, object)) + ", with what is assumed" * assuming
         case plan.Score(subject, _, object, covered, variable):
             triple = f"{to_sparql(subject)} {_named(covered.family)} {to_sparql(object)}"
-            assuming = ", with what is assumed" * bool(covered.assumption)
-            return f"{triple} as ?{variable} by model {covered.model}{assuming}{_economies(node)}"
+            remark = ", with what is assumed" * bool(covered.assumption)
+            return f"{triple} as ?{variable} by model {covered.model}{remark}{_economies(node)}"
         case plan.Eliminate():
             return f"{_variables(node.join.variables - node.variables)}{_economies(node)}"
         case plan.Extend(_, variable, formula):
