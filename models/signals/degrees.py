@@ -64,7 +64,7 @@ class Degrees(Signal):
 
     def _bind(self, evidence: Evidence, settings: Settings, tables: Tables, layer: Tables) -> None:
         self._evidence, self._settings, self._tables, self._layer = evidence, settings, tables, layer
-        self._inputs: Sparse | None = None
+        self._inputs = None
         self._by_popularity: dict[int, Integers] = {}
 
     @cached_property
@@ -142,7 +142,7 @@ def _regress_degrees(evidence: Evidence, settings: Settings) -> Tables:
     step = 1 + len(rows) // _MOST_ROWS
     read, degrees = _inputs(evidence, tables, Rows(rows[::step])).astype(np.float64), degrees[rows[::step]]
     gram, summaries = _gram(read), (binary(degrees), with_values(degrees, np.log1p(degrees.data)))
-    precision = np.linalg.inv(gram + _PENALTY * np.eye(len(gram)))
+    precision = np.asarray(np.linalg.inv(gram + _PENALTY * np.eye(len(gram))), np.float64)
     weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2).astype(np.float32)
     return {
         **tables,
