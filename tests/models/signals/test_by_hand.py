@@ -108,6 +108,7 @@ def test_walks_end_where_the_chances_of_their_steps_say():
 @pytest.mark.parametrize("left_out", [(), (KNOWS, LIKES)], ids=["more columns than rows", "fewer"])
 def test_regression_scores_are_those_of_one_ridge_regression_for_each_value(name, left_out, monkeypatch):
     monkeypatch.setattr(regression, "_WEIGHTS_PER_VALUE", 1000)
+    monkeypatch.setattr(regression, "_INVERTED_WHOLE", 5)
     asked = Asked(Regression, [t for t in town(80) if t[1] == name or t[1] not in left_out], name)
     table = asked.dataset.evidence.matrix
     ones = table.ones[np.flatnonzero(table.degrees[:, [asked.slot]].toarray())].toarray().astype(float)
