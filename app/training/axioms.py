@@ -12,7 +12,7 @@ from typing import cast
 import numpy as np
 
 from ...grammar.tree import Term
-from ...models.arrays import Mask, count_true
+from ...models.arrays import Mask, count_true, distinct
 from ...models.data.classes import DECLARATIONS
 from ...models.data.facts import Facts
 from ...models.data.property_paths import path_name
@@ -46,7 +46,8 @@ def drop_axioms(table: Table, retired: Collection[Term], predicted: Set[Term], *
     subjects, properties, objects = table.triples().T
     dropped = table.among(_AXIOMS - predicted - (_HIERARCHIES if is_data else set()))[properties]
     dropped |= table.among([v.NIL])[objects]  # or rdf:nil would be an entity with no class
-    declarations = table.among([v.RDF_TYPE])[properties] & table.where(is_vocabulary)[objects]
+    is_typing = table.among([v.RDF_TYPE])[properties]
+    declarations = is_typing & table.among(filter(is_vocabulary, table.names(distinct(objects[is_typing]))))[objects]
     constraints = table.mark(subjects[table.among(_CONSTRAINTS - predicted)[properties]])
     if is_data:
         # Anonymous class expressions and annotated axioms, such as an `owl:Axiom` that repeats a link of the hierarchy

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple, cast
 from zipfile import BadZipFile
 
@@ -22,7 +21,8 @@ from ..errors import LimitError
 from ..rdf.terms import Triple, is_blank
 from ..registry.fingerprint import BLANK_BUCKET, Bucket, Scan, buckets_of, scan_store, subjects_in
 from ..registry.repository import Repository
-from ..stores.base import RefusedError, Request, Restriction
+from ..stores.base import RefusedError, Request
+from ..stores.requests import values
 from ..stores.source import Source
 from .blanks import LABEL
 from .reading import Reading
@@ -134,10 +134,13 @@ def blanks_digest(reading: Reading) -> str:
 
 def _read(source: Source, subjects: Sequence[Term]) -> tuple[list[Triple], list[Bucket]]:
     """Their triples, and then their checksums."""
-    if not subjects:
-        return [], []
-    rows = source.select(Request(("s", "p", "o"), "?s ?p ?o", Restriction("s", frozenset(subjects))))
-    return cast(list[Triple], rows), list(chain.from_iterable(source.batches(subjects, partial(buckets_of, source))))
+
+    def read(batch: Sequence[Term]) -> tuple[list[Triple], list[Bucket]]:
+        rows = source.select(Request(("s", "p", "o"), f"{values('s', batch)} ?s ?p ?o"))
+        return cast(list[Triple], rows), buckets_of(source, batch)
+
+    parts = list(source.batches(subjects, read))
+    return [row for rows, _ in parts for row in rows], [each for _, buckets in parts for each in buckets]
 
 
 def _buckets(subjects: Iterable[Term]) -> Ids:

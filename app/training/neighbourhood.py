@@ -165,7 +165,7 @@ class NeighbourhoodReader:
                 break
             self._follow_blanks(nodes)
             triples = table.triples()
-            is_inner = table.mark(nodes) | table.where(lambda term: term.startswith(LABEL))
+            is_inner = table.mark(nodes) | table.where(_is_labelled)
             values = self._new(triples[is_inner[triples[:, 0]], 2], read)
         return read, facts
 
@@ -259,8 +259,8 @@ class NeighbourhoodReader:
         self._read(entities, partial(_fetch_blanks, self._edges), "blank nodes", 0.8, 0.8)
 
     def _with_stray_blank(self) -> Mask:
-        is_stray = self._table.where(lambda term: is_blank(term) and not term.startswith(LABEL))
-        return np.asarray(is_stray[self._table.triples()[:, ::2]].any(axis=1))
+        is_stray = self._table.where(is_blank) & ~self._table.where(_is_labelled)
+        return np.asarray(is_stray[self._table.triples()[:, 0]] | is_stray[self._table.triples()[:, 2]])
 
     def _mutual(self) -> Ids:
         """The properties that seem to hold both ways: each term is their subject as often as their object."""
@@ -276,6 +276,10 @@ class NeighbourhoodReader:
         table = self._table
         candidates, terms = ids_of(table.mark(ids) & ~table.mark(known)), table.terms()
         return candidates[[is_iri(terms[number]) for number in candidates.tolist()]]
+
+
+def _is_labelled(term: Term) -> bool:
+    return term.startswith(LABEL)
 
 
 def _numbered(fetch: Callable[[Sequence[Term]], Fetched], batch: Sequence[Term]) -> tuple[Table, set[Term]]:

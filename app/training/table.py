@@ -1,7 +1,7 @@
 """Triples held as integers, so that tens of millions fit in memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class _Numbering(dict[Term, int]):
 class Table:
     def __init__(self) -> None:
         self._numbers = _Numbering()
+        self._tested: dict[Callable[[Term], bool], Mask] = {}
         self._parts: list[Ids] = [np.empty((0, 3), np.int32)]
 
     @classmethod
@@ -59,7 +60,11 @@ class Table:
         return self.mark(self.number([term for term in terms if term in self._numbers]))
 
     def where(self, test: Callable[[Term], bool]) -> Mask:
-        return np.fromiter(map(test, self._numbers), np.bool_, len(self))
+        """A test is run once on each term, however often it is asked for."""
+        known = self._tested.get(test, np.empty(0, np.bool_))
+        new = np.fromiter(map(test, islice(self._numbers, len(known), None)), np.bool_, len(self) - len(known))
+        self._tested[test] = np.append(known, new)
+        return self._tested[test].copy()
 
     def add(self, triples: Sequence[Triple]) -> None:
         self._parts.append(self.number(chain.from_iterable(triples)).reshape(-1, 3))

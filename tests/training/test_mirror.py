@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from support.clubs import PREFIXES, clubs, cover, ex
+from support.clubs import PREFIXES, clubs, cover, ex, people
 from support.events import events, turtle
 from support.faulty import Fault, faulty_store
 from support.servers import DATA_GRAPH, virtuoso
@@ -17,7 +17,10 @@ from withprob.app.training import mirror
 from withprob.app.training.checks import StoreChecks
 from withprob.app.training.foreground import ensure, learn, refresh
 from withprob.app.training.settling import read_settled
+from withprob.models.data.change import Change
+from withprob.models.inference import updating
 from withprob.models.options import silent
+from withprob.models.pipeline import change_to
 
 PREFIX = PREFIXES.replace("@prefix", "PREFIX").replace(" .", "")
 EVERYONE = Definition.parse({"predict": [":likes"], "method": "svd", "rank": 4})
@@ -51,6 +54,8 @@ def reads_all(registry, work=refresh, progress=silent):
     found = read_settled(Source(registry.store, registry.settings), status, status.record.definition, silent)
     assert found.has_facts_of(status)
     assert found.has_fingerprint_of(status)
+    model = registry.load("taste", status.record.current)
+    assert change_to(model, found.reading.facts, found.ontology.schema).within(model.learned.fit.layout) == Change()
     return "reading the ontology" in stages
 
 
@@ -61,22 +66,28 @@ def random_change(chance):
             f"INSERT DATA {{ {one} :likes {band} }}",
             f"INSERT DATA {{ {band} :likedBy {one} . {one} :knows {other} }}",
             f"INSERT DATA {{ :town{chance.randrange(4)} :within :shire{chance.randrange(2)} . :shire1 :within :land }}",
-            f"DELETE WHERE {{ {one} :likes ?o }}",
+            f"DELETE WHERE {{ {one} :likes ?o }} ; DELETE WHERE {{ {other} :livesIn ?o }}",
+            f"DELETE WHERE {{ :z{one[2:]} :field ?o }} ; INSERT DATA {{ :z{one[2:]} :field :field1 }}",
             f"DELETE WHERE {{ {band} ?p ?o }} ; DELETE WHERE {{ ?s ?p {band} }}",
             f'DELETE {{ {one} :name ?o }} INSERT {{ {one} :name "{chance.random()}" }} WHERE {{ {one} :name ?o }}',
         ]
     )
 
 
-@pytest.mark.parametrize("most_hashed", [fingerprint.MOST_HASHED, 100])
-def test_random_changes_are_found_without_reading_all(open_registry, store, monkeypatch, most_hashed):
+@pytest.mark.parametrize(
+    ("definition", "most_hashed"),
+    [(EVERYONE, 10_000), (EVERYONE, 100), (people(":likes", population="?key :livesIn ?town"), 10_001)],
+    ids=["everyone", "a large store", "a population"],
+)
+def test_random_changes_give_the_facts_of_a_whole_reading(open_registry, store, monkeypatch, definition, most_hashed):
+    monkeypatch.setattr(updating, "_MOST_CHANGE", 1)
     monkeypatch.setattr(fingerprint, "MOST_HASHED", most_hashed)
     monkeypatch.setattr(mirror, "_MOST_PATCHED", 1)  # a band's fans are much of so small a graph
-    learn(live := open_registry(store.url), "taste", definition=EVERYONE)
+    learn(live := open_registry(store.url), "taste", definition=definition)
     chance = random.Random(most_hashed)
     for _ in range(4):
         store.update(" ; ".join(random_change(chance) for _ in range(3)))
-        assert not reads_all(live)
+        assert reads_all(live) == (not definition.takes_everything)
     assert live.card("taste")["refreshed"]
 
 
