@@ -145,12 +145,12 @@ class _Walker:
     def arriving(self, path: Path) -> tuple[Keys, Ids, Integers, Doubles]:
         """The pairs that a path joins, with the likeliest walk of each, and the number and the chance of all."""
         table, goals = self._table, self._goals_of(path[-1])
-        if len(path) > 1:
-            owners, walks, chances = self._extended(path[:-1], goals)
-        else:
-            owners, walks, chances = self._along[()]
-            arrives = np.flatnonzero(goals[walks[0]] & self._bits)
+        if path[:-1] in self._along:
+            owners, walks, chances = self._along[path[:-1]]
+            arrives = np.flatnonzero(goals[walks[-1]] & self._bits[owners])
             owners, walks, chances = owners[arrives], walks[:, arrives], chances[arrives]
+        else:
+            owners, walks, chances = self._extended(path[:-1], goals)
         chances = chances / table.counts[table.columns(table.inverse[path[-1]], walks[-1])]
         best = np.flatnonzero(chances == maxima_by(owners, chances, len(self._values))[owners])
         best = best[run_starts(owners[best])]
