@@ -7,7 +7,7 @@ the answer, the evaluator takes over, and makes none of its requests again.
 from itertools import groupby
 from operator import itemgetter
 
-from ....grammar.tree import Select, Term
+from ....grammar.tree import Select
 from ...stores.base import Request, Restriction, Row
 from ..planning import plan
 from ..planning.comparison import comparison
@@ -57,12 +57,15 @@ def best_values(prepared: Prepared, context: Context) -> list[Row] | None:
     if quota.left_out and (len(rows) < wanted or rows[wanted - 1][0] <= quota.left_out):
         return None
 
-    ties, solutions = [names.index(name) for name in root.ties if name in names], list[dict[str, Term | None]]()
+    ties, solutions = [names.index(name) for name in root.ties if name in names], list[Row]()
     for probability, group in groupby(rows, itemgetter(0)):
         if len(solutions) >= wanted:
             break
         if len(tied := [row for _, row in group]) > 1:
             tied.sort(key=lambda row: [sort_key(row[place]) for place in ties])
-        solutions += [dict(zip((*names, score.variable), (*row, double(probability)), strict=True)) for row in tied]
+        written = double(probability), None  # the last is for variables that nothing binds
+        solutions += [row + written for row in tied]
     context.budget.admit_rows(len(solutions := solutions[root.offset : wanted]), "return")
-    return [tuple(map(each.get, prepared.variables)) for each in solutions]
+    places = {name: place for place, name in enumerate((*names, score.variable))}
+    projected = [places.get(name, -1) for name in prepared.variables]
+    return [tuple(map(each.__getitem__, projected)) for each in solutions]

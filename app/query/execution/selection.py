@@ -78,6 +78,10 @@ def best(
     matrix: Matrix, rows: Selection, columns: Selection, floor: np.float32, count: int, budget: Budget
 ) -> tuple[Entries, float]:
     """The best `count` estimates that reach the floor, with their ties, and a bound on those that are left out."""
+    if rows is not None and len(rows) == 1 and not isinstance(matrix.estimates, SparseEstimates):
+        found = best_of_each(matrix, 0, rows, columns, floor, count, spend=budget.spend_pairs)
+        budget.admit_joined_rows(len(found))
+        return found, _below(found.probabilities.min(), floor) if len(found) >= count else 0.0
     found, bar = Entries.concatenate([]), floor
 
     def parts() -> Iterator[Entries]:
@@ -87,8 +91,6 @@ def best(
             yield entries.at_least(bar)
         elif rows is None and columns is not None and len(columns) <= _FEW:
             yield best_of_each(matrix, 1, columns, None, bar, count, spend=budget.spend_pairs)
-        elif rows is not None and len(rows) == 1:
-            yield best_of_each(matrix, 0, rows, columns, bar, count, spend=budget.spend_pairs)
         else:
             for run in _most_promising_first(matrix, rows, columns):
                 if not len(run := np.sort(run[matrix.ceilings(run) >= bar])):
@@ -101,7 +103,12 @@ def best(
             bar = np.float32(kth_best(found.probabilities, count))
             found = found.at_least(bar)
         budget.admit_joined_rows(len(found))
-    return found, float(rounded(np.nextafter(bar, np.float32(0)))) if bar > floor else 0.0
+    return found, _below(bar, floor)
+
+
+def _below(bar: np.float32, floor: np.float32) -> float:
+    """The highest probability that an estimate can have which reaches the floor, and not the bar."""
+    return float(rounded(np.nextafter(bar, np.float32(0)))) if bar > floor else 0.0
 
 
 def _most_promising_first(matrix: Matrix, rows: Selection, columns: Selection) -> Iterator[Ints]:
@@ -134,7 +141,9 @@ def best_of_each(
             spend(len(own) * len(partners))
         block = matrix.block(partners, own).T if end else matrix.block(own, partners)
         chosen = block >= floor
-        if len(partners) > count and len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
+        if len(partners) > count and len(own) == 1:
+            chosen &= _among_best(block, count, ties)
+        elif len(partners) > count and len(crowded := np.flatnonzero(np.count_nonzero(chosen, axis=1) > count)):
             chosen[crowded] = _among_best(block[crowded], count, ties)
         part = _entries(block, chosen, own, partners)
         parts.append(part.transposed() if end else part)

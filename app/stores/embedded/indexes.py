@@ -9,7 +9,7 @@ from itertools import islice
 import pyoxigraph as ox
 
 from ....grammar import tree
-from ...rdf.terms import from_oxigraph, is_iri
+from ...rdf.terms import from_oxigraph
 from ..base import Request, Row
 
 _MOST_LOOK_UPS = 40
@@ -56,11 +56,15 @@ def indexed_rows(database: ox.Store, request: Request) -> list[Row] | None:
 
 def _nodes(terms: Sequence[object]) -> dict[str, ox.NamedNode] | None:
     """None unless all are valid IRIs."""
-    iris = [term for term in terms if isinstance(term, str) and is_iri(term)]
-    try:
-        return {iri: ox.NamedNode(iri[1:-1]) for iri in iris} if len(iris) == len(terms) else None
-    except ValueError:
-        return None
+    nodes = {}
+    for term in terms:
+        if not isinstance(term, str) or term[0] != "<":
+            return None
+        try:
+            nodes[term] = ox.NamedNode(term[1:-1])
+        except ValueError:  # a triple term is none either
+            return None
+    return nodes
 
 
 def _values(

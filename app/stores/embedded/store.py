@@ -39,8 +39,10 @@ class EmbeddedStore:
 
     def select(self, request: Request, *, max_rows: int | None = None, deadline: float | None = None) -> list[Row]:
         check_deadline(deadline := earliest(deadline))
-        with self._translated():
+        try:
             rows = indexed_rows(self.snapshot.database, request)
+        except (OSError, RuntimeError) as error:
+            raise self._damaged(error) from error
         if rows is not None:
             check_rows(len(rows), max_rows)
             return rows
@@ -124,13 +126,8 @@ class EmbeddedStore:
             pipe.end(None)
 
     def _write(self, query: str, format: Callable[[type], str], output: Output, **options: Any) -> None:
-        with self._translated():
-            _run(self.snapshot.database, query, format, output, options)
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
         try:
-            yield
+            _run(self.snapshot.database, query, format, output, options)
         except (OSError, RuntimeError) as error:
             if isinstance(error, OSError) or "corruption" in str(error).lower():
                 raise self._damaged(error) from error
