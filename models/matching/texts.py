@@ -36,7 +36,7 @@ class Texts:
         ranks = ranks[records.field_slots] * (records.values[:, size:] @ (self.of_literals > 0).astype(np.float32) > 0)
         spelled = _spelled_out(records, kinds, ~flags(records.owners[ranks > 0], size))
         of_iris = [numbers.setdefault(name_in(path), len(numbers)) for path in _paths(records, kinds, spelled)]
-        self.listed = list(numbers)
+        self.listed: list[str] = list(numbers)
 
         def placed(rows: Ids, texts: Ids, height: int) -> Sparse:
             return matrix(rows[texts > 0], texts[texts > 0], (height, len(numbers)))
