@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import NO_IDS, Doubles, Ids, Integers, Mask, Sparse, flags, ids_of, locate, pair_keys
+from ..arrays import NO_IDS, Doubles, Ids, Integers, Mask, Sparse, locate, pair_keys
 from ..matrices import keep, lengths
 from ..options import Options
 from .change import Change
@@ -136,8 +136,7 @@ class Dataset:
         )
         if np.array_equal(later.classes.nodes, self.classes.nodes):
             vars(later)["profiles"] = Profiles(graph, layout, self.schema, later.classes, (self.profiles, touched))
-        evidence = later._evidence(table)
-        vars(later)["evidence"] = replace(evidence, kinds=_as_before(evidence.kinds, earlier.kinds, touched))
+        vars(later)["evidence"] = later._evidence(table)
         vars(later)["communities"] = join_communities(self.communities, table.links, changed)
         return later
 
@@ -227,11 +226,3 @@ def _altered(change: Change, dataset: Dataset, table: FeatureMatrix, touched: Id
 def _reread(graph: Graph, changed: Ids, touched: Ids) -> Ids:
     """The nodes whose text may differ. A string has text of its own for as long as it is the value of a link."""
     return np.union1d(changed, touched[graph.nodes.initials()[touched] == ord('"')])
-
-
-def _as_before(kinds: Ids, earlier: Ids, touched: Ids) -> Ids:
-    """Number the kinds as they were, and any new one after those."""
-    numbers, kept = np.full(kinds.max() + 1, -1, np.int32), ids_of(~flags(touched, len(kinds)))
-    numbers[kinds[kept]] = earlier[kept]
-    numbers[numbers < 0] = earlier.max() + 1 + np.arange(np.count_nonzero(numbers < 0))
-    return numbers[kinds]
