@@ -47,15 +47,20 @@ def _prior(scope: Trait) -> float:
     return 0 if scope.value else _WITHOUT_CLASS
 
 
-def _in_scopes(dataset: Dataset, scopes: Sequence[Scope], nodes: Ids, among: Mask) -> list[tuple[Scope, Ids, Ids]]:
-    """Each scope, with the nodes `among` all that are in it, and those of the `nodes` that are in no later one."""
+def _in_scopes(
+    dataset: Dataset, scopes: Sequence[Scope], nodes: Ids, among: Mask
+) -> tuple[list[tuple[Scope, Ids, Ids]], Ids]:
+    """Each scope, with the nodes `among` all that are in it, and those of the `nodes` that are in no later one.
+
+    Also those of the `nodes` that are in none.
+    """
     found = []
     for scope in reversed(scopes):
         is_inside = having(dataset, scope.trait)
         if len(own := nodes[is_inside[nodes]]):
             found.append((scope, ids_of(is_inside & among), own))
         nodes = nodes[~is_inside[nodes]]
-    return found[::-1]
+    return found[::-1], nodes
 
 
 class End:
@@ -90,7 +95,11 @@ class End:
         among = flags(dataset.graph.members, size) | (levels > 0)
         is_empty = flags(self.nodes[self.is_open & (self.is_described | self.is_unlinked)], size) & ~has
         self.scopes = scopes.scopes(self.nodes, has, among, is_empty) if isinstance(scopes, Traits) else scopes
-        for scope, inside, own in _in_scopes(dataset, self.scopes, self.nodes, among):
+        found, outside = _in_scopes(dataset, self.scopes, self.nodes, among)
+        if len(outside := np.intersect1d(outside, dataset.changed)):  # such as the first entity without a class
+            self.scopes = [*Traits(dataset).scopes(outside, has, among, is_empty), *self.scopes]
+            found, _ = _in_scopes(dataset, self.scopes, self.nodes, among)
+        for scope, inside, own in found:
             counts = np.bincount(degrees[inside], minlength=2)[1:]
             usual[own] = counts.argmax() + 1
             prior = _prior(named(dataset, scope.trait))

@@ -29,7 +29,7 @@ from .quantities import quantity_after
 from .splicing import Spliced
 from .surroundings import Surroundings
 
-_MOST_CHANGE = 0.02
+_MOST_CHANGE = 0.01
 """The share of the facts that may change, over any number of updates, before all pairs are to be scored again."""
 
 

@@ -73,7 +73,7 @@ class Regression(Tabulated[Product]):
         outputs, inputs, weights = map(np.concatenate, zip(*parts, strict=True))
         by_output = matrix(outputs, inputs, (table.width, table.width), weights)
         return {
-            "columns": table.keys,
+            "columns": table.keys.copy(),  # or whether it is stored twice would depend on the model's history
             "starts": by_output.indptr,
             "inputs": by_output.indices,
             "weights": by_output.data,
@@ -86,7 +86,7 @@ class Regression(Tabulated[Product]):
         outputs, inputs = columns.repeat(np.diff(parameters["starts"])[:-1]), columns[parameters["inputs"]]
         kept = np.maximum(outputs, inputs) < table.width - 1
         moved = matrix(outputs[kept], inputs[kept], (table.width, table.width), parameters["weights"][kept])
-        return {"columns": table.keys, "starts": moved.indptr, "inputs": moved.indices, "weights": moved.data}
+        return {"columns": table.keys.copy(), "starts": moved.indptr, "inputs": moved.indices, "weights": moved.data}
 
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
         self._tables = _by_input(parameters)

@@ -106,6 +106,15 @@ def test_a_new_entity_lacks_what_its_peers_have(model):
     assert model.estimates(CLUB).subjects.find([NEW])[0] == -1
 
 
+def test_the_first_entity_without_a_class_has_peers(model):
+    triples = [*TOWN, *((NEW, LIKES, iri(f"band3-{number}")) for number in range(4))]
+
+    ours, theirs = (each(model, triples).estimates(CLUB) for each in (updated, refreshed))
+
+    assert ours.places[0].groups == theirs.places[0].groups
+    assert row(ours, NEW) == pytest.approx(row(theirs, NEW), abs=0.03)
+
+
 def test_nothing_is_left_of_a_vanished_entity(model, version, tmp_path):
     gone = person(399)
 
@@ -148,7 +157,7 @@ def test_any_change_to_an_entity_has_it_scored_again_but_not_all_of_its_class(mo
 
 
 def test_small_changes_add_up_to_one_that_is_not(model):
-    change = Change({(person(number), LIKES, iri("band7-0")): False for number in range(len(TOWN) // 80)})
+    change = Change({(person(number), LIKES, iri("band7-0")): False for number in range(len(TOWN) // 160)})
 
     assert pipeline.is_small(model, change)
     assert not pipeline.is_small(pipeline.update(model, change, SCHEMA), change)
