@@ -43,9 +43,9 @@ class Spliced(Overlay):
         return self.by_row if self._symmetric else self._merged(1, np.arange(self.shape[1]))
 
     def lines(self, end: int, wanted: Integers) -> Lines:
-        return (
-            self._merged(end, distinct(wanted)) if len(wanted) < _FEW * self.shape[end] else super().lines(end, wanted)
-        )
+        if len(wanted) < _FEW * self.shape[end]:
+            return self._merged(end, distinct(wanted[wanted >= 0]))
+        return super().lines(end, wanted)
 
     @cached_property
     def ceilings(self) -> Floats:

@@ -108,8 +108,10 @@ def test_a_new_entity_lacks_what_its_peers_have(model):
 
 def test_the_first_entity_without_a_class_has_peers(model):
     triples = [*TOWN, *((NEW, LIKES, iri(f"band3-{number}")) for number in range(4))]
+    facts = facts_of(triples, [NEW, *map(person, range(400))])
 
-    ours, theirs = (each(model, triples).estimates(CLUB) for each in (updated, refreshed))
+    ours = pipeline.update(model, pipeline.change_to(model, facts, SCHEMA), SCHEMA).estimates(CLUB)
+    theirs = pipeline.refresh(model.learned, facts, SCHEMA).estimates(CLUB)
 
     assert ours.places[0].groups == theirs.places[0].groups
     assert row(ours, NEW) == pytest.approx(row(theirs, NEW), abs=0.03)
