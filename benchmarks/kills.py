@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from support.endpoint import AUTHORISED
+from withprob.app.registry.definition import is_of_matches
 from withprob.app.registry.record import Record
 from withprob.app.registry.repository import repositories
 from withprob.app.registry.versions import FACT_HASHES
@@ -42,7 +43,8 @@ class Folder:
                 number, tables = self._latest.get(name, (None, None))
                 if record.current and record.current.number != number and self._is_whole(name, record.current.number):
                     version = self.repository.version(name, record.current)
-                    with suppress(DamagedError, FileNotFoundError):  # it has been replaced already
+                    self._latest[name] = record.current.number, None
+                    with suppress(DamagedError, FileNotFoundError):  # it is replaced already, or is one of matches
                         stat = (version.folder / "tables.npy").stat()
                         own, is_refresh = (stat.st_ino, stat.st_mtime_ns), version.summary()["refreshed"]
                         self.versions[name, "quick" if own == tables else "in full" if is_refresh else "learned"] += 1
@@ -66,8 +68,8 @@ class Folder:
         version = Version(self.repository.folder / name / str(number))
         try:
             version.verify()
-            digest = version.summary().get("reading", {}).get("digest")
-            if digest and stored_hashes(version.folder / FACT_HASHES, digest) is None:
+            digest = version.summary()["reading"]["digest"]
+            if not is_of_matches(name) and stored_hashes(version.folder / FACT_HASHES, digest) is None:
                 raise DamagedError(version.folder / FACT_HASHES)
         except DamagedError as error:
             if number >= self.repository.record(name).first_kept:

@@ -8,6 +8,7 @@ must not, and the server's memory stays flat. Everything runs on loopback, over 
 import argparse
 import asyncio
 import json
+import os
 import random
 import statistics
 import sys
@@ -61,10 +62,14 @@ class Load:
         self.wrong = Counter()
         self.failures = []
         self.leaks = Counter()
+        self.examples = {}
+        """For each kind of request, the first wrong answer."""
+        self._latest = {}
 
     async def fetch(self, method, path, **request):
         async with self.session.request(method, path, **request) as response:
             body = await response.read()
+            self._latest[asyncio.current_task()] = request, body
             own = set(assumptions.TRACE.findall(repr(request).encode()))
             self.leaks[f"an answer of {path}"] += not own.issuperset(assumptions.TRACE.findall(body))
             if response.status != 200:
@@ -142,9 +147,9 @@ class Load:
         while (start := time.monotonic()) < end:
             (kind,) = draw.choices(list(mix), list(mix.values()))
             try:
-                self.wrong[kind.__name__] += not await (
-                    kind(self, draw) if kind in refereed else kind(draw.choice(people))
-                )
+                if not await (kind(self, draw) if kind in refereed else kind(draw.choice(people))):
+                    self.wrong[kind.__name__] += 1
+                    self.examples.setdefault(kind.__name__, self._latest.get(asyncio.current_task()))
                 self.seconds[kind.__name__].append(time.monotonic() - start)
             except (aiohttp.ClientError, TimeoutError) as error:
                 self.failures.append((start, time.monotonic(), f"{kind.__name__}: {error!r}"))
@@ -178,7 +183,8 @@ class Load:
 
     def look_at_files(self, folder):
         """Gives the number of erased terms that the models folder still holds."""
-        read, content = time.monotonic(), b"\n".join(map(_content, (folder / "models").rglob("*")))
+        files = (Path(parent, name) for parent, _, names in os.walk(folder / "models") for name in names)
+        read, content = time.monotonic(), b"\n".join(map(_content, files))
         held, is_in_time = self.referee.on_disk(content, read)
         self.leaks["the models folder, of erased terms"] += not is_in_time
         self.leaks["the models folder"] += b"phantom" in content
@@ -193,7 +199,7 @@ class Load:
 def _content(path):
     try:
         return path.read_bytes()
-    except (IsADirectoryError, FileNotFoundError):
+    except FileNotFoundError:
         return b""
 
 
@@ -255,6 +261,9 @@ def report(load, killer, memory):
     for kind, seconds in sorted(load.seconds.items()):
         middle, high = (1000 * sorted(seconds)[int(share * len(seconds))] for share in (0.5, 0.99))
         print(f"{kind:10} {len(seconds):8} {load.wrong[kind]:6} {middle:10.1f} {high:8.1f}")
+
+    for kind, example in load.examples.items():
+        print(f"\nWrong, {kind}: {str(example)[:2000]}")
 
     outside = [text for start, end, text in load.failures if all(end < a or start > b for a, b in killer.outages)]
     print(f"\nErrors: {len(load.failures) - len(outside)} in the outages, {len(outside)} outside them")

@@ -58,3 +58,20 @@ def test_gaps_come_in_pages_that_join_up_and_name_the_first_of_two_twins(engine)
     assert len(whole) == 20
     assert all(s < o for s, _, o in whole)
     assert page(limit=10) + page(limit=10, offset=10) == whole
+
+
+def test_a_refresh_that_appends_and_erases_terms_keeps_the_export_sorted(folder, open_engine):
+    data = folder / "clubs.ttl"
+    data.write_text(data.read_text() + ":a0 a :Person ; :likes :band1 . :gone a :Person .")
+    assert ex("gone") in {s for s, _, _ in estimates(open_engine(), "likes")}
+    data.write_text(data.read_text().replace(":gone a :Person .", ""))
+    engine = open_engine()
+
+    asked = {s for s, _, _ in estimates(engine, "likes")}
+    _, *rows = csv.reader(io.StringIO(b"".join(export(engine.registry, [":likes"], top=1)).decode()))
+
+    covered = cover(engine.registry, "likes")
+    candidates = covered.estimates.objects if covered.flipped else covered.estimates.subjects
+    assert candidates.find([ex("a0")]).tolist() == [len(candidates) - 1]
+    assert [f"<{row[0]}>" for row in rows] == sorted(asked) == sorted(candidates.take(np.arange(len(candidates))))
+    assert ex("gone") not in asked
