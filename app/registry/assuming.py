@@ -64,8 +64,10 @@ def notices_on(assumption: Assumption, ontology: Ontology, names: Collection[str
     ]
     if unknown:
         yield f"No model knows {', '.join(unknown)}, so what is assumed with it is no evidence. Check its spelling."
-    held = {o for _, _, o in assumption.triples} | {s for s, p, _ in assumption.triples if Directed(p, True) in steps}
-    if any(is_blank(s) and s not in held and not o.startswith("<<") for s, _, o in assumption.triples):
+    # Values, events and annotations are no records.
+    held = {o for _, _, o in assumption.triples}
+    held |= {s for s, p, o in assumption.triples if Directed(p, True) in steps or o.startswith("<<")}
+    if any(is_blank(s) and s not in held for s, _, _ in assumption.triples):
         yield "An assumed record whose subject is a blank node cannot be asked about. Give it an IRI."
 
 

@@ -158,6 +158,8 @@ def test_what_is_no_evidence_gets_a_notice(clubs):
     assert not clubs.query(LIKES, assume=NEW + known).notices
     (notice,) = clubs.query(LIKES, assume=NEW + ":new :lieks :band9 .").notices
     assert notice.startswith(f"No model knows {ex('lieks')}")
+    annotated = clubs.query(LIKES, assume=':new :likes :band1 {| :name "x" |} .')
+    assert not any("blank node" in notice for notice in annotated.notices)
     assert "blank node" in clubs.query(LIKES, assume="[] a :Person ; :likes :band1 .").notices[0]
     with pytest.raises(UsageError, match="blank node"):
         clubs.gaps(assume="[] a :Person ; :likes :band1 .")
