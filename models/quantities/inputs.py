@@ -32,7 +32,8 @@ from ..matrices import binary, column_lengths, keep, lengths, matrix, row_number
 ITSELF = -1
 _MOST_INPUTS = 8
 _FOLDS = 5
-_SHARE_LEFT_BARE = 0.1
+_CHANCES_OF_A_SLOT = (0, 0.5, *[1] * 8)
+"""A record that is yet to come may lack what no entity lacks so far. So a tenth are left bare, and a tenth half so."""
 _MOST_SHARING = 100
 """Where more entities have a value, a change to one of them hardly moves their mean."""
 
@@ -123,13 +124,14 @@ class Columns(NamedTuple):
         def slots_of(positions: Integers) -> Sparse:
             return binary(_degrees(table, self._ones(table, nodes[positions])) + evidence.other_slots[nodes[positions]])
 
-        copied = known[: len(known) * bool(len(lacking))]
-        patterns, slots = random.choice(lacking, len(copied)), slots_of(copied)
-        is_bare = random.random(len(copied)) < _SHARE_LEFT_BARE
-        left = binary(slots.multiply(scale_rows(slots_of(patterns), ~is_bare) > 0).tocsr())
-        is_gone = np.isnan(whole.numbers[patterns]) | is_bare[:, None]
-        differs = (lengths(left) < lengths(slots)) | (is_gone & ~np.isnan(whole.numbers[copied])).any(axis=1)
-        copied, left, is_gone = copied[differs], left[differs], is_gone[differs]
+        patterns, slots = random.choice(lacking, len(known)) if len(lacking) else known, slots_of(known)
+        left = binary(slots.multiply(slots_of(patterns) > 0).tocsr())
+        chances = random.choice(_CHANCES_OF_A_SLOT, len(known))
+        left = keep(left, random.random(left.nnz) < chances[row_numbers(left)])
+        sources = np.where(self.sources[:, 0] == ITSELF, self.sources[:, 1], self.sources[:, 0])
+        is_gone = np.isnan(whole.numbers[patterns]) | (left[:, sources].toarray() == 0)
+        differs = (lengths(left) < lengths(slots)) | (is_gone & ~np.isnan(whole.numbers[known])).any(axis=1)
+        copied, left, is_gone = known[differs], left[differs], is_gone[differs]
 
         ones, words = self._ones(table, nodes[copied]), None
         left.sort_indices()

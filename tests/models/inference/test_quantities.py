@@ -60,6 +60,14 @@ def test_a_new_entity_gets_its_number_with_no_new_fit(model, monkeypatch):
     assert interval(later, person(1)) == pytest.approx(interval(model, person(1)), abs=1)
 
 
+def test_a_bare_record_gets_a_wide_interval_though_no_entity_lacked_the_number():
+    later = updated(learned(town(), predict=(AGE,)), [*town(), (NEW, RDF_TYPE, PERSON)])
+
+    low, _, high = interval(later, NEW)
+
+    assert np.mean([low <= magnitude(age) <= high for _, name, age in town() if name == AGE]) > 0.65
+
+
 def test_an_erased_value_is_neither_listed_nor_remembered(tmp_path):
     others = [fact for fact in TOWN if fact[:2] != (person(40), AGE)]
     model = learned([*others, (person(40), AGE, typed(99))], predict=(AGE,))
