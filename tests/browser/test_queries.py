@@ -107,7 +107,10 @@ def test_the_editor_colours_and_indents(console):
         expect(console.page.locator(f".editor .{kind}")).to_have_text(texts)
     for key in ("Control+Home", "Enter", "Enter", "ArrowDown", "Backspace", "Control+End", "Enter", "x"):
         console.editor.press(key)
-        assert "\n".join(console.page.locator("#highlighted .line").all_text_contents()) == f"{console.editor.input_value()} "
+        assert (
+            "\n".join(console.page.locator("#highlighted .line").all_text_contents())
+            == f"{console.editor.input_value()} "
+        )
 
 
 def test_an_error_is_marked_at_its_place(console):
