@@ -37,11 +37,11 @@ class Phantom:
         return (assumed["status"], assumed["probability"], plain["status"]) == ("assumed", 1, "none")
 
     async def gaps(self):
-        rows = (await self._ask("/gaps", limit=3))["rows"]
-        return len(rows) == 3 and all(
-            s == self._iri and o[1:-1] not in self._books and o[1:].startswith(self._shelf)
-            for s, _, o in (row["triple"] for row in rows)
-        )
+        """While the axiom is away and the model has yet to learn that, what it entailed is a gap too."""
+        triples = [row["triple"] for row in (await self._ask("/gaps", limit=3))["rows"]]
+        liked = {o[1:-1] for _, p, o in triples if p == LIKES_IRI}
+        is_near = all(s == self._iri and o[1:].startswith(self._shelf) for s, _, o in triples)
+        return is_near and bool(liked) and liked.isdisjoint(self._books)
 
     async def audit(self):
         """It judges the assumed triples and no others."""

@@ -265,7 +265,11 @@ def report(load, killer, memory):
     for kind, example in load.examples.items():
         print(f"\nWrong, {kind}: {str(example)[:2000]}")
 
-    outside = [text for start, end, text in load.failures if all(end < a or start > b for a, b in killer.outages)]
+    outside = [
+        text
+        for start, end, text in load.failures
+        if "('500 " in text or all(end < began or start > ended for began, ended in killer.outages)
+    ]
     print(f"\nErrors: {len(load.failures) - len(outside)} in the outages, {len(outside)} outside them")
     for message, times in Counter(outside).most_common(5):
         print(f"  {times} x {message}")
@@ -330,7 +334,7 @@ def main():
         passed = report(load, killer, memory)
         if (fault := logs.find(b"Traceback")) >= 0:
             passed = False
-            print(f"\nThe log has a fault:\n{logs[fault : fault + 5000].decode(errors='replace')}")
+            print(f"\nThe log has a fault:\n{logs[fault : fault + 12000].decode(errors='replace')}")
     print("\nPassed" if passed else "\nFailed")
     return 0 if passed else 1
 

@@ -18,7 +18,6 @@ from ...models.pipeline import update
 from ...models.rules import TripleIndex
 from ...models.rules.submitted import broken_by
 from ...models.rules.suspects import Audit, Cause, Suspect, conflicting_facts, error_chance, suspect_of, suspects
-from ..errors import ModelOutdatedError
 from ..rdf.terms import is_blank, is_iri
 from ..registry.assuming import change_by
 from ..registry.confirmed import confirmed_constraints
@@ -39,9 +38,9 @@ class Submitted:
         assert status.record.current
         assert status.summary
         definition, self.name, self._registry = status.summary["definition"], name, registry
-        self.model: Model = registry.load(name, status.record.current)
-        if (basis := registry.learned(name, status.record.current, self.model).basis) is None:
-            raise ModelOutdatedError(f"The model {name} is of an earlier release, and is learned again.", name)
+        self.model: Model = registry.load_or_wait(name, status.record.current)
+        basis = registry.learned(name, status.record.current, self.model, to_update=True).basis
+        assert basis
         self.graph = graph = basis.indexed
         self.today = today = Facts(registry, definition["graphs"])
         change = change_by(assumption, self.model, definition, today.source, today.ontology)

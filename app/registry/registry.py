@@ -109,13 +109,22 @@ class Registry:
             self.repository.damaged[current.id] = error
             raise
 
+    def load_or_wait(self, name: str, current: Current) -> Model:
+        """The same for a request, which waits for the successor of a version that is damaged or just replaced."""
+        try:
+            return self.load(name, current)
+        except DamagedError as error:
+            raise ModelPendingError(f"{error}. The model {name} is learned again.", name) from error
+
     def learned(self, name: str, current: Current, model: Model, *, to_update: bool = False) -> Learned:
         """What reasons and an audit need of a loaded version. If it cannot give that, it is to be learned again."""
         from ...models.inference.model import OutdatedError
 
         try:
-            if to_update and model.learned.basis is None:
-                raise OutdatedError
+            if to_update:
+                if (basis := model.learned.basis) is None:
+                    raise OutdatedError
+                basis.load_tables()  # now, since a refresh may delete the version at any moment
             return model.learned
         except OutdatedError:
             raise ModelOutdatedError(

@@ -13,7 +13,6 @@ from ...grammar.tree import Term
 from ...models.data.property_paths import Conditions, is_path, path_family, properties_in
 from ...models.data.schema import Directed
 from ...models.data.vocabularies import SAME_AS
-from ...models.persistence.versions import DamagedError
 from ..errors import TOO_LARGE_TO_MATCH, LearningError, LimitError, ModelPendingError, UsageError, WithProbError
 from ..query.coverage import Covered
 from ..rdf.terms import Triple
@@ -395,10 +394,7 @@ class Resolver:
         if name in self._registry.awaited:
             raise _pending(status)
         if name not in self._loaded:
-            try:
-                model = self._registry.load(name, record.current)
-            except DamagedError as error:
-                raise ModelPendingError(f"{error}. The model {name} is learned again.", name) from error
+            model = self._registry.load_or_wait(name, record.current)
             self._loaded[name] = self._assuming(self.assumption, status, model) if self.assumption else model
             if record.current.preliminary:
                 outlook = status.fault or "A better one is being learned, so these estimates will change."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ..data.terms import Terms
@@ -36,7 +36,7 @@ def load(version: Version) -> Model:
         from . import learning  # it loads the whole learner
 
         try:
-            return learning.decode(Part(*version.load(LEARNING)), terms, lambda: Part(*version.load(TABLES)))
+            return learning.decode(Part(*version.load(LEARNING)), terms, cache(lambda: Part(*version.load(TABLES))))
         except _MISREAD as error:
             raise DamagedError(version.folder) from error
 

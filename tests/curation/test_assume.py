@@ -45,6 +45,17 @@ def test_a_new_record_gets_the_values_of_its_kind_and_leaves_no_trace(clubs, fol
     assert everything() == before
 
 
+@pytest.mark.parametrize("ask", ["gaps", "audit"])
+def test_a_version_whose_tables_are_gone_is_replaced_before_it_takes_a_record(clubs, folder, ask):
+    clubs.query(LIKES)
+    (tables,) = (folder / "models").glob("*/people/*/tables.npy")
+    tables.unlink()
+
+    getattr(clubs, ask)(assume=NEW)
+
+    assert set(values(clubs.query(LIKES, assume=NEW))) == CLUB
+
+
 def test_marked_patterns_match_what_is_assumed_and_unmarked_ones_do_not(clubs):
     def ask(pattern, **more):
         return bool(clubs.query(f"ASK {{ {pattern} FILTER(!BOUND(?p) || ?p = 1) }}", assume=NEW, **more))
