@@ -1,17 +1,16 @@
 """How many values an entity has, how many its other slots suggest, and how common each value is."""
 
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Doubles, Floats, Ids, Integers, Sparse, distinct, expand, flags, ids_of, locate, pair_keys
+from ..arrays import Floats, Integers, Keys, Sparse, distinct, expand, flags, locate, pair_keys
 from ..data.dataset import Evidence
+from ..kernels import ids
 from ..matrices import binary, column_lengths, lengths, matrix, row_numbers, with_values
 from ..parallel import Workers
 from ..rows import Rows
-from .base import Pairs, Parameters, Search, Settings, Signal, Tables
+from .base import Pairs, Parameters, Search, Settings, Signal
 
 _MOST_INPUTS = 200
 _MOST_KINDS = 100
@@ -23,11 +22,7 @@ _POPULAR_SHARE = 4
 
 
 class Degrees(Signal):
-    """Its tables are the `weights` of a regression on the `common` slots and on the kinds of the `exemplars`.
-
-    If the regression read every node, its `gram` matrix is kept too, and follows changes: one node of an unusual shape
-    has much leverage on its own expected degrees.
-    """
+    """Its parameters are the `weights` of a regression on the `common` slots and on the kinds of the `exemplars`."""
 
     name = "degrees"
     features = (
@@ -35,46 +30,18 @@ class Degrees(Signal):
         *("expected to have values", "expected degree", "values of the same kind", "is its own value"),
     )
 
+    @staticmethod
+    def fit(evidence: Evidence, settings: Settings, workers: Workers) -> Parameters:
+        return _regress_degrees(evidence, settings)
+
+    @staticmethod
+    def carry_over(parameters: Parameters, evidence: Evidence, nodes: Keys) -> Parameters:
+        exemplars = nodes[parameters["exemplars"]]
+        return {**parameters, "exemplars": np.where(exemplars < 0, exemplars.max(axis=1, keepdims=True), exemplars)}
+
     def __init__(self, evidence: Evidence, parameters: Parameters, settings: Settings, workers: Workers) -> None:
-        self._bind(evidence, settings, _regress_degrees(evidence, settings), {})
-        self._inputs = _inputs(evidence, self._tables, Rows())
-
-    @property
-    def tables(self) -> Tables:
-        return self._tables
-
-    @property
-    def layer(self) -> Tables:
-        return self._layer
-
-    @classmethod
-    def restore(
-        cls, evidence: Evidence, parameters: Parameters, settings: Settings, tables: Tables, layer: Tables
-    ) -> Self:
-        signal = cls.__new__(cls)
-        signal._bind(evidence, settings, tables, layer)
-        return signal
-
-    def after(self, evidence: Evidence, parameters: Parameters, settings: Settings, changed: Ids) -> Self:
-        tables, layer = self._tables, self._layer
-        if "gram" in tables and len(changed):
-            then = _inputs(self._evidence, tables, Rows(changed[changed < self._evidence.matrix.size]))
-            layer = {"gram": (layer or tables)["gram"] + _gram(_inputs(evidence, tables, Rows(changed))) - _gram(then)}
-        return self.restore(evidence, parameters, settings, tables, layer)
-
-    def _bind(self, evidence: Evidence, settings: Settings, tables: Tables, layer: Tables) -> None:
-        self._evidence, self._settings, self._tables, self._layer = evidence, settings, tables, layer
-        self._inputs = None
+        self._evidence, self._parameters = evidence, parameters
         self._by_popularity: dict[int, Integers] = {}
-
-    @cached_property
-    def _weights(self) -> Floats:
-        if not self._layer:
-            return self._tables["weights"]
-        # Nodes that changed too little to count leave the matrix slightly off, and perhaps not positive semidefinite.
-        strengths, directions = np.linalg.eigh(self._layer["gram"])
-        precision = directions / (strengths.clip(0) + _PENALTY) @ directions.T
-        return _without_own(self._tables["weights"].copy(), precision, self._tables["common"], self._settings)
 
     def candidates(self, search: Search) -> list[Sparse]:
         table, queries = self._evidence.matrix, search.queries
@@ -94,12 +61,9 @@ class Degrees(Signal):
     def transform(self, pairs: Pairs) -> list[Floats]:
         table, kinds = self._evidence.matrix, self._evidence.kinds
         queries, degrees = pairs.queries, pairs.queries.degrees
-        if self._inputs is None:
-            inputs = _inputs(self._evidence, self._tables, Rows(queries.entities))
-        else:
-            inputs = self._inputs[queries.entities]
+        inputs = _inputs(self._evidence, self._parameters, Rows(queries.entities))
         owners = row_numbers(inputs)
-        terms = self._weights[queries.slots[owners], inputs.indices] * inputs.data[:, None]
+        terms = self._parameters["weights"][queries.slots[owners], inputs.indices] * inputs.data[:, None]
         inverse = table.counts[table.columns(queries.slots, queries.entities)]
         links = np.log1p(table.ones.indptr[queries.entities + 1] - table.ones.indptr[queries.entities])
         of_queries = [degrees > 0, degrees == 1, np.log1p(degrees), np.log1p(inverse), links, links == 0]
@@ -114,11 +78,12 @@ class Degrees(Signal):
         ]
 
 
-def _inputs(evidence: Evidence, tables: Tables, rows: Rows) -> Sparse:
+def _inputs(evidence: Evidence, parameters: Parameters, rows: Rows) -> Sparse:
     """What the regression reads of these nodes."""
-    degrees = (rows.of(evidence.matrix.degrees) + rows.of(evidence.other_slots))[:, tables["common"]]
+    degrees = (rows.of(evidence.matrix.degrees) + rows.of(evidence.other_slots))[:, parameters["common"]]
     # A change may renumber the kinds, or move a few exemplars to another.
-    known = np.sort(evidence.kinds[tables["exemplars"]])[:, _EXEMPLARS // 2]
+    exemplars = parameters["exemplars"]
+    known = np.sort(np.where(exemplars < 0, -1, evidence.kinds[exemplars]))[:, _EXEMPLARS // 2]
     order = np.argsort(known, kind="stable")
     places = locate(known[order], rows.of(evidence.kinds))
     # A kind that comes from a slot, not a class, would tell the answer.
@@ -127,7 +92,7 @@ def _inputs(evidence: Evidence, tables: Tables, rows: Rows) -> Sparse:
     return sparse.hstack([binary(degrees), with_values(degrees, np.log1p(degrees.data)), kinds], format="csr")
 
 
-def _regress_degrees(evidence: Evidence, settings: Settings) -> Tables:
+def _regress_degrees(evidence: Evidence, settings: Settings) -> Parameters:
     """A ridge regression of having each slot, and of its log degree, on the other slots and the kind.
 
     The weights have the shape (slots, inputs, 2).
@@ -137,29 +102,16 @@ def _regress_degrees(evidence: Evidence, settings: Settings) -> Tables:
     sizes = np.bincount(evidence.kinds)
     kinds = np.argsort(-sizes, kind="stable")[: min(_MOST_KINDS, np.count_nonzero(sizes))]
     places = (sizes.cumsum() - sizes)[kinds, None] + sizes[kinds, None] * np.arange(_EXEMPLARS) // _EXEMPLARS
-    tables = {"common": common, "exemplars": np.argsort(evidence.kinds, kind="stable")[places]}
-    rows = ids_of(lengths(degrees) > 0)
-    step = 1 + len(rows) // _MOST_ROWS
-    read, degrees = _inputs(evidence, tables, Rows(rows[::step])).astype(np.float64), degrees[rows[::step]]
-    gram, summaries = _gram(read), (binary(degrees), with_values(degrees, np.log1p(degrees.data)))
-    precision = np.asarray(np.linalg.inv(gram + _PENALTY * np.eye(len(gram))), np.float64)
-    weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2).astype(np.float32)
-    return {
-        **tables,
-        "weights": _without_own(weights, precision, common, settings),
-        **({"gram": gram} if step == 1 else {}),
-    }
-
-
-def _gram(inputs: Sparse) -> Doubles:
-    doubles = inputs.astype(np.float64, copy=False)
-    return np.asarray((doubles.T @ doubles).toarray())
-
-
-def _without_own(weights: Floats, precision: Doubles, common: Integers, settings: Settings) -> Floats:
-    """Fill in the weights of each slot that is itself an input, which must be predicted without its own two columns."""
-    for place in np.flatnonzero(flags(settings.slots, len(weights))[common]).tolist():
+    chosen = {"common": common, "exemplars": np.argsort(evidence.kinds, kind="stable")[places]}
+    rows = np.flatnonzero(lengths(degrees))
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    read, degrees = _inputs(evidence, chosen, Rows(ids(rows))).astype(np.float64), degrees[rows]
+    summaries = binary(degrees), with_values(degrees, np.log1p(degrees.data))
+    precision = np.linalg.inv((read.T @ read).toarray() + _PENALTY * np.eye(read.shape[1]))
+    weights = np.stack([(summary.T @ read) @ precision for summary in summaries], axis=2)
+    # A slot that is itself an input must be predicted without its own two columns.
+    for place in np.flatnonzero(flags(settings.slots, degrees.shape[1])[common]).tolist():
         own = [place, place + len(common)]
         weights[common[place]] = -precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
         weights[common[place], own] = 0
-    return weights
+    return chosen | {"weights": weights.astype(np.float32)}
