@@ -19,8 +19,8 @@ from withprob.app.training.drift import stored_hashes
 from withprob.models.persistence.versions import DamagedError, Version
 
 MODEL = "readers"
-MOMENTS = {"reading": 0.0, "scoring": 0.3, "saving": 0.97, "writing": 0.97}
-"""When to kill, in turn, by the share of a refresh that is behind. At the last, the new version's folder is there."""
+MOMENTS = {"writing": 0.97, "saving": 0.97, "scoring": 0.3, "reading": 0.0}
+"""When to kill, in turn, by the share of a refresh that is behind. At the first, the new version's folder is there."""
 PATIENCE = 30
 
 
