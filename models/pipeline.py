@@ -121,10 +121,15 @@ def refresh(
 
 
 def change_to(model: Model, facts: Facts, schema: Schema) -> Change | None:
-    """Give the change from a model's facts to these, or None if their nodes are joined or folded in another way."""
-    return change_between(
-        basis_of(model).indexed, index(facts, facts.folded.added_to(schema), model.learned.fit.options)
-    )
+    """Give the change from a model's facts to these, or None if `update` cannot follow it.
+
+    That is so if their nodes are joined or folded in another way, or if a verdict is about a new node: a model keeps
+    only the verdicts about the nodes that it has.
+    """
+    before, later = basis_of(model).indexed, index(facts, facts.folded.added_to(schema), model.learned.fit.options)
+    judged = [term for each in facts.verdicts if each.applies for term in each.triple[::2]]
+    had, has = ((graph.nodes.find(judged) >= 0).reshape(-1, 2).all(axis=1) for graph in (before, later))
+    return None if (has & ~had).any() else change_between(before, later)
 
 
 @one_blas_thread()

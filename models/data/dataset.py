@@ -124,13 +124,13 @@ class Dataset:
 
     def after(self, change: Change) -> "Dataset":
         """Follow a small change, with no more than a few passes over the facts. Nodes keep their numbers."""
-        change, layout, earlier = change.within(self.layout), self.layout, self.evidence
+        layout, earlier = self.layout, self.evidence
         indexed, touched = change.applied_to(self.indexed, self.schema)
         judgements, partners = self.judgements.without(touched[~indexed.nodes.exist()[touched]])
         later = self._read(indexed, judgements, self.schema, layout)
         graph, touched = later.graph, np.union1d(touched, partners)
         table = earlier.matrix.after(self.graph, graph, layout, touched)
-        changed = _altered(change, later, table, touched, self.graph.size)
+        changed = _altered(change.within(layout), later, table, touched, self.graph.size)
         later = replace(
             later, text=self.text and self.text.after(graph, layout, _reread(graph, changed, touched)), changed=changed
         )

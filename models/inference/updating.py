@@ -52,8 +52,13 @@ def basis_of(model: Model) -> Basis:
 
 
 def is_small(model: Model, change: Change) -> bool:
-    """Tell whether a change may be followed by `update` for good, rather than by scoring everything."""
-    return _share(basis_of(model), change) <= _MOST_CHANGE
+    """Tell whether a change may be followed by `update` for good, rather than by scoring everything.
+
+    It may not if it adds to a target without estimates, such as one that had lost all its facts.
+    """
+    basis, layout = basis_of(model), model.learned.fit.layout
+    gaining = {layout.resolve(property).property for _, property, _ in change.added} & layout.targets.keys()
+    return gaining <= basis.totals.keys() and _share(basis, change) <= _MOST_CHANGE
 
 
 def update(model: Model, change: Change, schema: Schema) -> Model:

@@ -9,6 +9,7 @@ from support.graphs import AGE, CLUB, KNOWS, LIKES, NAME, PERSON, facts_of, iri,
 from withprob.models import pipeline
 from withprob.models.data.change import SOME_BLANK, Change, change_between
 from withprob.models.data.dataset import Dataset
+from withprob.models.data.facts import Verdict
 from withprob.models.data.schema import Schema
 from withprob.models.data.terms import RDF_TYPE
 from withprob.models.options import Options
@@ -163,6 +164,39 @@ def test_small_changes_add_up_to_one_that_is_not(model):
 
     assert pipeline.is_small(model, change)
     assert not pipeline.is_small(pipeline.update(model, change, SCHEMA), change)
+
+
+NO_CLUBS = [triple for triple in TOWN if triple[1] != CLUB]
+NOTE = person(8), iri("note"), '"a secret"'
+
+
+@pytest.fixture(scope="module")
+def drifted(model):
+    """Since it was learned, one property has lost all its facts and another has appeared."""
+    return refreshed(model, [*NO_CLUBS, NOTE])
+
+
+def test_nothing_is_left_of_a_fact_whose_property_came_after_learning(drifted):
+    assert NOTE[2] in drifted.learned.nodes.all()
+    assert NOTE[2] not in updated(drifted, NO_CLUBS).learned.nodes.all()
+
+
+def test_a_fact_whose_property_came_after_learning_is_a_change_only_once(model):
+    triples = [*TOWN, NOTE]
+
+    assert pipeline.change_to(updated(model, triples), facts_of(triples), SCHEMA) == Change()
+
+
+def test_the_first_facts_of_a_target_are_no_small_change(drifted):
+    assert pipeline.is_small(drifted, Change({(person(8), LIKES, iri("band7-0")): False}))
+    assert not pipeline.is_small(drifted, Change({(person(8), CLUB, iri("club0")): False}))
+
+
+def test_an_update_cannot_follow_a_verdict_about_a_new_entity(model):
+    verdicts = [Verdict((NEW, LIKES, iri("band3-1")), False)]
+
+    assert pipeline.change_to(model, facts_of(TOWN, verdicts=verdicts), SCHEMA) == Change()
+    assert pipeline.change_to(model, facts_of([*TOWN, (NEW, RDF_TYPE, PERSON)], verdicts=verdicts), SCHEMA) is None
 
 
 def described(dataset):
