@@ -124,10 +124,18 @@ def _estimate(
 ) -> list[Doubles]:
     """The `table` comes with each listed pair's chance of being a hidden fact. Give `Estimated.whether`."""
     ends, (whether, lacking) = table.ends, _whether_and_which(dataset, table, record, missing, twins)
-    if ceilings:
-        table.values = np.minimum(table.values, ceilings(ends[0].nodes[table.cells[0]], ends[1].nodes[table.cells[1]]))
+
+    def cap(wanted: Mask | slice) -> None:
+        if ceilings:
+            nodes = (end.nodes[cells[wanted]] for end, cells in zip(ends, table.cells, strict=True))
+            table.values[wanted] = np.minimum(table.values[wanted], ceilings(*nodes))
+
+    cap(slice(None))
     discount_cycles(dataset, table, missing.odds)
     keep_within_limits(dataset, table, lacking)
+    for side, end in enumerate(ends):
+        if end.values == "one":  # scaling to a sum of one may have raised a pair, but cannot lower those left out
+            cap(table.tally.is_partial(side)[table.cells[side]])
     table.values = table.values.clip(max=ALMOST_ONE)
     return whether
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import NO_IDS, Doubles, Floats, Ids, Mask
+from ..arrays import NO_IDS, Doubles, Floats, Ids, Mask, flags
 from .missing import Missing
 from .peers import Scope
 from .whether import End
@@ -61,6 +61,10 @@ class Tally:
             numbers[self._kept[side]] = self._earlier[side][name]
         self._numbers[side][name] = numbers
         return numbers
+
+    def is_partial(self, side: int) -> Mask:
+        """Tell for the candidates at one end whether the table leaves out pairs of theirs."""
+        return flags(self._kept[side], len(self._ends[side].nodes))
 
     def totals(self, missing: Missing, is_listed: Sequence[Mask]) -> Totals:
         """`is_listed` tells for the candidates at each end whether this table has a pair of theirs."""

@@ -1,6 +1,7 @@
 """An update scores only the surroundings of a change. The referee is a refresh, which works everything out again."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -197,6 +198,17 @@ def test_an_update_cannot_follow_a_verdict_about_a_new_entity(model):
 
     assert pipeline.change_to(model, facts_of(TOWN, verdicts=verdicts), SCHEMA) == Change()
     assert pipeline.change_to(model, facts_of([*TOWN, (NEW, RDF_TYPE, PERSON)], verdicts=verdicts), SCHEMA) is None
+
+
+def test_the_estimates_of_the_one_value_sum_to_at_most_one(model):
+    fit = model.learned.fit
+    club = replace(fit.layout.targets[CLUB], values=("one", "many"))
+    fit = replace(fit, layout=replace(fit.layout, targets={**fit.layout.targets, CLUB: club}))
+    before = pipeline.refresh(replace(model.learned, fit=fit), facts_of(TOWN), SCHEMA)
+
+    after = updated(before, without(person(19), CLUB))
+
+    assert whole(after.estimates(CLUB)).sum(axis=1).max() <= 1
 
 
 def described(dataset):
