@@ -112,6 +112,8 @@ def _unchecked(assumption: Assumption, readings: Sequence[Submitted]) -> Iterato
         covered = {RDF_TYPE}.union(*(each.model.covered for each in readings))
         if others := sorted({fact[1] for each in readings for fact in each.submitted} - covered):
             yield f"No model predicts {_some(others)}, so only declared constraints check these."
+    if count := len(set[Triple]().union(*(each.deleted for each in readings))):
+        yield f"The source has lost {count:,} of the assumed triples lately. Refresh the model to have them checked."
     members = set[Term]().union(*(each.members for each in readings))
     near = {end for s, _, o in assumption.triples if s in members or o in members for end in (s, o)}
     if outside := [subject for subject in assumption.subjects if subject not in near]:

@@ -56,8 +56,12 @@ class Submitted:
         added = {**change.added, **{fact: False for fact in stated if as_step(fact[1]) not in known}}
         self.change = replace(change, added={fact: flag for fact, flag in added.items() if not self._has(fact)})
         self.submitted = {fact for fact, entailed in self.change.added.items() if not entailed}
-        self.stored = set(filter(self._has, stated))
         self._given = {usual: term for term, usual in self.usual.items()}
+        read = set(map(self._as_given, filter(self._has, stated)))
+        named = set(filter(is_named, read))
+        self.deleted = named - today.holding(named)
+        """Those that the version has and the source has lost since. They are no change, so nothing judges them."""
+        self.stored = read - self.deleted
         self.as_given = set(map(self._as_given, self.submitted))
         self.members = {term for term, usual in self.usual.items() if self._is_member(usual)}
 

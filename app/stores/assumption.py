@@ -1,4 +1,4 @@
-"""The triples that one request assumes. They are read from Turtle, and no store ever gets them."""
+"""The triples that one request assumes. They are read from Turtle, and never written to a store."""
 
 import codecs
 import re

@@ -11,6 +11,7 @@ import pytest
 import rdflib
 
 from support.clubs import PREFIXES
+from support.faulty import faulty_store
 from withprob.app import connect
 from withprob.app.cli import main
 from withprob.app.errors import UsageError
@@ -166,6 +167,20 @@ def test_what_is_stored_or_unread_does_not_pass_for_checked(graph):
     assert not graph.audit(assume="[] a :Person ; :born 9999 .").clean
     with pytest.raises(UsageError, match="goes without `finding`"):
         graph.audit(assume=person(120), finding="5c1e09aa")
+
+
+def test_a_triple_that_was_deleted_since_the_version_passes_neither_for_stored_nor_for_clean(tmp_path):
+    people = PREFIXES + "".join(map(person, range(24)))
+    with faulty_store(people) as store, connect(store.url, models=tmp_path, check_interval=0) as graph:
+        graph.learn("homes", predict=[EX.livesIn], method="svd", rank=2)
+        submission = f"<{EX.p7}> <{EX.livesIn}> <{EX.town3}> ."
+        assert "has 1 of the assumed triples already" in graph.audit(assume=submission).notices[-1]
+        store.data.update(f"DELETE DATA {{ {submission} }}")
+        page = graph.audit(assume=submission)
+        assert not page.clean
+        assert page.notices == [
+            "The source has lost 1 of the assumed triples lately. Refresh the model to have them checked."
+        ]
 
 
 def test_the_command_fails_a_pipeline_and_offers_no_verdicts(learned, tmp_path, monkeypatch, capfd):
