@@ -139,8 +139,11 @@ def _write(list: str, page: Mapping[str, Any], format: str, options: ListOptions
         tell(f"The list goes on at --offset {options.offset + options.limit}.")
     elif format != "json" and "clean" in page:
         if not (page["rows"] or page["lacking"] or page["matches"]):
-            said = "Nothing here is in doubt."
-            tell(f"The {page['assumed']:,} assumed triples are clean. {said}" if page["clean"] else said)
+            tell(
+                f"The {page['assumed']:,} assumed triples are clean. Nothing here is in doubt."
+                if page["clean"]
+                else "The list is empty, but not all is clean: some triples are unchecked, or in doubt outside it."
+            )
     elif format != "json" and not page["rows"]:
         tell(
             f"No {'further ' * bool(options.baseline)}fact here is in doubt."
