@@ -146,7 +146,7 @@ def make_version(
         if difference is None or not is_small(model, difference):
             return refresh(model.learned, facts, binding, fitting, workers), None
         fitting("scoring what has changed", 0.0)
-        return update(model, difference, binding), version
+        return update(model, difference, binding, at_once=True), version
 
     fitting = between(progress, _READING, _FITTING)
     try:

@@ -1,6 +1,6 @@
 """One link target around a change: the pairs that are scored again, and the rivals that they are weighed with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -15,7 +15,7 @@ from ..calibration.whether import End
 from ..data.dataset import Dataset
 from ..data.targets import Target
 from ..parallel import Workers
-from ..reranker.candidates import oriented, plan_around, propose
+from ..reranker.candidates import Plan, oriented, plan_around, propose
 from ..reranker.features import BoundSignals, Shortlist
 from .learned import Fit, Scores
 from .prediction import Prediction
@@ -28,17 +28,36 @@ _FEW = 30
 """An entity that goes on having values proposes this many, and keeps the scores of its pairs that were `_SLIGHT`."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Surroundings:
     dataset: Dataset
     """After the change."""
-    signals: Callable[[], BoundSignals]
-    fit: Fit
     depth: float
     target: Target
     earlier: Prediction
     totals: Totals
     earlier_scores: Scores
+    scored: tuple[Shortlist, Floats] | None = None
+    """Once `rescore` has run: the pairs of the changed nodes, with their log odds."""
+
+    def plan(self) -> Plan:
+        """Give the queries by which the changed nodes propose pairs."""
+        dataset, is_deep = self.dataset, self._is_deep
+        plan = plan_around(dataset, dataset.layout.slots[self.target.name], dataset.changed, self.depth)
+        deep = np.where(plan.slots == self.earlier_scores.slot, is_deep[0][plan.entities], is_deep[1][plan.entities])
+        return replace(plan, counts=np.where(deep, plan.counts, plan.counts.clip(max=_FEW)))
+
+    def due(self) -> Shortlist:
+        """Give the earlier pairs that are to be scored again."""
+        (pairs, log_odds), is_deep = self._left, self._is_deep
+        return pairs[(log_odds > _SLIGHT) | is_deep[0][pairs.entities] | is_deep[1][pairs.values]]
+
+    def take(self, pairs: Shortlist, log_odds: Floats) -> None:
+        """Put its own among these sorted pairs over the earlier ones."""
+        own = pairs.span(self.earlier_scores.slot, self.earlier_scores.slot)
+        pairs = Shortlist.join([pairs[own], oriented(self.dataset, self._left[0])])
+        firsts = np.unique(pairs.keys(self.dataset.graph.size), return_index=True)[1]
+        self.scored = pairs[firsts], np.append(log_odds[own], self._left[1])[firsts]
 
     def scores(self) -> Scores:
         """Give the target's whole shortlist."""
@@ -60,29 +79,25 @@ class Surroundings:
             whole[nodes] |= has_rivalry[nodes]
         return whole
 
-    @cached_property
+    @property
     def _scored(self) -> tuple[Shortlist, Floats]:
-        """The pairs that the changed nodes had and those that they propose now, with their log odds."""
-        dataset, fit, (stale, log_odds) = self.dataset, self.fit, self._stale
-        if not (fit.ensemble and fit.curve):
-            return stale, log_odds
-        # All of an entity's scores count where they are shared out, and a new candidate has none yet.
-        is_deep = [self._is_changed & own for own in self._has_rivalry]
-        for own, axis in zip(is_deep, self._facing(self.earlier.subjects, self.earlier.objects), strict=True):
-            own[dataset.changed] |= ~contains(axis.nodes, dataset.changed)
-        plan = plan_around(dataset, dataset.layout.slots[self.target.name], dataset.changed, self.depth)
-        deep = np.where(plan.slots == self.earlier_scores.slot, is_deep[0][plan.entities], is_deep[1][plan.entities])
-        plan = replace(plan, counts=np.where(deep, plan.counts, plan.counts.clip(max=_FEW)))
+        assert self.scored is not None
+        return self.scored
 
-        is_left = dataset.admits(stale.slots, stale.entities, stale.values)
-        is_due = (log_odds > _SLIGHT) | is_deep[0][stale.entities] | is_deep[1][stale.values]
-        due = Shortlist.join([stale[is_left & is_due], propose(dataset, self.signals(), plan, Workers())[0]])
-        due = oriented(dataset, due)
-        due = due[np.unique(due.keys(dataset.graph.size), return_index=True)[1]]
-        fresh = log_odds_of(dataset, self.signals(), due, fit.ensemble.log_odds, fit.curve, Workers())
-        pairs = Shortlist.join([due, oriented(dataset, stale[is_left])])
-        firsts = np.unique(pairs.keys(dataset.graph.size), return_index=True)[1]
-        return pairs[firsts], np.append(fresh, log_odds[is_left])[firsts]
+    @cached_property
+    def _is_deep(self) -> list[Mask]:
+        """At each end, the changed nodes whose scores all count: they are shared out, or a new candidate's first."""
+        is_deep, changed = [self._is_changed & own for own in self._has_rivalry], self.dataset.changed
+        for own, axis in zip(is_deep, self._facing(self.earlier.subjects, self.earlier.objects), strict=True):
+            own[changed] |= ~contains(axis.nodes, changed)
+        return is_deep
+
+    @cached_property
+    def _left(self) -> tuple[Shortlist, Floats]:
+        """The earlier pairs of the changed nodes that still get an estimate."""
+        pairs, log_odds = self._stale
+        is_left = self.dataset.admits(pairs.slots, pairs.entities, pairs.values)
+        return pairs[is_left], log_odds[is_left]
 
     def _ceilings(self, is_whole: Mask, subjects: Ids, objects: Ids) -> Doubles:
         """A rival may only fall, since the room at its far end is not known here."""
@@ -113,3 +128,26 @@ class Surroundings:
     def _facing(self, subjects: T, objects: T) -> tuple[T, T]:
         """In the order of a shortlist's entities and values."""
         return (objects, subjects) if self.target.more_objects else (subjects, objects)
+
+
+def rescore(targets: Iterable[Surroundings], signals: Callable[[], BoundSignals], fit: Fit) -> None:
+    """Score what these targets have not yet, in one go, since each go has a cost of its own."""
+    targets, pairs, log_odds = (
+        [each for each in targets if each.scored is None],
+        Shortlist.join([]),
+        np.empty(0, np.float32),
+    )
+    if targets and fit.ensemble and fit.curve:
+        dataset, plans = (
+            targets[0].dataset,
+            sorted((each.plan() for each in targets), key=lambda plan: plan.slots[:1].tolist()),
+        )
+        plan = Plan(
+            *(np.concatenate([getattr(each, part) for each in plans]) for part in ("slots", "entities", "counts"))
+        )
+        proposed = propose(dataset, signals(), plan, Workers())[0]
+        pairs = oriented(dataset, Shortlist.join([proposed, *(each.due() for each in targets)]))
+        pairs = pairs[np.unique(pairs.keys(dataset.graph.size), return_index=True)[1]]
+        log_odds = log_odds_of(dataset, signals(), pairs, fit.ensemble.log_odds, fit.curve, Workers())
+    for each in targets:
+        each.take(pairs, log_odds)

@@ -22,12 +22,12 @@ from ..signals.base import Settings
 from .assembly import assemble, link_prediction
 from .card import recounted
 from .lazy import Lazy
-from .learned import Basis, Learned
+from .learned import Basis, Learned, Scores
 from .model import Model, OutdatedError
 from .prediction import Prediction
 from .quantities import quantity_after
 from .splicing import Spliced
-from .surroundings import Surroundings
+from .surroundings import Surroundings, rescore
 
 _MOST_CHANGE = 0.01
 """The share of the facts that may change, over any number of updates, before all pairs are to be scored again."""
@@ -61,8 +61,11 @@ def is_small(model: Model, change: Change) -> bool:
     return gaining <= basis.totals.keys() and _share(basis, change) <= _MOST_CHANGE
 
 
-def update(model: Model, change: Change, schema: Schema) -> Model:
-    """Give the model after a change. It keeps its verdicts, its joined names and its way of reading the facts."""
+def update(model: Model, change: Change, schema: Schema, *, at_once: bool = False) -> Model:
+    """Give the model after a change. It keeps its verdicts, its joined names and its way of reading the facts.
+
+    If all targets will be asked for, it is quicker to have them scored `at_once`.
+    """
     basis, fit, loaded = basis_of(model), model.learned.fit, _loaded(model.learned, basis_of(model), schema)
     dataset, layout = loaded.dataset.after(change), fit.layout
     parameters = {
@@ -73,8 +76,6 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
     links = {
         name: Surroundings(
             dataset,
-            signals,
-            fit,
             basis.depth,
             layout.targets[name],
             _earlier(model, name),
@@ -86,8 +87,15 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
     }
     groups = {name: tuple(group) for group in hierarchies(dataset, list(links)) for name in group}
 
+    rescore(links.values() if at_once else (), signals, fit)
+
+    def scores(name: str) -> Scores:
+        rescore([links[name]], signals, fit)
+        return links[name].scores()
+
     @cache
     def together(group: tuple[str, ...]) -> dict[str, _Target]:
+        rescore((links[name] for name in group), signals, fit)
         is_whole = np.logical_or.reduce([links[name].whole for name in group])
         listed = {name: links[name].listed(is_whole) for name in group}
         missing = {name: basis.totals[name].missing for name in group}
@@ -115,7 +123,7 @@ def update(model: Model, change: Change, schema: Schema) -> Model:
         indexed=dataset.indexed,
         judgements=dataset.judgements,
         communities=dataset.communities,
-        scores=Lazy(links, lambda name: links[name].scores()),
+        scores=Lazy(links, scores),
         totals=Lazy(names, lambda name: targets[name].totals),
         regressors=Lazy(
             (name for name in names if name not in groups), lambda name: cast(Regressor, targets[name].regressor)

@@ -1,6 +1,5 @@
 """How many values an entity has, how many its other slots suggest, and how common each value is."""
 
-
 import numpy as np
 from scipy import sparse
 

@@ -96,6 +96,15 @@ def test_the_estimates_are_close_to_those_of_scoring_every_pair(model):
         assert np.abs(ours - theirs).sum() < 0.1 * theirs.sum()
 
 
+def test_targets_get_the_same_estimates_at_once_as_one_by_one(model):
+    change = pipeline.change_to(model, facts_of([*without(person(8), LIKES), (NEW, RDF_TYPE, PERSON)]), SCHEMA)
+
+    ours, theirs = (pipeline.update(model, change, SCHEMA, at_once=each) for each in (True, False))
+
+    for name in (LIKES, KNOWS, CLUB):
+        assert whole(ours.estimates(name)) == pytest.approx(whole(theirs.estimates(name)), rel=1e-4)
+
+
 def test_a_new_entity_lacks_what_its_peers_have(model):
     triples = [*TOWN, (NEW, RDF_TYPE, PERSON), *((NEW, LIKES, iri(f"band3-{number}")) for number in range(4))]
 
