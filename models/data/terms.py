@@ -39,9 +39,9 @@ class Terms:
     by_hash: Ids
 
     @classmethod
-    def of(cls, ascending: Sequence[str]) -> "Terms":
-        """Store distinct terms that are in ascending order."""
-        encoded = [term.encode() for term in ascending]
+    def of(cls, terms: Sequence[str]) -> "Terms":
+        """Store distinct terms."""
+        encoded = [term.encode() for term in terms]
         starts = np.zeros(len(encoded) + 1, np.int64)
         np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1, out=starts[1:])
         hashes = np.fromiter(map(crc32, encoded), np.uint32, len(encoded))

@@ -26,6 +26,8 @@ T = TypeVar("T")
 _SLIGHT = logit(0.01)
 _FEW = 30
 """An entity that goes on having values proposes this many, and keeps the scores of its pairs that were `_SLIGHT`."""
+_SHORT = 10_000
+"""So many pairs are weighed again in a few milliseconds, and one fact may move them all."""
 
 
 @dataclass(eq=False)
@@ -73,7 +75,9 @@ class Surroundings:
 
     @cached_property
     def whole(self) -> Mask:
-        """The changed nodes, and those whose other pairs are rivals of a pair with one."""
+        """The changed nodes, and those whose other pairs are rivals of a pair with one. In a short list, all."""
+        if len(self.earlier_scores.values) <= _SHORT:
+            return np.ones_like(self._is_changed)
         whole, pairs = self._is_changed.copy(), Shortlist.join([self._stale[0], self._scored[0]])
         for nodes, has_rivalry in zip((pairs.entities, pairs.values), self._has_rivalry, strict=True):
             whole[nodes] |= has_rivalry[nodes]
@@ -100,9 +104,9 @@ class Surroundings:
         return pairs[is_left], log_odds[is_left]
 
     def _ceilings(self, is_whole: Mask, subjects: Ids, objects: Ids) -> Doubles:
-        """A rival may only fall, since the room at its far end is not known here."""
+        """A rival may only fall where the other pairs of its far end are not known here."""
         earlier, ceilings = self.earlier, np.ones(len(subjects))
-        rivals = np.flatnonzero(is_whole[subjects] | is_whole[objects])
+        rivals = np.flatnonzero(is_whole[subjects] != is_whole[objects])
         rivals = rivals[~(self._is_changed[subjects[rivals]] | self._is_changed[objects[rivals]])]
         rows, columns = locate(earlier.subjects.nodes, subjects[rivals]), locate(earlier.objects.nodes, objects[rivals])
         known = (rows >= 0) & (columns >= 0)

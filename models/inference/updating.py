@@ -31,6 +31,8 @@ from .surroundings import Surroundings, rescore
 
 _MOST_CHANGE = 0.01
 """The share of the facts that may change, over any number of updates, before all pairs are to be scored again."""
+_FEWEST_PAIRS = 100_000
+"""A shorter list is scored whole, which takes next to no time."""
 
 
 class _Loaded(NamedTuple):
@@ -58,7 +60,8 @@ def is_small(model: Model, change: Change) -> bool:
     """
     basis, layout = basis_of(model), model.learned.fit.layout
     gaining = {layout.resolve(property).property for _, property, _ in change.added} & layout.targets.keys()
-    return gaining <= basis.totals.keys() and _share(basis, change) <= _MOST_CHANGE
+    is_long = sum(len(scores.values) for scores in basis.scores.values()) >= _FEWEST_PAIRS
+    return is_long and gaining <= basis.totals.keys() and _share(basis, change) <= _MOST_CHANGE
 
 
 def update(model: Model, change: Change, schema: Schema, *, at_once: bool = False) -> Model:
