@@ -113,6 +113,9 @@ def audit(
         fact = opening(engine.curator.captions(failing or {}).triple(terms))
         tell(f"A {'new ' * bool(baseline)}finding or conflict has a doubt above {fail_above:g}: {fact}", "Error", "red")
         sys.exit(1)
+    if failing and not failing.get("checked", True):
+        tell("Not all of the assumed triples could be checked.", "Error", "red")
+        sys.exit(1)
 
 
 def _gravest(page: Mapping[str, Any]) -> list[Sequence[str]]:

@@ -241,7 +241,7 @@ class Lists:
         )
         labels = self._labelled(list(zip(found.lacking, repeat("remark"))), terms, options.assume)
         page = self._page(found.rows, found.more, found.notices, (), options.assume)
-        told = {"assumed": len(options.assume.triples), "clean": found.is_clean}
+        told = {"assumed": len(options.assume.triples), "clean": found.is_clean, "checked": found.is_checked}
         return page | told | {"lacking": found.lacking, "matches": found.matches, "labels": labels | page["labels"]}
 
     @cached_property

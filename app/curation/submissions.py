@@ -38,6 +38,8 @@ class Audited(NamedTuple):
     matches: list[Json]
     is_clean: bool
     """Whether nothing was found or left unchecked, however the list is narrowed."""
+    is_checked: bool
+    """Whether nothing was left unchecked."""
     notices: list[str]
 
 
@@ -84,6 +86,7 @@ def audited(registry: Registry, rules: KeptAudits, twins: Twins, options: ListOp
         ],
         [row for row in matches or () if is_first and row["entities"][0] in ends and row["probability"] > least],
         is_clean,
+        matches is not None and not unchecked,
         [*assumption.remarks, *resolver.notices, *unchecked, *_stored_already(readings)],
     )
 

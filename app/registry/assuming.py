@@ -71,6 +71,14 @@ def notices_on(assumption: Assumption, ontology: Ontology, names: Collection[str
         yield "An assumed record whose subject is a blank node cannot be asked about. Give it an IRI."
 
 
+def unknown_values(assumption: Assumption, model: Model) -> list[Term]:
+    """The IRIs that its links lead to, and that neither it nor the model describes. They are often misspelt."""
+    layout, described = model.learned.fit.layout, set(assumption.subjects)
+    linked = (o for _, p, o in assumption.triples if layout.roles.get(layout.resolve(p).property) == "link")
+    values = [o for o in dict.fromkeys(linked) if is_iri(o) and o not in described and not o.startswith(v.BUILT_IN)]
+    return list(compress(values, model.learned.nodes.find(values) < 0))
+
+
 def change_by(
     assumption: Assumption, model: Model, definition: Mapping[str, Any], source: Source, ontology: Ontology
 ) -> Change:

@@ -101,6 +101,15 @@ class KeptMatches:
         if isinstance(record, Record):
             self._drop({_name(_scope(record.definition))} - self._owned())
 
+    def drop_others(self, inputs: Inputs, fingerprint: str | None) -> None:
+        """Delete the matches that are not known to be of this state of the source."""
+        self._drop(
+            name
+            for name, record in self._repository.records(with_matches=True).items()
+            if is_of_matches(name) and isinstance(record, Record) and record.current and record.inputs
+            if (record.inputs.data, record.current.fingerprint) != (inputs.data, fingerprint)
+        )
+
     def _drop(self, names: Iterable[str]) -> None:
         for name in names:
             with suppress(NotFoundError):

@@ -408,7 +408,7 @@ class Resolver:
     def _assuming(self, assumption: Assumption, status: ModelStatus, model: Model) -> Model:
         from ...models import options
         from ...models.inference.updating import basis_of, update
-        from .assuming import change_by, notices_on
+        from .assuming import change_by, notices_on, unknown_values
 
         assert status.record is not None
         assert status.record.current is not None
@@ -421,6 +421,8 @@ class Resolver:
             read = [(each["covers"], (own["property"] for own in each["card"].get("readings", ()))) for each in others]
             known = set(basis_of(model).indexed.properties).union(*chain(*read))
             self.notices += notices_on(assumption, ontology, known)
+        if unknown := unknown_values(assumption, model):
+            self._note(f"The model {status.name} takes {', '.join(unknown)} for new. Check the spelling.")
         source = Source(registry.store, registry.settings, graphs)
         if not (change := change_by(assumption, model, status.summary["definition"], source, ontology)):
             return model

@@ -131,6 +131,8 @@ def make_version(
         keep = settings.keep_versions if change and not change.removed else 1
         if not change or change.removed:
             repository.drop_audits(name)
+        if change and change.removed and registry.wait:  # no server will make them again
+            registry.kept_matches.drop_others(origin.inputs, origin.fingerprint)
         publish(repository, name, record, origin, Contents(summary, parts, hashes.tobytes(), preliminary), keep)
 
     def learn_first(properties: Sequence[str]) -> None:

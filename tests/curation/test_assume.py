@@ -45,6 +45,26 @@ def test_a_new_record_gets_the_values_of_its_kind_and_leaves_no_trace(clubs, fol
     assert everything() == before
 
 
+def test_a_value_that_nothing_describes_is_pointed_out(clubs):
+    (notice,) = clubs.query(LIKES, assume=f"{NEW} :new :likes :bnad1, :trio . :trio :name 'Trio' .").notices
+
+    assert notice == "The model people takes <http://example.org/bnad1> for new. Check the spelling."
+
+
+def test_an_erased_entity_leaves_the_matches_that_an_audit_has_made(tmp_path):
+    file, models = tmp_path / "clubs.ttl", tmp_path / "models"
+    file.write_text(f"{clubs_in_turtle()} :secret a :Person ; :name 'Secret' ; :likes :band1 .")
+    with connect(file, models=models) as connection:
+        connection.learn("people", key=":Person", predict=[":likes"], method="svd", rank=4)
+        connection.audit(assume=NEW)
+    file.write_text(clubs_in_turtle())
+
+    with connect(file, models=models) as connection:
+        connection.query(LIKES)
+
+    assert not [each for each in models.rglob("*.npy") if b"secret" in each.read_bytes()]
+
+
 @pytest.mark.parametrize("ask", ["gaps", "audit"])
 def test_a_version_whose_tables_are_gone_is_replaced_before_it_takes_a_record(clubs, folder, ask):
     clubs.query(LIKES)

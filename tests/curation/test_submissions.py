@@ -200,6 +200,7 @@ def test_the_command_fails_a_pipeline_and_offers_no_verdicts(learned, tmp_path, 
     assert "not all is clean" in audit("@prefix : <http://example.com/> . :a :b :c .").err
     # The conflict counts as a whole, though the stored fact has half of its doubt.
     audit(":p117 :born 1916 .", "--fail-above", 0.7, code=1)
+    assert "could be checked" in audit("<urn:other:a> <urn:other:b> 1 .", "--fail-above", 1, code=1).err
     assert "has some ‘rdfs:label’. That is declared." in audit(person(120, label=None), "--fail-above", 0.7, code=1).out
     everything = person(30, ":again", died=None) + ":p117 :born 1916 ."
     assert "may be stored already" in audit(everything).out

@@ -24,7 +24,10 @@ export function assumedView(list, page, terms) {
       h("h2", {}, title),
       h("ol", { class: "panel" }, own.map((row, at) => h("li", { class: "finding" }, view(row, terms, at)))),
     );
-  const none = list === "gaps" ? "The model has no statement to propose here." : "Nothing here is in doubt.";
+  const none =
+    list === "gaps"
+      ? "The model has no statement to propose here."
+      : "The list is empty, but not all is clean: some triples are unchecked, or in doubt outside it.";
   const ending = page.clean
     ? message("done", `Clean: nothing in the ${counted(page.assumed, "assumed triple")} is in doubt.`)
     : h("p", { class: "hint" }, none);
