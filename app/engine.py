@@ -207,7 +207,7 @@ class Engine:
                     order_pending(self.registry, pending.name)
                     order_preliminary(self.registry, pending.name, needs())
                     raise
-                ensure(self.registry, pending.name, self._progress)
+                ensure(self.registry, pending.name, self._progress, self._deadline(options))
 
     def _deadline(self, options: Options) -> float:
         return time.monotonic() + seconds_allowed(options, self.settings)

@@ -16,7 +16,8 @@ import httpx
 EX = "http://example.org/"
 DEFINITION = {"predict": [f"<{EX}likes>"]}
 """Of every entity, so that the model keeps a mirror of the store."""
-READERS, SHELVES, BOOKS, LIKES = 600, 4, 10, 4
+READERS, SHELVES, BOOKS, LIKES = 600, 25, 10, 4
+"""With fewer books, every refresh would score all pairs."""
 LIKES_IRI = f"<{EX}likes>"
 AXIOM = f"{LIKES_IRI} <http://www.w3.org/2000/01/rdf-schema#subPropertyOf> <{EX}hasRead> ."
 WRITE_SECONDS, AXIOM_EVERY = 2, 20

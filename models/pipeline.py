@@ -67,6 +67,7 @@ def learn(
     facts: Facts, schema: Schema, options: Options, progress: Progress = silent, workers: Workers = Workers()
 ) -> Model:
     """Learn a model. It depends on the set of facts, the schema and the options alone."""
+    progress("indexing facts", 0.0)
     return learn_indexed(Dataset.of(facts, schema, options), schema, options, facts.verdicts, progress, workers)
 
 

@@ -13,6 +13,12 @@ for name in [name for name in os.environ if name.startswith("WITHPROB_")]:
     del os.environ[name]
 
 
+@pytest.fixture
+def small_updates(monkeypatch):
+    """In this process, a refresh scores only the surroundings of a change even in a small model."""
+    monkeypatch.setattr("withprob.models.inference.updating._FEWEST_PAIRS", 0)
+
+
 def fail_if_skipped_in_ci(report):
     if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome = "failed"

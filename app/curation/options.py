@@ -4,12 +4,14 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..errors import LimitError, UsageError
 from ..rdf.paths import read_property
 from ..rdf.prefixes import expand
-from ..stores.assumption import Assumption
+
+if TYPE_CHECKING:  # `--help` loads no parser
+    from ..stores.assumption import Assumption
 
 Row = TypeVar("Row")
 
@@ -36,7 +38,7 @@ class ListOptions:
     """The facts that the audit is to go without, by their row's id, unless they now break another rule."""
     above: float | None = None
     """The audit has only the facts whose own doubt, or that of their conflict, is greater."""
-    assume: Assumption | None = None
+    assume: "Assumption | None" = None
     """The gaps are those of its subjects, and the audit judges its triples."""
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Learning in this process, for a caller that waits. A server leaves it to `jobs`."""
 
 import logging
+import math
 import time
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from ..registry.definition import Definition
 from ..registry.record import Record
 from ..registry.registry import Registry
 from ..stores import files_have_changed, open_store, pinned
+from ..stores.requests import query_deadline
 from .checks import StoreChecks, delete_expired
 from .learner import run_orders
 from .orders import order_pending
@@ -51,11 +53,15 @@ def refresh(registry: Registry, name: str, progress: Progress | None = None) -> 
     ensure(registry, name, progress)
 
 
-def ensure(registry: Registry, name: str, progress: Progress | None = None) -> None:
-    """Carry out what is due for a model. If another process is at it, wait for that one."""
+def ensure(registry: Registry, name: str, progress: Progress | None = None, deadline: float = math.inf) -> None:
+    """Carry out what is due for a model. If another process is at it, wait for that one.
+
+    The `deadline` is for finding out whether the work can be ordered, not for the work.
+    """
     was_awaited = name in registry.awaited
     registry.awaited.discard(name)
-    order_pending(registry, name)
+    with query_deadline(deadline):
+        order_pending(registry, name)
     try:
         run_orders(registry, name, progress or silent)
     except WithProbError:

@@ -60,7 +60,7 @@ def test_gaps_come_in_pages_that_join_up_and_name_the_first_of_two_twins(engine)
     assert page(limit=10) + page(limit=10, offset=10) == whole
 
 
-def test_a_refresh_that_appends_and_erases_terms_keeps_the_export_sorted(folder, open_engine):
+def test_a_refresh_that_appends_and_erases_terms_keeps_the_export_sorted(folder, open_engine, small_updates):
     data = folder / "clubs.ttl"
     data.write_text(data.read_text() + ":a0 a :Person ; :likes :band1 . :gone a :Person .")
     assert ex("gone") in {s for s, _, _ in estimates(open_engine(), "likes")}

@@ -28,7 +28,7 @@ def store():
 
 
 @pytest.fixture
-def live(open_registry, store):
+def live(open_registry, store, small_updates):
     """A registry over the store, with the first version of the model `taste`."""
     registry = open_registry(store.url, store_retries=0)
     learn(registry, "taste", definition=people(":likes"))

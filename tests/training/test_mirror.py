@@ -40,7 +40,7 @@ def store():
 
 
 @pytest.fixture
-def live(open_registry, store):
+def live(open_registry, store, small_updates):
     registry = open_registry(store.url, store_retries=0, wait=True)
     learn(registry, "taste", definition=EVERYONE)
     return registry
