@@ -1,8 +1,9 @@
 """Spreading work over threads or a cluster. How it is cut never depends on the workers, so neither does the result."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -31,6 +32,15 @@ class Workers:
             return (work(shared, item) for item in items)
         sent = self.share(shared)
         return (result for _, result in in_order(lambda item: executor.submit(work, sent, item), items, 4 * self.count))
+
+    @contextmanager
+    def threads(self) -> Iterator[Executor]:
+        """Give as many threads of this process, for work on more data than is worth sending anywhere."""
+        executor = ThreadPoolExecutor(min(self.count, os.cpu_count() or 1))
+        try:
+            yield executor
+        finally:
+            executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -34,6 +34,7 @@ from .inference.assembly import assemble, link_prediction
 from .inference.card import Outcome, is_mostly_lacking, model_card
 from .inference.learned import Basis, Fit, Learned, Scores
 from .inference.model import Model
+from .inference.prediction import Prediction
 from .inference.quantities import quantity_prediction
 from .inference.scoring import log_odds_of
 from .inference.updating import basis_of
@@ -41,6 +42,7 @@ from .inference.updating import is_small as is_small
 from .inference.updating import update as update
 from .options import LearningError, Options, Progress, between, silent
 from .parallel import Workers, one_blas_thread
+from .quantities.distributions import Regressor
 from .reranker.candidates import find_candidates, plan_queries
 from .reranker.ensemble import Ensemble
 from .reranker.examples import Examples
@@ -179,11 +181,11 @@ def fit(dataset: Dataset, options: Options, progress: Progress = silent, workers
         trials, ensemble, layout, {name: float(np.mean([one[name] for one in shares])) for name in shares[0]}
     )
     del trials, trial, examples
-    if ensemble and curve:
+    if ensemble and curve and dataset.effort == 1:  # queries wait for a preliminary version
         progress("measuring the probabilities", 0.9)
         log_odds = log_odds_of(held.visible, bound, pairs, ensemble.unseen_log_odds, curve, workers)
         del bound
-        records = _measured(records, held, pairs, log_odds)
+        records = _measured(records, held, pairs, log_odds, workers)
     rank = parameters[LowRank.name]["basis"].shape[1] if LowRank.name in parameters else None
     return Fit(
         options,
@@ -223,7 +225,7 @@ def apply(
         tables, depth = signals.tables, plan.depth
         del signals, plan
     progress("working out probabilities", 0.85)
-    return estimate(dataset, fitted, pairs, log_odds, verdicts, tables, depth, earlier or {})
+    return estimate(dataset, fitted, pairs, log_odds, verdicts, tables, depth, earlier or {}, workers)
 
 
 def estimate(
@@ -235,6 +237,7 @@ def estimate(
     tables: Fitted,
     depth: float,
     earlier: Mapping[str, Totals],
+    workers: Workers = Workers(),
 ) -> Model:
     """Make the model from the log odds of the shortlist. It keeps the signals' `tables` and the plan's `depth`."""
     layout, traits, records, twins = dataset.layout, Traits(dataset), fitted.records, find_twins(dataset.graph)
@@ -248,19 +251,23 @@ def estimate(
     }
     missing = measured_by_verdicts(assumed, verdicts, layout)
     predictions, outcomes, regressors, totals, scores, communities = {}, {}, {}, {}, {}, NO_IDS
-    for name, estimated in estimate_links(traits, twins, records, missing, pairs, log_odds, earlier):
-        predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
-        is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
-        outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
-        totals[name], communities = estimated.totals, dataset.communities if estimated.table.lift else communities
-        span = pairs.span(slot := layout.slots[name][layout.targets[name].more_objects], slot)
-        scores[name] = Scores.of(slot, pairs.entities[span], pairs.values[span], log_odds[span])
-    for name in filter(dataset.has_numbers, missing):
+
+    def of_quantity(name: str) -> tuple[Prediction, Outcome, Regressor, Totals]:
         end = End(dataset, layout.targets[name], 0, missing[name], traits)
-        predictions[name], outcomes[name], regressors[name] = quantity_prediction(
-            dataset, layout.targets[name], end, missing[name], fitted.options.seed
-        )
-        totals[name] = Totals(missing[name], [end.scopes])
+        found = quantity_prediction(dataset, layout.targets[name], end, missing[name], fitted.options.seed)
+        return *found, Totals(missing[name], [end.scopes])
+
+    with workers.threads() as threads:
+        quantities = {name: threads.submit(of_quantity, name) for name in filter(dataset.has_numbers, missing)}
+        for name, estimated in estimate_links(traits, twins, records, missing, pairs, log_odds, earlier, workers):
+            predictions[name], ends = link_prediction(dataset, estimated), estimated.table.ends
+            is_lacking = is_mostly_lacking(ends[layout.targets[name].key_is_object])
+            outcomes[name] = Outcome(records[name], missing[name], (len(ends[0].nodes), len(ends[1].nodes)), is_lacking)
+            totals[name], communities = estimated.totals, dataset.communities if estimated.table.lift else communities
+            span = pairs.span(slot := layout.slots[name][layout.targets[name].more_objects], slot)
+            scores[name] = Scores.of(slot, pairs.entities[span], pairs.values[span], log_odds[span])
+        for name, future in quantities.items():
+            predictions[name], outcomes[name], regressors[name], totals[name] = future.result()
     basis = Basis(
         dataset.indexed, dataset.judgements, communities, twins, depth, scores, totals, regressors, lambda: (tables, {})
     )
@@ -268,7 +275,9 @@ def estimate(
     return replace(model, predictions=dict(model.predictions))  # which lets go of the dataset
 
 
-def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_odds: Floats) -> dict[str, Record]:
+def _measured(
+    records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_odds: Floats, workers: Workers
+) -> dict[str, Record]:
     """Serve a hold-out as a model would that is told the hidden share, and see how many estimates are hidden facts."""
     missing = {name: choose_missing(held.shares[name]) for name in records.keys() & held.visible.open_targets()}
     served = estimate_links(
@@ -279,6 +288,7 @@ def _measured(records: dict[str, Record], held: HoldOut, pairs: Shortlist, log_o
         pairs,
         log_odds,
         {},
+        workers,
     )
     return records | {name: replace(records[name], bands=bands_of(one.table, held)) for name, one in served}
 

@@ -17,6 +17,7 @@ for name in [name for name in os.environ if name.startswith("WITHPROB_")]:
 def small_updates(monkeypatch):
     """In this process, a refresh scores only the surroundings of a change even in a small model."""
     monkeypatch.setattr("withprob.models.inference.updating._FEWEST_PAIRS", 0)
+    monkeypatch.setattr("withprob.models.inference.updating._MOST_CHANGE", 0.02)
 
 
 def fail_if_skipped_in_ci(report):

@@ -1,9 +1,8 @@
 """Learning in this process, for a caller that waits. A server leaves it to `jobs`."""
 
 import logging
-import math
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ...models.options import Progress, silent
 from ..errors import WithProbError
@@ -53,14 +52,14 @@ def refresh(registry: Registry, name: str, progress: Progress | None = None) -> 
     ensure(registry, name, progress)
 
 
-def ensure(registry: Registry, name: str, progress: Progress | None = None, deadline: float = math.inf) -> None:
+def ensure(registry: Registry, name: str, progress: Progress | None = None, deadline: float | None = None) -> None:
     """Carry out what is due for a model. If another process is at it, wait for that one.
 
     The `deadline` is for finding out whether the work can be ordered, not for the work.
     """
     was_awaited = name in registry.awaited
     registry.awaited.discard(name)
-    with query_deadline(deadline):
+    with query_deadline(deadline) if deadline else nullcontext():
         order_pending(registry, name)
     try:
         run_orders(registry, name, progress or silent)

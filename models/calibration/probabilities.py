@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..arrays import Doubles, Floats, Ids, Mask, flags, maxima_by, sums_by
 from ..data.copies import Implication
 from ..data.dataset import Dataset
 from ..data.targets import Target
+from ..parallel import Workers, in_order
 from ..reranker.features import Shortlist
 from ..saturation import ALMOST_ONE, saturate
 from .base_rates import base_table
@@ -71,10 +73,12 @@ def estimate_links(
     pairs: Shortlist,
     log_odds: Floats,
     earlier: Mapping[str, Totals],
+    workers: Workers,
 ) -> Iterator[tuple[str, Estimated]]:
     """Give the probabilities of each link target that `missing` has. It keeps the constants of `earlier` totals."""
     dataset = traits.dataset
-    for group in hierarchies(dataset, [name for name in missing if name in records]):
+
+    def estimated(group: list[str]) -> dict[str, Estimated]:
         listed = {}
         for name in group:
             ends = ends_of(dataset, dataset.layout.targets[name], missing[name], traits)
@@ -82,7 +86,12 @@ def estimate_links(
             listed[name] = Listed(
                 ends, pairs[span], log_odds[span], Tally(ends, earlier[name].constants if name in earlier else {})
             )
-        yield from estimate_together(dataset, listed, twins, records, missing).items()
+        return estimate_together(dataset, listed, twins, records, missing)
+
+    groups = hierarchies(dataset, [name for name in missing if name in records])
+    with workers.threads() as threads:
+        for _, found in in_order(partial(threads.submit, estimated), groups, 2 * workers.count):
+            yield from found.items()
 
 
 def estimate_together(
