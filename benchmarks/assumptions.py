@@ -62,4 +62,4 @@ def kinds():
         ask.__name__ = f"if {method.__name__}"
         return ask
 
-    return {kind(Phantom.query): 12, kind(Phantom.why): 3, kind(Phantom.gaps): 3, kind(Phantom.audit): 1}
+    return {kind(Phantom.query): 12, kind(Phantom.why): 3, kind(Phantom.gaps): 3, kind(Phantom.audit): 3}

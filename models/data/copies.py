@@ -93,10 +93,12 @@ def complete(
     for premise, conclusion, flipped, confidence in sorted(implications, key=lambda rule: rule.confidence):
         if premise not in relations or conclusion not in relations:
             continue
-        given = graph.relations[premise]
-        given = given.only(~graph.relations[conclusion].holds(*given.ends(flipped)))
+        stated = graph.relations[premise]
+        given = stated.only(~graph.relations[conclusion].holds(*stated.ends(flipped)))
         lacking.setdefault(conclusion, {}).update(dict.fromkeys(pair_keys(*given.ends(flipped)).tolist(), confidence))
         is_same = premise == conclusion or premise in duplicates or conclusion in duplicates
+        # A pair that is stored under one name is no entailed one under another, or it could never be held out.
+        given = stated if is_same and premise != conclusion else given
         relation = replace(relations[conclusion], symmetric=premise == conclusion or relations[conclusion].symmetric)
         relations[conclusion] = relation.joined(*given.ends(flipped), given.entailed | (not is_same))
     unstated = {

@@ -282,3 +282,13 @@ def test_progress_rises():
 def test_serving_a_model_needs_none_of_the_learners_libraries():
     code = "import sys, withprob.models.persistence.codec; sys.exit(bool({'sklearn', 'numba'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_property_is_learned_though_a_superproperty_that_only_repeats_it_stands_for_it():
+    triples, upper = town(), iri("adores")
+    facts = facts_of(triples, entailed=[(s, upper, o) for s, p, o in triples if p == LIKES])
+
+    model = learn(facts, Schema(superproperties={LIKES: frozenset([Directed(upper)])}), Options((LIKES,), "svd", 4))
+
+    assert model.family(LIKES).property == upper
+    assert card_of(model, LIKES)["beats_popularity"]
