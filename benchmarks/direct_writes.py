@@ -36,7 +36,8 @@ def name(number):
 
 
 def likes(number):
-    books = random.Random(number).sample(range(BOOKS), LIKES)
+    """One reader in twenty lacks a book, so that there are gaps to list before any fact is deleted."""
+    books = random.Random(number).sample(range(BOOKS), LIKES - (number % 20 == 19))
     return [(reader(number), LIKES_IRI, f"<{EX}book{number % SHELVES}-{book}>") for book in books]
 
 
