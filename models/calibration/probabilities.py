@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +89,7 @@ def estimate_links(
 
     groups = hierarchies(dataset, [name for name in missing if name in records])
     with workers.threads() as threads:
-        for _, found in in_order(partial(threads.submit, estimated), groups, 2 * workers.count):
+        for _, found in in_order(lambda group: threads.submit(estimated, group), groups, 2 * workers.count):
             yield from found.items()
 
 

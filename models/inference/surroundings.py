@@ -146,10 +146,10 @@ def rescore(targets: Iterable[Surroundings], signals: Callable[[], BoundSignals]
             targets[0].dataset,
             sorted((each.plan() for each in targets), key=lambda plan: plan.slots[:1].tolist()),
         )
-        plan = Plan(
-            *(np.concatenate([getattr(each, part) for each in plans]) for part in ("slots", "entities", "counts"))
+        slots, entities, counts = map(
+            np.concatenate, zip(*((own.slots, own.entities, own.counts) for own in plans), strict=True)
         )
-        proposed = propose(dataset, signals(), plan, Workers())[0]
+        proposed = propose(dataset, signals(), Plan(slots, entities, counts), Workers())[0]
         pairs = oriented(dataset, Shortlist.join([proposed, *(each.due() for each in targets)]))
         pairs = pairs[np.unique(pairs.keys(dataset.graph.size), return_index=True)[1]]
         log_odds = log_odds_of(dataset, signals(), pairs, fit.ensemble.log_odds, fit.curve, Workers())
